@@ -4,9 +4,11 @@
 //! caller's, and hands out [`Reservation`]s, [`MemoryBlock`]s and numbered [`Page`]s.
 
 mod allocation;
+mod batch;
 mod block;
 mod budget;
 mod bytes;
+mod crew;
 mod manager;
 mod page;
 mod pool;
@@ -17,9 +19,11 @@ mod task;
 mod window;
 
 pub use allocation::Allocator;
+pub(crate) use batch::for_each_slice;
 pub use block::MemoryBlock;
 pub use budget::Budget;
 pub(crate) use bytes::{copy_short, same_short};
+pub(crate) use crew::Crew;
 pub use manager::{MemoryManager, MemoryManagerBuilder};
 pub use page::{Address, Page, PageTable};
 pub(crate) use relay::Relay;

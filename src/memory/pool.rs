@@ -5,17 +5,15 @@
 //! minimum is granted whatever its share, as soon as that much is free.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
-use std::time::Duration;
 
 use super::allocation::Allocation;
 use super::budget::Budget;
 use crate::CancelToken;
-use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard};
+use crate::cancel::TICK;
+use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, lock, wait_timeout};
 
-/// How often a waiter looks at its cancel token, which a signal handler can set but not announce.
-const TICK: Duration = Duration::from_millis(10);
 /// After this many ticks a task that could spill does so: the one it waits for may be on its own thread.
 const PATIENCE: u32 = 100;
 
@@ -100,8 +98,7 @@ impl Pool {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        // Releases run in destructors, and must go on working while a panic unwinds.
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 
@@ -170,10 +167,9 @@ impl PoolBudget {
                 None if self.cancel.is_cancelled() => break 0,
                 None => state.flag_those_over_share(),
             }
-            let (woken, wait) =
-                self.pool.changed.wait_timeout(state, TICK).unwrap_or_else(PoisonError::into_inner);
+            let (woken, timed_out) = wait_timeout(&self.pool.changed, state, TICK);
             state = woken;
-            ticks = ticks.saturating_add(wait.timed_out().into());
+            ticks = ticks.saturating_add(timed_out.into());
         };
         let member = state.member(self.slot);
         member.asking -= 1;

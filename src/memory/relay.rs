@@ -1,8 +1,8 @@
 //! Handing a spill to a background thread, and taking it back.
 
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
-use crate::sync::{Mutex, MutexGuard, thread};
+use crate::sync::{Mutex, MutexGuard, lock, thread};
 use crate::{Error, Result};
 
 /// A value that is either at hand, or away with a thread that works on it.
@@ -46,8 +46,4 @@ impl<T> Drop for Relay<T> {
         // Nobody is left to hear how the work ended.
         let _ = self.thread.take().map(thread::JoinHandle::join);
     }
-}
-
-fn lock<T>(cargo: &Mutex<T>) -> MutexGuard<'_, T> {
-    cargo.lock().unwrap_or_else(PoisonError::into_inner)
 }

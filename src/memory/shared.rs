@@ -4,11 +4,11 @@
 //! owner asks for that, and memory that a spill frees is dropped once the lock is released.
 
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
 
 use super::{Consumer, TaskMemory};
-use crate::sync::{AtomicUsize, Mutex, MutexGuard};
+use crate::sync::{AtomicUsize, Mutex, MutexGuard, lock};
 use crate::{Error, Result};
 
 /// Records in memory that can move to disk without asking for any.
@@ -118,7 +118,7 @@ impl<S: Spill> Shared<S> {
     }
 
     fn lock(&self) -> MutexGuard<'_, Phase<S>> {
-        self.phase.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.phase)
     }
 }
 

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::allocation::Allocation;
 use super::page::PageNumbers;
 use super::{Budget, MemoryBlock, MemoryManager, Page, Reservation};
 use crate::hardware::Tuning;
+use crate::sync::lock;
 use crate::{CancelToken, Error, Result};
 
 /// A holder of a task's memory that can give some back, as a shuffle writer can.
@@ -53,7 +54,7 @@ impl Task {
 
     /// The live consumers that have something to spill, largest first.
     fn spillable_consumers(&self) -> Vec<Arc<dyn Consumer>> {
-        let registered = self.consumers.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let registered = lock(&self.consumers).clone();
         let mut live: Vec<_> =
             registered.iter().filter_map(Weak::upgrade).filter(|c| c.spillable() > 0).collect();
         live.sort_by_cached_key(|consumer| Reverse(consumer.spillable()));
@@ -79,7 +80,7 @@ impl TaskMemory {
     /// When the budget runs short, the task's largest consumer spills. If that is the one asking, its
     /// request is refused instead.
     pub fn register(&self, consumer: Weak<dyn Consumer>) -> Self {
-        let mut consumers = self.task.consumers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut consumers = lock(&self.task.consumers);
         consumers.retain(|known| known.strong_count() > 0);
         consumers.push(consumer.clone());
         Self { task: self.task.clone(), owner: Some(consumer) }

@@ -1,6 +1,10 @@
 //! The locks and hand-overs that ship, compiled over loom's primitives and run in every interleaving.
 
+mod chunks;
+mod crew;
 mod hand_over;
+#[path = "../../src/sync/locks.rs"]
+mod locks;
 mod pool;
 
 use tungsten::CancelToken;
@@ -9,7 +13,16 @@ mod sync {
     pub use loom::sync::atomic::{AtomicBool, AtomicUsize};
     pub use loom::sync::{Condvar, Mutex, MutexGuard};
     pub use loom::thread;
+
+    pub(crate) use crate::locks::{lock, wait, wait_timeout};
 }
+
+mod cancel {
+    /// Loom's waits never time out, so a lost wake-up is a deadlock here.
+    pub const TICK: std::time::Duration = std::time::Duration::MAX;
+}
+
+use chunks::{memory, storage};
 
 type Result<T> = tungsten::Result<T, Error>;
 
@@ -24,6 +37,12 @@ impl Error {
     }
 
     fn no_thread(cause: std::io::Error) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+impl From<tungsten::Error> for Error {
+    fn from(cause: tungsten::Error) -> Self {
         Self(cause.to_string())
     }
 }

@@ -39,7 +39,6 @@ fn model<const N: usize>(tasks: [fn(&Pool, &PoolBudget); N]) {
     });
 }
 
-/// Loom's waits never time out, so a lost wake-up is a deadlock here.
 #[test]
 fn minimums_that_do_not_fit_together_take_turns() {
     let task = |_: &Pool, budget: &PoolBudget| {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::{Shuffle, ShuffleSpec};
 use crate::Result;
 use crate::memory::{MemoryManager, TaskMemory};
 use crate::shuffle::sinks::Site;
+use crate::sync::lock;
 
 /// Registers shuffles, keeps their map outputs, and deletes them.
 ///
@@ -104,6 +105,6 @@ impl ShuffleManager {
     }
 
     fn shuffles(&self) -> MutexGuard<'_, BTreeMap<u32, Shuffle>> {
-        self.shuffles.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.shuffles)
     }
 }

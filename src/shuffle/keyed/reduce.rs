@@ -1,7 +1,7 @@
 //! The reduce side of a keyed shuffle: fetch, then aggregate if asked, then sort or merge if asked.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::shuffle::Registration;
 use crate::Result;
@@ -9,6 +9,7 @@ use crate::aggregate::{Combiner, States};
 use crate::memory::{TaskMemory, copy_short};
 use crate::shuffle::{ReadMetrics, ShuffleReader, Sink};
 use crate::sort::{Feed, Fold, Frame, Frames, Groups, Records, Sorter, SpillMetrics};
+use crate::sync::lock;
 
 /// Some partitions of a [`Shuffle`](super::Shuffle), lent one pair at a time.
 ///
@@ -92,7 +93,7 @@ impl ReduceReader {
 
     /// What has been fetched so far.
     pub fn read_metrics(&self) -> ReadMetrics {
-        *self.fetched.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.fetched)
     }
 
     /// What aggregating and sorting took.
@@ -116,7 +117,7 @@ impl Feed for Fetched {
             };
             copy_short(Frame::begin(out.extend(Frame::size_for(key.len(), value.len())?)?, &[], key), value);
         }
-        *self.metrics.lock().unwrap_or_else(PoisonError::into_inner) = self.reader.metrics();
+        *lock(&self.metrics) = self.reader.metrics();
         Ok(())
     }
 }

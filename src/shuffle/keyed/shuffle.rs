@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{MapReport, MapWriter, ReduceReader, ShuffleSpec, WriterKind};
 use crate::memory::TaskMemory;
 use crate::shuffle::Sink;
 use crate::storage::Format;
+use crate::sync::lock;
 use crate::{Error, Result};
 
 /// A handle to a shuffle of a [`ShuffleManager`](super::ShuffleManager). Clone it for each thread.
@@ -102,7 +103,7 @@ impl Shuffle {
     }
 
     fn live(&self) -> MutexGuard<'_, Option<Live>> {
-        self.0.live.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0.live)
     }
 }
 

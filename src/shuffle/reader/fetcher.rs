@@ -2,25 +2,27 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
-use std::time::Duration;
 
 use super::segments::{Located, Segments};
-use super::workers::{Answer, Request, Workers};
-use crate::memory::{MemoryBlock, Reservation};
+use crate::memory::{Crew, MemoryBlock, Reservation};
 use crate::storage::BlockSource;
 use crate::{CancelToken, Result};
 
-/// How often a waiting reader looks at its cancel token.
-const TICK: Duration = Duration::from_millis(10);
-/// What a request's channel and its place in the queues take from the heap.
-const REQUEST_COST: usize = 4 << 10;
+/// What a request's places in the queues take from the heap.
+const REQUEST_COST: usize = 1 << 10;
+
+/// The `len` bytes of a block from `position` on.
+#[derive(Clone, Copy)]
+struct Request {
+    of: Located,
+    position: u64,
+    len: usize,
+}
 
 pub(super) struct Fetcher {
-    /// Dropped first, so that the buffers are freed here and not on its threads.
-    workers: Workers,
-    /// In reading order.
-    pending: VecDeque<(Request, Receiver<Answer>)>,
+    crew: Crew<(Request, MemoryBlock)>,
+    /// What the crew has, in reading order.
+    pending: VecDeque<Request>,
     /// The piece being read. A block of one piece stays until it has been verified and decoded.
     current: Option<(Request, MemoryBlock)>,
     /// A block that is partly asked for, and where its rest begins.
@@ -43,8 +45,11 @@ impl Fetcher {
         cancel: CancelToken,
     ) -> Self {
         let piece_size = 1 << (funds.bytes() / (requests + 1) - REQUEST_COST).ilog2();
+        let fetch = move |(Request { of, position, len }, buffer): &mut (Request, MemoryBlock)| {
+            source.read(of.map, of.block.segment.partition, *position, &mut buffer[..*len])
+        };
         Self {
-            workers: Workers::new(source, requests),
+            crew: Crew::new("tungsten-fetch", requests, fetch),
             pending: VecDeque::new(),
             current: None,
             rest: None,
@@ -70,8 +75,9 @@ impl Fetcher {
                 buffer.refund(&mut self.funds);
             }
             self.ask_ahead(segments)?;
-            if self.pending.front().is_some_and(|(piece, _)| covers(piece)) {
-                self.current = Some(self.wait()?);
+            if self.pending.front().is_some_and(covers) {
+                self.pending.pop_front();
+                self.current = Some(self.crew.take(&self.cancel)?);
             }
         }
         let Some((piece, buffer)) = &self.current else { return Ok(0) };
@@ -94,22 +100,10 @@ impl Fetcher {
                 break;
             }
             let request = Request { of, position, len };
-            self.pending
-                .push_back((request, self.workers.send(request, MemoryBlock::new(size, &mut self.funds)?)?));
+            self.crew.give((request, MemoryBlock::new(size, &mut self.funds)?))?;
+            self.pending.push_back(request);
             self.rest = (left > len as u64).then_some((of, position + len as u64));
         }
         Ok(())
-    }
-
-    fn wait(&mut self) -> Result<(Request, MemoryBlock)> {
-        loop {
-            self.cancel.check()?;
-            let (request, answer) = &self.pending[0];
-            if let (request, Ok((buffer, outcome))) = (*request, answer.recv_timeout(TICK)) {
-                self.pending.pop_front();
-                outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                return Ok((request, buffer));
-            }
-        }
     }
 }

@@ -4,7 +4,6 @@ mod builder;
 mod fetcher;
 mod segments;
 mod stream;
-mod workers;
 
 use std::fmt;
 use std::ops::Range;

@@ -5,11 +5,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::catalog::Catalog;
 use super::{MapData, Sink, Site, remove_folder};
 use crate::storage::{Block, BlockSource, DiskFile, Target};
+use crate::sync::lock;
 use crate::{Error, Result};
 
 pub(super) struct FileGroups {
@@ -37,7 +38,7 @@ impl FileGroups {
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<usize>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle)
     }
 }
 

@@ -1,39 +1,29 @@
-//! Map outputs in chunks of the manager's memory. Under pressure the chunks move to one unnamed file.
+//! Map outputs in chunks of the manager's memory.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use super::catalog::Catalog;
+use super::chunk_store::{CHUNK, ChunkStore};
 use super::{MapData, Sink, Site, remove_folder};
 use crate::Result;
-use crate::memory::{Consumer, MemoryBlock, Reservation, TaskMemory};
-use crate::storage::{Block, BlockSource, Disk, DiskFile, Target};
+use crate::memory::{MemoryBlock, Reservation, TaskMemory};
+use crate::storage::{Block, BlockSource};
 
-const CHUNK: usize = 64 << 10;
 /// A chunk's number in a list that doubles as it grows.
 const NUMBER_COST: usize = 2 * size_of::<u64>();
 
 pub(super) struct InMemory {
-    memory: TaskMemory,
-    chunks: Arc<Chunks>,
-    catalog: Catalog<Chain>,
-}
-
-/// Full chunks by number. One that is not resident is in the file, at its number times its size.
-struct Chunks {
-    resident: Mutex<BTreeMap<u64, Arc<MemoryBlock>>>,
-    numbered: AtomicU64,
-    file: OnceLock<DiskFile>,
-    disk: Disk,
     folder: PathBuf,
+    memory: TaskMemory,
+    chunks: Arc<ChunkStore>,
+    catalog: Catalog<Chain>,
 }
 
 /// The chunks of one attempt. They are freed with it.
 struct Chain {
-    chunks: Arc<Chunks>,
+    chunks: Arc<ChunkStore>,
     numbers: Vec<u64>,
     charge: Reservation,
 }
@@ -41,74 +31,22 @@ struct Chain {
 impl InMemory {
     pub(super) fn new(site: Site) -> Self {
         let (catalog, Site { folder, disk, memory, .. }) = (Catalog::new(&site), site);
-        let chunks = Arc::new(Chunks {
-            resident: Mutex::default(),
-            numbered: AtomicU64::new(0),
-            file: OnceLock::new(),
-            disk,
-            folder,
-        });
+        let chunks = Arc::new(ChunkStore::new(disk, folder.clone()));
         // Our own requests go through the plain handle, so that they spill us too.
-        memory.register(Arc::<Chunks>::downgrade(&chunks));
-        Self { memory, chunks, catalog }
+        memory.register(Arc::<ChunkStore>::downgrade(&chunks));
+        Self { folder, memory, chunks, catalog }
     }
 
     fn seal(&self, chunk: MemoryBlock, chain: &mut Chain) -> Result<()> {
-        let number = self.chunks.numbered.fetch_add(1, Ordering::Relaxed);
-        self.chunks.resident().insert(number, Arc::new(chunk));
-        chain.numbers.push(number);
+        chain.numbers.push(self.chunks.add(chunk));
         chain.charge.absorb(self.memory.reserve(NUMBER_COST, "the shuffle manager's list of chunks")?);
         Ok(())
     }
 }
 
-impl Chunks {
-    fn resident(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<MemoryBlock>>> {
-        self.resident.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn read(&self, number: u64, offset: usize, buffer: &mut [u8]) -> Result<()> {
-        let chunk = self.resident().get(&number).cloned();
-        match chunk {
-            Some(chunk) => buffer.copy_from_slice(&chunk[offset..][..buffer.len()]),
-            None => self
-                .file
-                .get()
-                .expect("the chunk was spilled")
-                .read_at(buffer, number * CHUNK as u64 + offset as u64)?,
-        }
-        Ok(())
-    }
-}
-
-impl Consumer for Chunks {
-    fn spillable(&self) -> usize {
-        self.resident().len() * CHUNK
-    }
-
-    /// Moves the older half. A chunk leaves memory only once it is in the file, so a full disk loses none.
-    fn spill(&self) -> Result<usize> {
-        if self.file.get().is_none() {
-            // If two threads race here, one file is dropped unused.
-            let _ = self.file.set(self.disk.create_unnamed(&self.folder)?);
-        }
-        let (file, count) = (self.file.get().expect("it was just set"), self.resident().len().div_ceil(2));
-        for _ in 0..count {
-            let oldest = self.resident().first_key_value().map(|(number, chunk)| (*number, chunk.clone()));
-            let Some((number, chunk)) = oldest else { break };
-            file.write_at(&chunk, number * CHUNK as u64)?;
-            self.resident().remove(&number);
-        }
-        Ok(count * CHUNK)
-    }
-}
-
 impl Drop for Chain {
     fn drop(&mut self) {
-        for number in &self.numbers {
-            let chunk = self.chunks.resident().remove(number);
-            drop(chunk);
-        }
+        self.numbers.iter().for_each(|&number| self.chunks.remove(number));
     }
 }
 
@@ -139,7 +77,7 @@ impl Sink for InMemory {
 
     /// The memory and the file go with the last reader.
     fn delete(&self) -> Result<()> {
-        remove_folder(&self.chunks.folder)
+        remove_folder(&self.folder)
     }
 }
 

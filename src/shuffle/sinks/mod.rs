@@ -1,6 +1,7 @@
 //! Where map outputs live. One reader serves every place.
 
 mod catalog;
+mod chunk_store;
 mod file_groups;
 mod in_memory;
 mod indexed;

@@ -19,17 +19,11 @@ use supply::{Need, Supply};
 
 use super::{MapStatus, WriteMetrics};
 use crate::Result;
-use crate::hardware::prefetch;
-use crate::memory::{Consumer, Shared, TaskMemory};
+use crate::memory::{Consumer, Shared, TaskMemory, for_each_slice};
 use crate::storage::{Disk, Format, MapOutput, Piece, Pieces, Segment, Source, Staging};
 
 /// A partition and a record's bytes.
 type Record<'a> = (u32, &'a [u8]);
-
-/// How many records of a batch go in under one hold of the lock. The buffers prefetch within a group.
-const GROUP: usize = 256;
-/// How many bytes past a record the caller's memory is prefetched.
-const SOURCE_LOOKAHEAD: usize = 2048;
 
 /// Writes one map task's records, grouped by partition and otherwise in arrival order.
 ///
@@ -55,27 +49,17 @@ impl ShuffleWriter {
     }
 
     /// Copies one record in. [`write_batch`](Self::write_batch) is quicker for many.
-    pub fn write(&mut self, partition: u32, record: &[u8]) -> Result<()> {
-        self.write_group(&[(partition, record)])
+    pub fn write(&mut self, partition: u32, record: impl AsRef<[u8]>) -> Result<()> {
+        self.write_slice(&[(partition, record.as_ref())])
     }
 
     /// Copies records in, each with its partition. A record of any size is taken, even one beyond the budget.
-    pub fn write_batch<'a>(&mut self, records: impl IntoIterator<Item = (u32, &'a [u8])>) -> Result<()> {
-        let mut records = records.into_iter();
-        let mut group: [Record<'a>; GROUP] = [(0, &[]); GROUP];
-        loop {
-            let mut len = 0;
-            for (slot, record) in group.iter_mut().zip(&mut records) {
-                // Callers mostly walk a buffer, and wait on each length before they can find the next record.
-                prefetch(record.1, SOURCE_LOOKAHEAD);
-                *slot = record;
-                len += 1;
-            }
-            self.write_group(&group[..len])?;
-            if len < GROUP {
-                return Ok(());
-            }
-        }
+    pub fn write_batch<'a, R>(&mut self, records: impl IntoIterator<Item = (u32, &'a R)>) -> Result<()>
+    where
+        R: AsRef<[u8]> + ?Sized + 'a,
+    {
+        let records = records.into_iter().map(|(partition, record)| (partition, record.as_ref()));
+        for_each_slice(records, |record| record.1, |slice| self.write_slice(slice))
     }
 
     /// Writes the data, index and checksum files, and publishes them whole. The folder must exist.
@@ -132,7 +116,7 @@ impl ShuffleWriter {
             .write_output(sorted, |merge, _| merge(&pieces, &mut |segment| pieces.end(segment)))
     }
 
-    fn write_group(&mut self, records: &[Record<'_>]) -> Result<()> {
+    fn write_slice(&mut self, records: &[Record<'_>]) -> Result<()> {
         self.append(records).inspect_err(|error| self.shared.fail(error))
     }
 

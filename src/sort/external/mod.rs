@@ -30,13 +30,7 @@ use state::{Progress, State};
 
 use super::{Frames, Pair, Records};
 use crate::Result;
-use crate::hardware::prefetch;
-use crate::memory::{Consumer, Reservation, Shared, TaskMemory};
-
-/// How many pairs of a batch go in under one hold of the lock.
-const GROUP: usize = 256;
-/// How many bytes past a key the caller's memory is prefetched.
-const SOURCE_LOOKAHEAD: usize = 2048;
+use crate::memory::{Consumer, Reservation, Shared, TaskMemory, for_each_slice};
 
 pub(crate) struct External<B: Buffer> {
     shared: Arc<Shared<State<B>>>,
@@ -69,20 +63,10 @@ impl<B: Buffer> External<B> {
     }
 
     /// Takes pairs in. Returns how many frames they added, which is fewer if some were combined.
-    pub(crate) fn write_all<'a>(&mut self, mut pairs: impl Iterator<Item = Pair<'a>>) -> Result<usize> {
-        let (mut group, mut added) = ([Pair::default(); GROUP], 0);
-        loop {
-            let mut len = 0;
-            for (slot, pair) in group.iter_mut().zip(&mut pairs) {
-                prefetch(pair.key, SOURCE_LOOKAHEAD);
-                *slot = pair;
-                len += 1;
-            }
-            added += self.write(&group[..len])?;
-            if len < GROUP {
-                return Ok(added);
-            }
-        }
+    pub(crate) fn write_all<'a>(&mut self, pairs: impl Iterator<Item = Pair<'a>>) -> Result<usize> {
+        let mut added = 0;
+        for_each_slice(pairs, |pair| pair.key, |slice| self.write(slice).map(|new| added += new))?;
+        Ok(added)
     }
 
     /// Like [`write_all`](Self::write_all), for a few.

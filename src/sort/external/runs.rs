@@ -1,7 +1,7 @@
 //! The runs on disk: writing one from a buffer, and merging as many at a time as memory allows.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::recipe::Plan;
@@ -10,6 +10,7 @@ use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::sort::Frames;
 use crate::storage::{SortedRun, SpillFiles, smallest_neighbours};
+use crate::sync::lock;
 
 /// What a sort or an aggregation did.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +51,7 @@ pub(crate) struct Tally(Arc<Mutex<SpillMetrics>>);
 
 impl Tally {
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut SpillMetrics) -> T) -> T {
-        change(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        change(&mut lock(&self.0))
     }
 }
 
