@@ -10,14 +10,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut customers = shuffle.writer(&task, 0)?;
     for (id, name) in [(1u32, "foundry"), (2, "mint"), (3, "lampworks")] {
-        customers.write(&id.to_be_bytes(), name.as_bytes())?;
+        customers.write(id.to_be_bytes(), name)?;
     }
     customers.commit()?;
 
     let mut orders = shuffle.writer(&task, 1)?;
     for order in 0..1_000_000u32 {
         let customer: u32 = if order % 1000 == 0 { 2 } else { 3 };
-        orders.write(&customer.to_be_bytes(), &(order % 10).to_le_bytes())?;
+        orders.write(customer.to_be_bytes(), (order % 10).to_le_bytes())?;
     }
     orders.commit()?;
 

@@ -10,7 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut writer = ShuffleWriter::new(&task, format)?;
     for key in 0..1_000_000 {
         let partition = SqlHash::new().long(key).partition(format.partitions());
-        writer.write(partition, format!("record {key}").as_bytes())?;
+        writer.write(partition, format!("record {key}"))?;
     }
     let status = writer.commit(&MapOutput::new(folder.path(), 0, 0))?;
     println!(

@@ -1,7 +1,7 @@
 //! Sorts numbers across partitions: each holds a range of keys, in order.
 
 use tungsten::{
-    KeyBuilder, KeyOrder, KeyReader, MemoryManager, RangePartitioner, Sample, ShuffleManager, ShuffleSpec,
+    KeyBuilder, KeyOrder, KeyReader, KeySample, MemoryManager, RangePartitioner, ShuffleManager, ShuffleSpec,
 };
 
 /// One map's part of the numbers from −50,000 to 49,999, scrambled, as keys.
@@ -13,7 +13,7 @@ fn keys(map: usize) -> impl Iterator<Item = Vec<u8>> {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (folder, task) = (tempfile::tempdir()?, MemoryManager::new(2 << 20).task());
     let samples = [0, 1].map(|map| {
-        let mut sample = Sample::new(1000);
+        let mut sample = KeySample::new(1000);
         keys(map).for_each(|key| sample.add(&key));
         sample
     });
@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     for map in 0..2 {
         let mut writer = shuffle.writer(&task, map)?;
-        keys(map).try_for_each(|key| writer.write(&key, b""))?;
+        keys(map).try_for_each(|key| writer.write(key, ""))?;
         writer.commit()?;
     }
 

@@ -21,7 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let last_space = text[waiting..].iter().rposition(u8::is_ascii_whitespace);
         let whole = if read == 0 { text.len() } else { last_space.map_or(0, |at| waiting + at) };
         let words = text[..whole].split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-        counts.write_batch(words.map(|word| (word, &[][..])))?;
+        counts.write_batch(words.map(|word| (word, "")))?;
         text.drain(..whole);
         if read == 0 {
             break;

@@ -12,7 +12,7 @@
 //! let output = MapOutput::new(folder.path(), 0, 0);
 //!
 //! let mut writer = ShuffleWriter::new(&task, format)?;
-//! writer.write_batch([(7, &b"tungsten"[..]), (3, b"tin"), (7, b"wolfram")])?;
+//! writer.write_batch([(7, "tungsten"), (3, "tin"), (7, "wolfram")])?;
 //! writer.commit(&output)?;
 //!
 //! let mut reader = ShuffleReader::open(&task, format, [output], 7..8)?;
@@ -48,7 +48,7 @@ pub mod testing;
 
 pub use aggregate::{Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, Sum};
 pub use cancel::CancelToken;
-pub use codec::{Checksum, Codec, Corrupt, Decompressor, Step};
+pub use codec::{Checksum, Codec, CorruptStream, DecodeStep, Decompressor};
 pub use error::{Error, Result};
 pub use hardware::{Hardware, HugePages, Tuning};
 pub use memory::{
@@ -56,10 +56,9 @@ pub use memory::{
     Reservation, TaskBuilder, TaskMemory,
 };
 pub use shuffle::{
-    HashPartitioner, JavaHash, Layout, MapData, MapReport, MapStatus, MapWriter, Partitioner,
-    RangePartitioner, ReadMetrics, ReaderBuilder, ReduceReader, Sample, Shuffle, ShuffleManager,
-    ShuffleReader, ShuffleSpec, ShuffleWriter, Sink, SqlHash, Strategy, WriteMetrics, WriterBuilder,
-    WriterKind,
+    HashPartitioner, JavaHash, KeySample, Layout, MapData, MapReport, MapStatus, MapWriter, Partitioner,
+    RangePartitioner, ReadMetrics, ReaderBuilder, ReduceReader, Shuffle, ShuffleManager, ShuffleReader,
+    ShuffleSpec, ShuffleWriter, Sink, SqlHash, Strategy, WriteMetrics, WriterBuilder, WriterKind,
 };
 pub use sort::{Groups, KeyBuilder, KeyOrder, KeyReader, Records, Sorter, SorterBuilder, SpillMetrics};
 pub use storage::{Block, BlockSource, Format, Framing, MapOutput, Piece, Segment};

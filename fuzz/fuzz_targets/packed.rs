@@ -1,7 +1,7 @@
 //! The packed decoder on forged blocks whose checksums are true: bytes or an error, in bounded room.
 #![no_main]
 
-use tungsten::{Codec, Decompressor, Step};
+use tungsten::{Codec, Decompressor, DecodeStep};
 
 libfuzzer_sys::fuzz_target!(|input: (u16, u8, &[u8])| {
     let (last_byte, method, payload) = input;
@@ -13,13 +13,13 @@ libfuzzer_sys::fuzz_target!(|input: (u16, u8, &[u8])| {
 
     for block in [&forged[..], payload] {
         let mut decompressor = Decompressor::new(Codec::Packed).unwrap();
-        let Ok(Step::NeedsRoom(room)) = decompressor.step(block, &mut []) else { continue };
+        let Ok(DecodeStep::NeedsRoom(room)) = decompressor.step(block, &mut []) else { continue };
         assert!(room <= 140 << 10);
         // What was in the room before must not show in the output.
         let [zeros, ones] = [0, 0xFF].map(|stale| {
             let mut out = vec![stale; room];
             match decompressor.step(block, &mut out) {
-                Ok(Step::Advanced { produced, .. }) => Some(out[..produced].to_vec()),
+                Ok(DecodeStep::Advanced { produced, .. }) => Some(out[..produced].to_vec()),
                 Ok(other) => panic!("{other:?}"),
                 Err(_) => None,
             }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::table::{Hasher, Table};
+use super::hasher::Hasher;
+use super::table::Table;
 use super::{Combiner, States};
 use crate::Result;
 use crate::hardware::Tuning;
@@ -20,7 +21,7 @@ use crate::storage::{SpillSettings, spill_setters};
 /// use tungsten::{Aggregator, Count, MemoryManager};
 ///
 /// let mut counts = Aggregator::new(&MemoryManager::new(1 << 20).task(), Count)?;
-/// counts.write_batch([(&b"W"[..], &b""[..]); 3])?;
+/// counts.write_batch([("W", ""); 3])?;
 /// let mut records = counts.finish()?;
 /// let (key, state) = records.next_pair()?.expect("there is one key");
 /// assert_eq!((key, Count::of(state)?), (&b"W"[..], 3));
@@ -40,8 +41,8 @@ impl Aggregator {
     }
 
     /// Adds one value to its key's state. [`write_batch`](Self::write_batch) is several times quicker for many.
-    pub fn write(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
-        self.write_one(key, value).map(drop)
+    pub fn write(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
+        self.write_one(key.as_ref(), value.as_ref()).map(drop)
     }
 
     /// Returns 1 if the key was not in memory.
@@ -50,8 +51,12 @@ impl Aggregator {
     }
 
     /// Adds each value to its key's state.
-    pub fn write_batch<'a>(&mut self, pairs: impl IntoIterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
-        self.write_counting(pairs.into_iter()).map(drop)
+    pub fn write_batch<'a, K, V>(&mut self, pairs: impl IntoIterator<Item = (&'a K, &'a V)>) -> Result<()>
+    where
+        K: AsRef<[u8]> + ?Sized + 'a,
+        V: AsRef<[u8]> + ?Sized + 'a,
+    {
+        self.write_counting(pairs.into_iter().map(|(key, value)| (key.as_ref(), value.as_ref()))).map(drop)
     }
 
     /// Returns how many of the keys were not in memory.
@@ -103,13 +108,12 @@ impl AggregatorBuilder {
 
     /// The smallest budget in which this aggregator runs.
     pub fn minimum_budget(&self, tuning: &Tuning) -> usize {
-        self.recipe().plan(tuning, 0).minimum()
+        self.recipe().minimum(tuning, 0)
     }
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Aggregator> {
-        self.spill.check()?;
-        let (share, mut funds) = task.reserve_minimum("an aggregator", |share| self.minimum(task, share))?;
+        let (share, mut funds) = self.recipe().reserve(task, "an aggregator")?;
         self.build_from(task, share, &mut funds)
     }
 
@@ -117,10 +121,6 @@ impl AggregatorBuilder {
     /// into one state per key. An earlier part's values count as earlier.
     pub fn merge(&self, task: &TaskMemory, parts: Vec<Records>) -> Result<Records> {
         Records::merge(parts, &self.recipe().merging, task)
-    }
-
-    pub(crate) fn minimum(&self, task: &TaskMemory, share: usize) -> usize {
-        self.recipe().plan(task.tuning(), share).minimum()
     }
 
     /// Builds out of `funds`, which hold the minimum for `share`.
@@ -134,7 +134,7 @@ impl AggregatorBuilder {
         External::new(&self.recipe(), task, share, funds, table).map(Aggregator)
     }
 
-    fn recipe(&self) -> Recipe {
+    pub(crate) fn recipe(&self) -> Recipe {
         let order = Order { head: Head::Hash(self.hasher.identity()), keys: KeyOrder::bytes() };
         let fold = Arc::new(States(self.combiner.clone()));
         Recipe { spill: self.spill.clone(), merging: Merging { order, fold: Some(fold) } }

@@ -2,6 +2,7 @@
 
 mod aggregator;
 mod combiner;
+mod hasher;
 mod ready_made;
 mod slots;
 mod table;

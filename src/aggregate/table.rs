@@ -1,10 +1,10 @@
 //! The hash table: keys and states as frames in an arena, found through [`Slots`].
 
-use std::hash::{BuildHasher, Hasher as _};
 use std::sync::Arc;
 
 use super::Combiner;
-use super::slots::{MAX_PROBES, Slot, Slots, TAG_BITS};
+use super::hasher::Hasher;
+use super::slots::{MAX_PROBES, Slot, Slots};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, same_short};
 use crate::sort::{Arena, Buffer, Frame, Lack, Pair};
@@ -14,31 +14,6 @@ const STAGE: usize = 64;
 const TAG_LEN: usize = size_of::<u32>();
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
-
-/// Seeded at random, so that keys cannot be crafted against it and no two levels of a job share it.
-#[derive(Clone, Default)]
-pub(super) struct Hasher {
-    seed: foldhash::quality::RandomState,
-    /// A test's stand-in.
-    pub(super) replacement: Option<fn(&[u8]) -> u64>,
-}
-
-impl Hasher {
-    /// Tells one seed from another.
-    pub(super) fn identity(&self) -> u64 {
-        self.seed.hash_one(0)
-    }
-
-    #[inline(always)]
-    fn tag(&self, key: &[u8]) -> u32 {
-        let seeded = || {
-            let mut hasher = self.seed.build_hasher();
-            hasher.write(key);
-            hasher.finish()
-        };
-        (self.replacement.map_or_else(seeded, |hash| hash(key)) >> (u64::BITS - TAG_BITS)) as u32
-    }
-}
 
 /// Each key follows its tag, which is the head that its runs are ordered by.
 pub(super) struct Table {

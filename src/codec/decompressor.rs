@@ -6,12 +6,12 @@ use crate::Result;
 /// Why some bytes are not a valid stream.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Corrupt(pub(crate) &'static str);
+pub struct CorruptStream(pub(crate) &'static str);
 
 /// What one call to [`Decompressor::step`] came to.
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Step {
+pub enum DecodeStep {
     /// Call again with at least this many bytes of input.
     NeedsInput(usize),
     /// Call again with at least this much room for output. A forged length cannot make it large.
@@ -75,18 +75,18 @@ impl Decompressor {
     }
 
     /// Decodes one block, or for a codec without blocks as much as fits.
-    pub fn step(&mut self, input: &[u8], out: &mut [u8]) -> Result<Step, Corrupt> {
+    pub fn step(&mut self, input: &[u8], out: &mut [u8]) -> Result<DecodeStep, CorruptStream> {
         match &mut self.decoder {
             Decoder::Lz4 => lz4::decode(input, out, &mut self.at_end),
             Decoder::Packed => packed::decode(input, out, &mut self.at_end),
             Decoder::Snappy => snappy::decode(input, out),
-            Decoder::Zstd(_) | Decoder::None if out.is_empty() => Ok(Step::NeedsRoom(1)),
+            Decoder::Zstd(_) | Decoder::None if out.is_empty() => Ok(DecodeStep::NeedsRoom(1)),
             Decoder::Zstd(decoder) => decoder.decode(input, out, &mut self.at_end),
-            Decoder::None if input.is_empty() => Ok(Step::NeedsInput(1)),
+            Decoder::None if input.is_empty() => Ok(DecodeStep::NeedsInput(1)),
             Decoder::None => {
                 let len = input.len().min(out.len());
                 out[..len].copy_from_slice(&input[..len]);
-                Ok(Step::Advanced { consumed: len, produced: len })
+                Ok(DecodeStep::Advanced { consumed: len, produced: len })
             }
         }
     }

@@ -3,7 +3,7 @@
 use lz4_flex::block::{CompressTable, compress_into_with_table, decompress_into};
 use twox_hash::XxHash32;
 
-use super::{Corrupt, Step, lz4_words};
+use super::{CorruptStream, DecodeStep, lz4_words};
 
 pub(super) const TABLE_SIZE: usize = 16 << 10;
 pub(super) const MAGIC: &[u8; 8] = b"LZ4Block";
@@ -88,8 +88,8 @@ impl Encoder {
 }
 
 /// Decodes one block. `at_end` becomes whether it was an end mark.
-pub(super) fn decode(input: &[u8], out: &mut [u8], at_end: &mut bool) -> Result<Step, Corrupt> {
-    let Some(head) = input.first_chunk::<HEADER>() else { return Ok(Step::NeedsInput(HEADER)) };
+pub(super) fn decode(input: &[u8], out: &mut [u8], at_end: &mut bool) -> Result<DecodeStep, CorruptStream> {
+    let Some(head) = input.first_chunk::<HEADER>() else { return Ok(DecodeStep::NeedsInput(HEADER)) };
     let field = |at: usize| u32::from_le_bytes([head[at], head[at + 1], head[at + 2], head[at + 3]]);
     let (method, level) = (head[8] & 0xF0, u32::from(head[8] & 0x0F));
     let (payload_len, plain_len) = (field(9) as usize, field(13) as usize);
@@ -103,21 +103,21 @@ pub(super) fn decode(input: &[u8], out: &mut [u8], at_end: &mut bool) -> Result<
         _ => false,
     };
     if !head.starts_with(MAGIC) || plain_len > 1 << (LEVEL_BASE + level) || !plausible {
-        return Err(Corrupt("an LZ4 block's header is not valid"));
+        return Err(CorruptStream("an LZ4 block's header is not valid"));
     }
     let consumed = HEADER + payload_len;
-    let Some(payload) = input.get(HEADER..consumed) else { return Ok(Step::NeedsInput(consumed)) };
-    let Some(plain) = out.get_mut(..plain_len) else { return Ok(Step::NeedsRoom(plain_len)) };
+    let Some(payload) = input.get(HEADER..consumed) else { return Ok(DecodeStep::NeedsInput(consumed)) };
+    let Some(plain) = out.get_mut(..plain_len) else { return Ok(DecodeStep::NeedsRoom(plain_len)) };
     if method == STORED {
         plain.copy_from_slice(payload);
     } else if decompress_into(payload, plain).ok() != Some(plain_len) {
-        return Err(Corrupt("an LZ4 block does not decompress"));
+        return Err(CorruptStream("an LZ4 block does not decompress"));
     }
     *at_end = plain_len == 0;
     if field(17) != if *at_end { 0 } else { hash(plain) } {
-        return Err(Corrupt("an LZ4 block does not match its hash"));
+        return Err(CorruptStream("an LZ4 block does not match its hash"));
     }
-    Ok(Step::Advanced { consumed, produced: plain_len })
+    Ok(DecodeStep::Advanced { consumed, produced: plain_len })
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ mod zstd;
 pub use checksum::Checksum;
 pub(crate) use checksum::Digest;
 pub(crate) use compressor::Compressor;
-pub use decompressor::{Corrupt, Decompressor, Step};
+pub use decompressor::{CorruptStream, DecodeStep, Decompressor};
 
 use crate::{Error, Result};
 

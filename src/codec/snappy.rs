@@ -1,6 +1,6 @@
 //! snappy-java's stream, which is not Snappy's own framing. See `docs/formats.md`.
 
-use super::{Corrupt, Step};
+use super::{CorruptStream, DecodeStep};
 
 pub(super) const TABLE_SIZE: usize = 32 << 10;
 pub(super) const OPENING: &[u8] = b"\x82SNAPPY\0\0\0\0\x01\0\0\0\x01";
@@ -23,23 +23,23 @@ impl Encoder {
 }
 
 /// Decodes one block, or passes over an opening.
-pub(super) fn decode(input: &[u8], out: &mut [u8]) -> Result<Step, Corrupt> {
-    const INVALID: Corrupt = Corrupt("a Snappy block does not decompress");
-    let Some(&prefix) = input.first_chunk::<PREFIX>() else { return Ok(Step::NeedsInput(PREFIX)) };
+pub(super) fn decode(input: &[u8], out: &mut [u8]) -> Result<DecodeStep, CorruptStream> {
+    const INVALID: CorruptStream = CorruptStream("a Snappy block does not decompress");
+    let Some(&prefix) = input.first_chunk::<PREFIX>() else { return Ok(DecodeStep::NeedsInput(PREFIX)) };
     if OPENING.starts_with(&prefix) {
         return match input.get(..OPENING.len()) {
-            None => Ok(Step::NeedsInput(OPENING.len())),
-            Some(OPENING) => Ok(Step::Advanced { consumed: OPENING.len(), produced: 0 }),
-            Some(_) => Err(Corrupt("a Snappy stream's header is not valid")),
+            None => Ok(DecodeStep::NeedsInput(OPENING.len())),
+            Some(OPENING) => Ok(DecodeStep::Advanced { consumed: OPENING.len(), produced: 0 }),
+            Some(_) => Err(CorruptStream("a Snappy stream's header is not valid")),
         };
     }
     let consumed = PREFIX + u32::from_be_bytes(prefix) as usize;
-    let Some(payload) = input.get(PREFIX..consumed) else { return Ok(Step::NeedsInput(consumed)) };
+    let Some(payload) = input.get(PREFIX..consumed) else { return Ok(DecodeStep::NeedsInput(consumed)) };
     let plain_len = snap::raw::decompress_len(payload).map_err(|_| INVALID)?;
     if plain_len > payload.len().saturating_mul(MAX_EXPANSION) {
         return Err(INVALID);
     }
-    let Some(plain) = out.get_mut(..plain_len) else { return Ok(Step::NeedsRoom(plain_len)) };
+    let Some(plain) = out.get_mut(..plain_len) else { return Ok(DecodeStep::NeedsRoom(plain_len)) };
     let produced = snap::raw::Decoder::new().decompress(payload, plain).map_err(|_| INVALID)?;
-    Ok(Step::Advanced { consumed, produced })
+    Ok(DecodeStep::Advanced { consumed, produced })
 }

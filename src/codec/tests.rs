@@ -22,15 +22,15 @@ fn encode(codec: Codec, block_size: usize, plain: &[u8]) -> Vec<u8> {
 }
 
 /// Decodes with no more input or room than the decompressor asks for.
-fn decode(codec: Codec, mut stream: &[u8]) -> Result<Vec<u8>, Corrupt> {
+fn decode(codec: Codec, mut stream: &[u8]) -> Result<Vec<u8>, CorruptStream> {
     let mut decompressor = Decompressor::new(codec).unwrap();
     let (mut plain, mut out, mut given) = (vec![], vec![], 0);
     while !(stream.is_empty() && decompressor.at_end()) {
         match decompressor.step(&stream[..given], &mut out)? {
-            Step::NeedsInput(len) if len > stream.len() => return Err(Corrupt("cut")),
-            Step::NeedsInput(len) => given = len,
-            Step::NeedsRoom(len) => out.resize(len, 0),
-            Step::Advanced { consumed, produced } => {
+            DecodeStep::NeedsInput(len) if len > stream.len() => return Err(CorruptStream("cut")),
+            DecodeStep::NeedsInput(len) => given = len,
+            DecodeStep::NeedsRoom(len) => out.resize(len, 0),
+            DecodeStep::Advanced { consumed, produced } => {
                 (stream, given) = (&stream[consumed..], given - consumed);
                 plain.extend(&out[..produced]);
             }
@@ -69,7 +69,7 @@ fn reads_sparks_bytes_alone_and_joined() {
 
 #[test]
 fn an_lz4_stream_cut_at_a_block_is_refused() {
-    assert_eq!(decode(Codec::Lz4, &hex(LZ4_ABC)), Err(Corrupt("cut")));
+    assert_eq!(decode(Codec::Lz4, &hex(LZ4_ABC)), Err(CorruptStream("cut")));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use zstd::zstd_safe::{CCtx, CParameter, DCtx, DParameter, InBuffer, OutBuffer};
 
-use super::{Corrupt, Step};
+use super::{CorruptStream, DecodeStep};
 use crate::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
@@ -54,14 +54,14 @@ impl Decoder {
         input: &[u8],
         out: &mut [u8],
         at_end: &mut bool,
-    ) -> Result<Step, Corrupt> {
+    ) -> Result<DecodeStep, CorruptStream> {
         let (mut input, mut out) = (InBuffer::around(input), OutBuffer::around(out));
         let hint = self.0.decompress_stream(&mut out, &mut input);
-        let hint = hint.map_err(|_| Corrupt("a zstd frame does not decompress in a 2 MiB window"))?;
+        let hint = hint.map_err(|_| CorruptStream("a zstd frame does not decompress in a 2 MiB window"))?;
         if input.pos() == 0 && out.pos() == 0 {
-            return Ok(Step::NeedsInput(input.src.len() + 1));
+            return Ok(DecodeStep::NeedsInput(input.src.len() + 1));
         }
         *at_end = hint == 0;
-        Ok(Step::Advanced { consumed: input.pos(), produced: out.pos() })
+        Ok(DecodeStep::Advanced { consumed: input.pos(), produced: out.pos() })
     }
 }

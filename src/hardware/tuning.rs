@@ -36,8 +36,7 @@ impl Tuning {
         Self::for_hardware(Hardware::detect())
     }
 
-    /// The sizes for the machine described.
-    pub fn for_hardware(hardware: &Hardware) -> Self {
+    fn for_hardware(hardware: &Hardware) -> Self {
         let memory = hardware.physical_memory.min(hardware.memory_limit.unwrap_or(u64::MAX));
         Self {
             page_size: None,
@@ -73,12 +72,6 @@ impl Tuning {
         Ok(self)
     }
 
-    /// Fixes the budget of a [`MemoryManager`](crate::MemoryManager) that is given none.
-    pub fn with_default_budget(mut self, bytes: usize) -> Self {
-        self.default_budget = bytes;
-        self
-    }
-
     /// The page size for a task that expects to hold `share` bytes.
     pub fn page_size(&self, share: usize) -> usize {
         self.page_size.unwrap_or_else(|| {
@@ -98,7 +91,7 @@ impl Tuning {
         self.block_size
     }
 
-    /// The budget when none is given: a quarter of the memory that the process may use.
+    /// The budget of a [`MemoryManager`](crate::MemoryManager) that is given none: a quarter of the memory that the process may use.
     pub fn default_budget(&self) -> usize {
         self.default_budget
     }
@@ -172,7 +165,6 @@ mod tests {
         let tuning = Tuning::detect();
         assert_eq!(tuning.with_radix_bits(3).unwrap().radix_bits(), 3);
         assert_eq!(tuning.with_block_size(64).unwrap().block_size(), 64);
-        assert_eq!(tuning.with_default_budget(5).default_budget(), 5);
         for refused in [
             tuning.with_page_size(2048),
             tuning.with_page_size(5000),

@@ -3,6 +3,7 @@
 //! A [`MemoryManager`] owns a pool. Each [`TaskMemory`] draws on it, or on a [`Budget`] of the
 //! caller's, and hands out [`Reservation`]s, [`MemoryBlock`]s and numbered [`Page`]s.
 
+mod address;
 mod allocation;
 mod batch;
 mod block;
@@ -11,6 +12,7 @@ mod bytes;
 mod crew;
 mod manager;
 mod page;
+mod page_table;
 mod pool;
 mod relay;
 mod reservation;
@@ -18,6 +20,7 @@ mod shared;
 mod task;
 mod window;
 
+pub use address::Address;
 pub use allocation::Allocator;
 pub(crate) use batch::for_each_slice;
 pub use block::MemoryBlock;
@@ -25,7 +28,8 @@ pub use budget::Budget;
 pub(crate) use bytes::{copy_short, same_short};
 pub(crate) use crew::Crew;
 pub use manager::{MemoryManager, MemoryManagerBuilder};
-pub use page::{Address, Page, PageTable};
+pub use page::Page;
+pub use page_table::PageTable;
 pub(crate) use relay::Relay;
 pub use reservation::Reservation;
 pub(crate) use shared::{Shared, Spill};

@@ -1,44 +1,10 @@
-//! Numbered blocks, and addresses into them.
+//! Numbered blocks.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{MemoryBlock, Reservation};
+use super::{Address, MemoryBlock, PageTable, Reservation};
 use crate::Result;
-
-/// A place in a task's memory: a 13-bit page number and a 51-bit offset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-pub struct Address(u64);
-
-impl Address {
-    pub(crate) const PAGE_BITS: u32 = 13;
-    const OFFSET_BITS: u32 = u64::BITS - Self::PAGE_BITS;
-
-    #[inline(always)]
-    pub(crate) const fn new(page: usize, offset: usize) -> Self {
-        debug_assert!(page < PageTable::CAPACITY && (offset as u64) >> Self::OFFSET_BITS == 0);
-        Self((page as u64) << Self::OFFSET_BITS | offset as u64)
-    }
-
-    /// The page's number in its task.
-    #[inline(always)]
-    pub const fn page(self) -> usize {
-        (self.0 >> Self::OFFSET_BITS) as usize
-    }
-
-    /// The distance in bytes from the start of the page.
-    #[inline(always)]
-    pub const fn offset(self) -> usize {
-        (self.0 & ((1 << Self::OFFSET_BITS) - 1)) as usize
-    }
-
-    /// The address `bytes` further into the same page.
-    #[inline(always)]
-    pub const fn advanced(self, bytes: usize) -> Self {
-        Self(self.0 + bytes as u64)
-    }
-}
 
 /// Which of a task's page numbers are taken, a bit each.
 pub(super) struct PageNumbers([AtomicU64; PageTable::CAPACITY / 64]);
@@ -128,83 +94,9 @@ impl DerefMut for Page {
     }
 }
 
-/// One consumer's part of its task's page table: it owns pages, and resolves addresses into them.
-///
-/// Numbers are unique in the task, and each consumer keeps the entries of its own pages, so a lookup
-/// takes no lock and cannot reach a page that was freed.
-///
-/// ```
-/// let task = tungsten::MemoryManager::new(1 << 20).task();
-/// let mut table = tungsten::PageTable::default();
-/// let address = table.insert(task.try_allocate_page(4096)?.expect("there is room")).advanced(100);
-/// table.at_mut(address)[..2].copy_from_slice(b"hi");
-/// assert!(table.at(address).starts_with(b"hi"));
-/// # Ok::<(), tungsten::Error>(())
-/// ```
-///
-/// Bytes of a page cannot outlive the table's hold on it:
-///
-/// ```compile_fail,E0505
-/// fn stale(table: tungsten::PageTable, address: tungsten::Address) -> u8 {
-///     let bytes = table.at(address);
-///     drop(table.into_pages());
-///     bytes[0]
-/// }
-/// ```
-#[derive(Debug, Default)]
-pub struct PageTable {
-    entries: Vec<Option<Page>>,
-}
-
-impl PageTable {
-    /// How many pages a task can hold.
-    pub const CAPACITY: usize = 1 << Address::PAGE_BITS;
-
-    /// Takes a page, and returns the address of its first byte.
-    ///
-    /// # Panics
-    /// If the table holds a page of another task under the same number.
-    pub fn insert(&mut self, page: Page) -> Address {
-        let address = page.address();
-        if self.entries.len() <= address.page() {
-            self.entries.resize_with(address.page() + 1, || None);
-        }
-        let entry = &mut self.entries[address.page()];
-        assert!(entry.is_none(), "a page table serves one task");
-        *entry = Some(page);
-        address
-    }
-
-    /// The bytes from `address` to the end of its page.
-    ///
-    /// # Panics
-    /// If the address is not inside a page of this table.
-    #[inline(always)]
-    pub fn at(&self, address: Address) -> &[u8] {
-        &self.entries[address.page()].as_ref().expect("the page is in the table")[address.offset()..]
-    }
-
-    /// Like [`at`](Self::at), for writing.
-    #[inline(always)]
-    pub fn at_mut(&mut self, address: Address) -> &mut [u8] {
-        &mut self.entries[address.page()].as_mut().expect("the page is in the table")[address.offset()..]
-    }
-
-    /// Gives up the pages.
-    pub fn into_pages(self) -> impl Iterator<Item = Page> {
-        self.entries.into_iter().flatten()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_address_keeps_its_extremes() {
-        let address = Address::new(8191, (1 << 51) - 1);
-        assert_eq!((address.page(), address.offset()), (8191, (1 << 51) - 1));
-    }
 
     #[test]
     fn numbers_are_given_lowest_first_until_none_is_left() {

@@ -8,7 +8,7 @@ mod status;
 mod writer;
 
 pub use keyed::{MapReport, MapWriter, ReduceReader, Shuffle, ShuffleManager, ShuffleSpec, WriterKind};
-pub use partition::{HashPartitioner, JavaHash, Partitioner, RangePartitioner, Sample, SqlHash};
+pub use partition::{HashPartitioner, JavaHash, KeySample, Partitioner, RangePartitioner, SqlHash};
 pub use reader::{ReadMetrics, ReaderBuilder, ShuffleReader};
 pub use sinks::{Layout, MapData, Sink};
 pub use status::{MapStatus, Strategy, WriteMetrics};

@@ -96,6 +96,12 @@ impl KeyBuilder {
     }
 }
 
+impl AsRef<[u8]> for KeyBuilder {
+    fn as_ref(&self) -> &[u8] {
+        self.as_bytes()
+    }
+}
+
 /// Decodes the fields of a [`KeyBuilder`], by the same calls. `None` means that no such field is there.
 #[derive(Clone, Debug)]
 pub struct KeyReader<'a> {

@@ -2,6 +2,7 @@
 
 mod encoding;
 mod external;
+mod groups;
 mod keyed;
 mod pointers;
 mod records;
@@ -10,8 +11,9 @@ mod sorter;
 pub use encoding::{KeyBuilder, KeyReader};
 pub use external::SpillMetrics;
 pub(crate) use external::{Buffer, Cursor, External, Feed, Fold, Lack, Merging, Recipe};
+pub use groups::Groups;
 pub use keyed::KeyOrder;
 pub(crate) use keyed::{Arena, Frame, Frames, Head, Order, Pair, Place};
 pub use pointers::{PackedPointer, PointerArray};
-pub use records::{Groups, Records};
+pub use records::Records;
 pub use sorter::{Sorter, SorterBuilder};

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::external::{KeyBuffer, RunBuffer};
+use super::external::{KeyBuffer, StretchBuffer};
 use super::{External, Fold, Head, KeyOrder, Merging, Order, Pair, Recipe, Records};
-use crate::Result;
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::{SpillSettings, spill_setters};
+use crate::{Error, Result};
 
 /// Sorts any amount of keys and values, stably, in what memory the task's budget grants.
 ///
@@ -17,8 +17,8 @@ use crate::storage::{SpillSettings, spill_setters};
 ///
 /// ```
 /// let mut sorter = tungsten::Sorter::new(&tungsten::MemoryManager::new(1 << 20).task())?;
-/// sorter.write(b"W", b"tungsten")?;
-/// sorter.write(b"Sn", b"tin")?;
+/// sorter.write("W", "tungsten")?;
+/// sorter.write("Sn", "tin")?;
 /// assert_eq!(sorter.finish()?.next_pair()?, Some((&b"Sn"[..], &b"tin"[..])));
 /// # Ok::<(), tungsten::Error>(())
 /// ```
@@ -26,7 +26,7 @@ pub struct Sorter(Input);
 
 enum Input {
     Unsorted(External<KeyBuffer>),
-    Presorted(External<RunBuffer>),
+    Presorted(External<StretchBuffer>),
 }
 
 impl Sorter {
@@ -41,7 +41,8 @@ impl Sorter {
     }
 
     /// Copies one pair in. [`write_batch`](Self::write_batch) is quicker for many.
-    pub fn write(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+    pub fn write(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
+        let (key, value) = (key.as_ref(), value.as_ref());
         let pair = [Pair { head: 0, key, value }];
         match &mut self.0 {
             Input::Unsorted(external) => external.write(&pair).map(drop),
@@ -50,16 +51,40 @@ impl Sorter {
     }
 
     /// Copies keys and values in.
-    pub fn write_batch<'a>(&mut self, pairs: impl IntoIterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
-        self.write_partitioned(pairs.into_iter().map(|(key, value)| (0, key, value)))
+    pub fn write_batch<'a, K, V>(&mut self, pairs: impl IntoIterator<Item = (&'a K, &'a V)>) -> Result<()>
+    where
+        K: AsRef<[u8]> + ?Sized + 'a,
+        V: AsRef<[u8]> + ?Sized + 'a,
+    {
+        self.write_all(pairs.into_iter().map(|(key, value)| Pair {
+            head: 0,
+            key: key.as_ref(),
+            value: value.as_ref(),
+        }))
     }
 
-    /// Copies keys and values in, each after its partition. Only a sort [by partition](SorterBuilder::by_partition) keeps that.
-    pub fn write_partitioned<'a>(
+    /// Copies keys and values in, each after its partition. The sort must be [by partition](SorterBuilder::by_partition).
+    pub fn write_partitioned<'a, K, V>(
         &mut self,
-        pairs: impl IntoIterator<Item = (u32, &'a [u8], &'a [u8])>,
-    ) -> Result<()> {
-        let pairs = pairs.into_iter().map(|(head, key, value)| Pair { head, key, value });
+        pairs: impl IntoIterator<Item = (u32, &'a K, &'a V)>,
+    ) -> Result<()>
+    where
+        K: AsRef<[u8]> + ?Sized + 'a,
+        V: AsRef<[u8]> + ?Sized + 'a,
+    {
+        if !matches!(&self.0, Input::Unsorted(external) if external.head() == Head::Partition) {
+            return Err(Error::InvalidArgument(
+                "this sorter keeps no partitions; build it with by_partition".into(),
+            ));
+        }
+        self.write_all(pairs.into_iter().map(|(head, key, value)| Pair {
+            head,
+            key: key.as_ref(),
+            value: value.as_ref(),
+        }))
+    }
+
+    fn write_all<'a>(&mut self, pairs: impl Iterator<Item = Pair<'a>>) -> Result<()> {
         match &mut self.0 {
             Input::Unsorted(external) => external.write_all(pairs).map(drop),
             Input::Presorted(external) => external.write_all(pairs).map(drop),
@@ -117,13 +142,12 @@ impl SorterBuilder {
 
     /// The smallest budget in which this sorter runs.
     pub fn minimum_budget(&self, tuning: &Tuning) -> usize {
-        self.recipe().plan(tuning, 0).minimum()
+        self.recipe().minimum(tuning, 0)
     }
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Sorter> {
-        self.spill.check()?;
-        let (share, mut funds) = task.reserve_minimum("a sorter", |share| self.minimum(task, share))?;
+        let (share, mut funds) = self.recipe().reserve(task, "a sorter")?;
         self.build_from(task, share, &mut funds)
     }
 
@@ -131,10 +155,6 @@ impl SorterBuilder {
     /// earlier part's come first.
     pub fn merge(&self, task: &TaskMemory, parts: Vec<Records>) -> Result<Records> {
         Records::merge(parts, &self.merging, task)
-    }
-
-    pub(crate) fn minimum(&self, task: &TaskMemory, share: usize) -> usize {
-        self.recipe().plan(task.tuning(), share).minimum()
     }
 
     /// Builds out of `funds`, which hold the minimum for `share`.
@@ -147,7 +167,7 @@ impl SorterBuilder {
         let (recipe, order) = (self.recipe(), || -> Order { self.merging.order.clone() });
         Ok(Sorter(if self.presorted {
             Input::Presorted(External::new(&recipe, task, share, funds, |page, own| {
-                RunBuffer::new(order(), page, own)
+                StretchBuffer::new(order(), page, own)
             })?)
         } else {
             Input::Unsorted(External::new(&recipe, task, share, funds, |page, own| {
@@ -156,7 +176,7 @@ impl SorterBuilder {
         }))
     }
 
-    fn recipe(&self) -> Recipe {
+    pub(crate) fn recipe(&self) -> Recipe {
         Recipe { spill: self.spill.clone(), merging: self.merging.clone() }
     }
 }

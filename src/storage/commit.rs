@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use tempfile::TempPath;
 
 use super::appender::Appender;
-use super::disk::{Operation, removal};
+use super::disk::removal;
 use super::index::IndexWriter;
-use super::{Disk, DiskFile, Format, Index, MapOutput, Segment};
+use super::{Disk, DiskFile, Format, Index, MapOutput, Operation, Segment};
 use crate::{Error, Result};
 
 /// A file under a temporary name, beside the place it is meant for. Dropping it removes it.
@@ -34,7 +34,7 @@ impl Staged {
                 .tempfile_in(output.folder())?
                 .into_parts())
         })?;
-        Ok(Self { file: disk.adopt(file, &target), temporary, target })
+        Ok(Self { file: DiskFile::new(file, &target, disk), temporary, target })
     }
 
     /// Moves the file into place, from where it is still removed unless it is kept.

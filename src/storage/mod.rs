@@ -3,41 +3,42 @@
 //! Everything is written as segments, one per non-empty partition, through a [`SegmentWriter`].
 
 mod appender;
+mod block_source;
 mod commit;
 mod disk;
+mod faults;
+mod file;
 mod format;
 mod index;
 mod indexed;
 mod map_output;
-mod merge;
 mod pace;
-mod run;
+mod raw_merge;
+mod raw_run;
 mod segment;
 mod settings;
 mod sorted_run;
-mod source;
 mod spill_files;
 mod spills;
 mod target;
 
+pub use block_source::{Block, BlockSource};
 pub(crate) use commit::Staging;
-pub use disk::Faults;
-#[cfg(feature = "unstable-testing")]
-pub use disk::Operation;
-pub(crate) use disk::{Disk, DiskFile};
+pub(crate) use disk::Disk;
+pub use faults::{Faults, Operation};
+pub(crate) use file::DiskFile;
 pub use format::{Format, Framing};
 pub(crate) use format::{LENGTH_PREFIX, MAX_PARTITIONS};
 pub(crate) use index::Index;
 pub(crate) use indexed::IndexedFiles;
 pub use map_output::MapOutput;
-pub(crate) use merge::Source;
 pub(crate) use pace::Pace;
+pub(crate) use raw_merge::Partitioned;
 pub use segment::Segment;
 pub(crate) use segment::SegmentWriter;
 pub(crate) use settings::{SpillSettings, spill_setters};
 pub(crate) use sorted_run::{BlockReader, SortedRun};
-pub use source::{Block, BlockSource};
-pub(crate) use spill_files::{RunPlace, SpillFiles, smallest_neighbours};
+pub(crate) use spill_files::{BACKLOG, RunPlace, SpillFiles, smallest_neighbours};
 pub(crate) use spills::{Spills, Workspace};
 pub use target::Piece;
 pub(crate) use target::{Pieces, Target};

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use super::{Disk, DiskFile};
 use crate::{Error, Result};
 
+/// How many merge widths of runs may pile up. More of them means that fewer bytes are merged twice.
+pub(crate) const BACKLOG: usize = 8;
+
 pub(crate) struct SpillFiles {
     disk: Disk,
     folders: Vec<PathBuf>,

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::appender::Appender;
-use super::merge::Merge;
-use super::run::{self, Run, RunReader};
+use super::raw_merge::RawMerge;
+use super::raw_run::{self, RawRun, RunReader};
 use super::segment::{Encoding, Written};
-use super::{Segment, SegmentWriter, Source, SpillFiles, Target, smallest_neighbours};
+use super::{BACKLOG, Partitioned, Segment, SegmentWriter, SpillFiles, Target, smallest_neighbours};
 use crate::Result;
 use crate::codec::{Checksum, Compressor};
 
@@ -16,8 +16,6 @@ const COMPRESSIBLE_SEGMENT: u64 = 8 << 10;
 const MIN_READ_BUFFER: usize = 4 << 10;
 /// Beyond this a read buffer only pushes the codec out of the cache.
 const MAX_READ_BUFFER: usize = 64 << 10;
-/// How many merge widths of runs may pile up. More of them means that fewer bytes are merged twice.
-const BACKLOG: usize = 8;
 
 /// The buffers and codec state that spills and merges work in, so that they never ask for memory.
 pub(crate) struct Workspace<'a> {
@@ -39,7 +37,7 @@ impl Workspace<'_> {
 pub(crate) struct Spills {
     files: SpillFiles,
     /// Oldest records first.
-    runs: Vec<Run>,
+    runs: Vec<RawRun>,
     width: usize,
     /// Merges of runs into a longer run, because there were more than one merge can read.
     pub(crate) extra_merges: u64,
@@ -53,8 +51,8 @@ impl Spills {
 
     /// The memory of the lists that follow runs, for merges of `width` runs.
     pub(crate) fn table_size(width: usize) -> usize {
-        let per_source = size_of::<RunReader<'_>>() + size_of::<&dyn Source>() + size_of::<(u32, u32)>();
-        (BACKLOG * width + 1) * size_of::<Run>() + 2 * (width + 1) * per_source
+        let per_source = size_of::<RunReader<'_>>() + size_of::<&dyn Partitioned>() + size_of::<(u32, u32)>();
+        (BACKLOG * width + 1) * size_of::<RawRun>() + 2 * (width + 1) * per_source
     }
 
     pub(crate) fn new(files: SpillFiles, width: usize) -> Self {
@@ -64,7 +62,7 @@ impl Spills {
     /// Writes `source` as the newest run, and returns the bytes that took on disk.
     pub(crate) fn spill(
         &mut self,
-        source: &mut dyn Source,
+        source: &mut dyn Partitioned,
         mean_segment: u64,
         workspace: &mut Workspace<'_>,
     ) -> Result<u64> {
@@ -80,7 +78,7 @@ impl Spills {
     pub(crate) fn merge_into(
         &mut self,
         data: &dyn Target,
-        last: &mut dyn Source,
+        last: &mut dyn Partitioned,
         workspace: &mut Workspace<'_>,
         on_segment: &mut dyn FnMut(Segment) -> Result<()>,
     ) -> Result<Written> {
@@ -110,7 +108,7 @@ impl Spills {
     fn write_run(
         &mut self,
         replaced: Range<usize>,
-        last: Option<&mut dyn Source>,
+        last: Option<&mut dyn Partitioned>,
         mean_segment: u64,
         workspace: &mut Workspace<'_>,
     ) -> Result<u64> {
@@ -122,13 +120,13 @@ impl Spills {
         let place = self.files.append(|file, start| {
             let written = merge(runs, last, (file, start), encoded, workspace, |partition, merge, out| {
                 segments += 1;
-                out.headed(partition, run::header, |out| merge.write_partition(partition, out))
+                out.headed(partition, raw_run::header, |out| merge.write_partition(partition, out))
             })?;
             plain_bytes = written.plain_bytes;
             Ok(written.end)
         })?;
         let stored = place.len();
-        let run = Run { place, plain_bytes, segments, encoded };
+        let run = RawRun { place, plain_bytes, segments, encoded };
         self.runs.splice(replaced, [run]).for_each(|old| old.place.discard());
         Ok(stored)
     }
@@ -136,20 +134,20 @@ impl Spills {
 
 /// Calls `write_segment` for each partition that has bytes in the `runs` or in `last`.
 fn merge(
-    runs: &[Run],
-    last: Option<&mut dyn Source>,
+    runs: &[RawRun],
+    last: Option<&mut dyn Partitioned>,
     (target, position): (&dyn Target, u64),
     compress: bool,
     workspace: &mut Workspace<'_>,
-    mut write_segment: impl FnMut(u32, &mut Merge<'_>, &mut SegmentWriter<'_>) -> Result<()>,
+    mut write_segment: impl FnMut(u32, &mut RawMerge<'_>, &mut SegmentWriter<'_>) -> Result<()>,
 ) -> Result<Written> {
     let checksum = workspace.checksum;
     let buffer_size = (workspace.input.len() / runs.len().max(1)).min(MAX_READ_BUFFER);
     let mut readers = (runs.iter().zip(workspace.input.chunks_exact_mut(buffer_size)))
         .map(|(run, buffer)| RunReader::open(run, checksum, buffer))
         .collect::<Result<Vec<_>>>()?;
-    let spilled = readers.iter_mut().map(|reader| reader as &mut dyn Source);
-    let mut merge = Merge::new(spilled.chain(last.map(|source| source as &mut dyn Source)).collect());
+    let spilled = readers.iter_mut().map(|reader| reader as &mut dyn Partitioned);
+    let mut merge = RawMerge::new(spilled.chain(last.map(|source| source as &mut dyn Partitioned)).collect());
 
     let compressor = workspace.compressor.as_deref_mut().filter(|_| compress);
     let encoding = Encoding { checksum, compressor, block: workspace.block };

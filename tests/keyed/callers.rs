@@ -69,7 +69,7 @@ fn a_failure_at_any_point_of_a_map_commits_nothing() {
                 Ok(Err(error)) => assert!(!panics && error.to_string() == "fuse"),
                 Err(panic) => assert_eq!(panic.downcast_ref(), Some(&"fuse")),
             }
-            assert!(memory.used() == 0 && files(folder.path()) == 0 && shuffle.status(0).is_none());
+            assert!(memory.used() == 0 && files(folder.path()) == 0 && shuffle.report(0).is_none());
             true
         });
         assert!(failures.count() > 15);

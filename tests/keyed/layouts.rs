@@ -56,12 +56,12 @@ fn the_bytes_of_a_failed_or_a_late_attempt_are_never_read() {
         let shuffle = manager.register(case.spec(folder.path()).faults(disk)).unwrap();
         let other = KeyedCase { maps: vec![numbered(30_000, |at| !at)], ..case.clone() };
         assert!(matches!(other.write(&shuffle, &task, 0), Err(Error::DiskFull { .. })), "{layout:?}");
-        assert!(shuffle.status(0).is_none() && manager.used() == 0);
+        assert!(shuffle.report(0).is_none() && manager.used() == 0);
         assert!(!case.write(&shuffle, &task, 0).unwrap().superseded);
         assert!(other.write(&shuffle, &task, 0).unwrap().superseded);
         case.write(&shuffle, &task, 1).unwrap();
         case.read(&shuffle, &task).unwrap();
-        assert_eq!(shuffle.status(0).unwrap().pairs, 1000);
+        assert_eq!(shuffle.report(0).unwrap().pairs, 1000);
         assert!(layout != Layout::FilePerBlock || files(folder.path()) == 2 * 5);
     }
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use tungsten::{
-    Count, Error, HashPartitioner, KeyOrder, MemoryManager, Partitioner, RangePartitioner, Sample,
+    Count, Error, HashPartitioner, KeyOrder, KeySample, MemoryManager, Partitioner, RangePartitioner,
     ShuffleManager, ShuffleSpec, Tuning, WriterKind,
 };
 
@@ -41,7 +41,7 @@ fn every_writer_and_layout_gives_the_models_pairs() {
         }
         let memory = above(shuffle.reader(&pool(0, tuning).task(), 0..case.partitions).unwrap_err());
         let read = case.read(&shuffle, &memory.task()).unwrap().read_metrics();
-        let written = (0..case.maps.len()).map(|map| shuffle.status(map).unwrap().write);
+        let written = (0..case.maps.len()).map(|map| shuffle.report(map).unwrap().write);
         assert_eq!(
             (read.records, read.bytes),
             written.fold((0, 0), |sum, map| (sum.0 + map.records, sum.1 + map.written_bytes))
@@ -70,8 +70,8 @@ fn the_manager_picks_the_writer_and_tracks_the_maps() {
     let shuffle = manager.shuffle(0).unwrap();
     shuffle.writer(&task, 0).unwrap().commit().unwrap();
     assert!(
-        shuffle.status(0).is_some()
-            && shuffle.status(1).is_none()
+        shuffle.report(0).is_some()
+            && shuffle.report(1).is_none()
             && shuffle.reader_of_maps(&task, 0..1, 0..3).is_ok()
     );
     assert!(matches!(shuffle.reader(&task, 0..3), Err(Error::MapMissing { map: 1, .. })));
@@ -134,7 +134,7 @@ fn sixteen_tasks_take_turns_in_room_for_a_few() {
 fn ranges_of_sorted_files_of_unequal_size_are_balanced() {
     let inputs = [0..5000u64, 5000..95_000, 95_000..100_000];
     let sample = |keys: std::ops::Range<u64>| {
-        let mut sample = Sample::new(2000);
+        let mut sample = KeySample::new(2000);
         keys.for_each(|key| sample.add(&key.to_be_bytes()));
         sample
     };
@@ -145,7 +145,7 @@ fn ranges_of_sorted_files_of_unequal_size_are_balanced() {
         partitions.is_sorted() && sizes.len() == 10 && sizes.iter().all(|size| (8000..12_000).contains(size)),
         "{sizes:?}"
     );
-    assert_eq!(RangePartitioner::new(10, KeyOrder::bytes(), [Sample::new(5)]).partition(b"any"), 0);
+    assert_eq!(RangePartitioner::new(10, KeyOrder::bytes(), [KeySample::new(5)]).partition(b"any"), 0);
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn run(case: &KeyedCase, weather: &Arc<Weather>, parallel: bool) -> usize {
         false => maps.clone().map(|map| write(map).is_ok()).collect(),
     };
     let failed: Vec<_> = maps.filter(|&map| !written[map]).collect();
-    assert!(failed.iter().all(|&map| shuffle.status(map).is_none()));
+    assert!(failed.iter().all(|&map| shuffle.report(map).is_none()));
     if case.layout == Layout::Indexed {
         assert_eq!(files(folder.path()), 3 * (written.len() - failed.len()), "there is a half commit");
     }

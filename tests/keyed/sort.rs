@@ -137,7 +137,7 @@ fn large_pairs_are_sorted_and_one_beyond_the_budget_is_refused() {
     drop(records);
 
     let mut sorter = Sorter::new(&memory.task()).unwrap();
-    assert!(matches!(sorter.write(b"", &vec![0; 2 * MIB]), Err(Error::BudgetTooSmall { .. })));
+    assert!(matches!(sorter.write(b"", vec![0; 2 * MIB]), Err(Error::BudgetTooSmall { .. })));
     assert!(matches!(sorter.finish(), Err(Error::AlreadyFailed { .. })));
     assert_eq!(memory.used(), 0);
 }

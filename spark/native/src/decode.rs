@@ -1,6 +1,6 @@
 //! Decoding blocks for `DecodedStream.java`, in its own array.
 
-use tungsten::{Codec, Decompressor, Step};
+use tungsten::{Codec, DecodeStep, Decompressor};
 
 use crate::exception::{Failure, Result};
 
@@ -9,7 +9,7 @@ use crate::exception::{Failure, Result};
 /// Returns, from the top: 32 bits of bytes produced, 31 of bytes consumed, and whether an end mark came last.
 pub(crate) fn decode(codec: Codec, stored: &[u8], out: &mut [u8]) -> Result<i64> {
     let (mut decompressor, mut read, mut written) = (Decompressor::new(codec)?, 0, 0);
-    while let Step::Advanced { consumed, produced } =
+    while let DecodeStep::Advanced { consumed, produced } =
         decompressor.step(&stored[read..], &mut out[written..]).map_err(Failure::Corrupt)?
     {
         (read, written) = (read + consumed, written + produced);

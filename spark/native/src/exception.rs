@@ -3,14 +3,14 @@
 use jni::errors::ThrowRuntimeExAndDefault;
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, jni_str};
-use tungsten::{Corrupt, Error};
+use tungsten::{CorruptStream, Error};
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 #[derive(Debug)]
 pub(crate) enum Failure {
     Engine(Error),
-    Corrupt(Corrupt),
+    Corrupt(CorruptStream),
     Jni(jni::errors::Error),
     /// A call on something that is closed, or not yet started.
     NotOpen,

@@ -8,7 +8,7 @@ use tungsten::{KeyBuilder, Records, Sorter, SorterBuilder, TaskMemory};
 use crate::job::Job;
 use crate::keys::Keys;
 use crate::stats::Stats;
-use crate::table::{Resources, Row, Sink, Table};
+use crate::table::{Resources, Row, RowSink, Table};
 
 /// Each buffer that is read ahead grows to the longest row, so longer ones are merged in step.
 const LONGEST_READ_AHEAD: usize = 4 << 10;
@@ -111,7 +111,7 @@ struct Sorting<'a, K> {
     meter: Meter,
 }
 
-impl<K: SortKey> Sink for Sorting<'_, K> {
+impl<K: SortKey> RowSink for Sorting<'_, K> {
     type Output = Part;
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tungsten::{Codec, Format, Framing, MapOutput, MapStatus, ShuffleWriter, SqlHash};
+use tungsten::{Codec, Format, Framing, MapOutput, MapStatus, ShuffleWriter};
 
 use crate::job::{Job, count};
+use crate::keys::partition_of;
 use crate::manifest::Manifest;
 use crate::output::OutputFolder;
 use crate::stats::Stats;
-use crate::table::{Row, Sink, TableOptions};
+use crate::table::{Row, RowSink, TableOptions};
 
 /// Partition rows by key into a folder of Spark map outputs
 #[derive(Debug, clap::Args)]
@@ -88,7 +89,7 @@ struct Map {
     began: Instant,
 }
 
-impl Sink for Map {
+impl RowSink for Map {
     type Output = (MapStatus, Duration);
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
@@ -98,11 +99,6 @@ impl Sink for Map {
     fn finish(self) -> Result<Self::Output> {
         Ok((self.writer.commit(&self.output)?, self.began.elapsed()))
     }
-}
-
-/// Where Spark SQL would send the row if its key columns were strings.
-pub fn partition_of(row: &Row<'_>, partitions: u32) -> u32 {
-    row.values.iter().fold(SqlHash::new(), |hash, value| hash.bytes(value)).partition(partitions)
 }
 
 /// Closes the gap that a dropped span leaves in the numbers.

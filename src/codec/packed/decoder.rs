@@ -2,7 +2,7 @@
 
 use super::kernels::Kernel;
 use super::{BLOCK_HEADER, END_MARK, LZ4, MAGIC, MAX_BLOCK, PART_HEADER, SQUEEZED, STORED, checksum};
-use crate::codec::{Corrupt, Step};
+use crate::codec::{CorruptStream, DecodeStep};
 
 /// The most room that a block needs beyond its own bytes.
 pub(in crate::codec) const SCRATCH_SIZE: usize = scratch_size(MAX_BLOCK);
@@ -15,7 +15,11 @@ const fn scratch_size(plain_len: usize) -> usize {
 }
 
 /// Decodes one block, with the end of `out` as scratch. `at_end` becomes whether it was an end mark.
-pub(in crate::codec) fn decode(input: &[u8], out: &mut [u8], at_end: &mut bool) -> Result<Step, Corrupt> {
+pub(in crate::codec) fn decode(
+    input: &[u8],
+    out: &mut [u8],
+    at_end: &mut bool,
+) -> Result<DecodeStep, CorruptStream> {
     decode_with(Kernel::best(), input, out, at_end)
 }
 
@@ -24,41 +28,41 @@ pub(super) fn decode_with(
     input: &[u8],
     out: &mut [u8],
     at_end: &mut bool,
-) -> Result<Step, Corrupt> {
-    const INVALID: Corrupt = Corrupt("a packed block's header is not valid");
-    let Some(start) = input.first_chunk() else { return Ok(Step::NeedsInput(END_MARK.len())) };
+) -> Result<DecodeStep, CorruptStream> {
+    const INVALID: CorruptStream = CorruptStream("a packed block's header is not valid");
+    let Some(start) = input.first_chunk() else { return Ok(DecodeStep::NeedsInput(END_MARK.len())) };
     if start == END_MARK {
         *at_end = true;
-        return Ok(Step::Advanced { consumed: END_MARK.len(), produced: 0 });
+        return Ok(DecodeStep::Advanced { consumed: END_MARK.len(), produced: 0 });
     }
     if !start.starts_with(MAGIC) {
         let is_later = start[..2] == MAGIC[..2] && start[2] > MAGIC[2];
         return Err(if is_later {
-            Corrupt("a packed block is of a later version than this Tungsten reads")
+            CorruptStream("a packed block is of a later version than this Tungsten reads")
         } else {
             INVALID
         });
     }
     let Some(head) = input.get(..BLOCK_HEADER + PART_HEADER) else {
-        return Ok(Step::NeedsInput(BLOCK_HEADER + PART_HEADER));
+        return Ok(DecodeStep::NeedsInput(BLOCK_HEADER + PART_HEADER));
     };
     let (plain_len, payload_len) = (u24(&head[3..]), u24(&head[BLOCK_HEADER + 1..]));
     if plain_len > MAX_BLOCK || payload_len > plain_len {
         return Err(INVALID);
     }
     let consumed = head.len() + payload_len;
-    let Some(block) = input.get(..consumed) else { return Ok(Step::NeedsInput(consumed)) };
+    let Some(block) = input.get(..consumed) else { return Ok(DecodeStep::NeedsInput(consumed)) };
     let room = plain_len + scratch_size(plain_len);
     let Some((plain, scratch)) = out.get_mut(..room).map(|out| out.split_at_mut(plain_len)) else {
-        return Ok(Step::NeedsRoom(room));
+        return Ok(DecodeStep::NeedsRoom(room));
     };
     if checksum(block) != block[END_MARK.len()..BLOCK_HEADER] {
-        return Err(Corrupt("a packed block does not match its checksum"));
+        return Err(CorruptStream("a packed block does not match its checksum"));
     }
     take_part(kernel, &mut &block[BLOCK_HEADER..], plain, scratch, MAX_DEPTH)
-        .ok_or(Corrupt("a packed block does not decode"))?;
+        .ok_or(CorruptStream("a packed block does not decode"))?;
     *at_end = false;
-    Ok(Step::Advanced { consumed, produced: plain_len })
+    Ok(DecodeStep::Advanced { consumed, produced: plain_len })
 }
 
 /// Takes a part off `input`, which must come to exactly the length of `plain`.

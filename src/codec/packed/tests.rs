@@ -2,7 +2,7 @@ use super::decoder::decode_with;
 use super::kernels::Kernel;
 use super::recipe::Recipe;
 use super::*;
-use crate::codec::{Compressor, Corrupt, Step};
+use crate::codec::{Compressor, CorruptStream, DecodeStep};
 use crate::testing::Rng;
 
 type MakeRow<'a> = dyn Fn(&mut Rng) -> Vec<u8> + 'a;
@@ -25,16 +25,16 @@ fn encode(encoder: &mut Encoder, plain: &[u8]) -> Vec<u8> {
     out[..len].to_vec()
 }
 
-fn decode_all(kernel: Kernel, mut stream: &[u8]) -> Result<Vec<u8>, Corrupt> {
+fn decode_all(kernel: Kernel, mut stream: &[u8]) -> Result<Vec<u8>, CorruptStream> {
     let (mut plain, mut out) = (vec![], vec![]);
     while !stream.is_empty() {
         match decode_with(kernel, stream, &mut out, &mut false)? {
-            Step::Advanced { consumed, produced } => {
+            DecodeStep::Advanced { consumed, produced } => {
                 plain.extend(&out[..produced]);
                 stream = &stream[consumed..];
             }
-            Step::NeedsRoom(len) => out.resize(len, 0xDD),
-            Step::NeedsInput(_) => return Err(Corrupt("cut")),
+            DecodeStep::NeedsRoom(len) => out.resize(len, 0xDD),
+            DecodeStep::NeedsInput(_) => return Err(CorruptStream("cut")),
         }
         assert!(out.len() <= MAX_BLOCK + SCRATCH_SIZE);
     }

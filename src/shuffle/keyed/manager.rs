@@ -21,7 +21,7 @@ use crate::sync::lock;
 /// let shuffle = manager.register(ShuffleSpec::new(1, HashPartitioner::new(8)).combiner(Count))?;
 ///
 /// let mut writer = shuffle.writer(&task, 0)?;
-/// writer.write_batch([(&b"tin"[..], &b""[..]); 2])?;
+/// writer.write_batch([("tin", ""); 2])?;
 /// writer.commit()?;
 ///
 /// let mut reader = shuffle.reader(&task, 0..8)?;

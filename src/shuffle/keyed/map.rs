@@ -65,8 +65,8 @@ impl MapWriter {
         // All minimums are granted at once, so that tasks take turns and none waits while it holds a part.
         let writer_share = |share| if kind.sorts() { 0 } else { share };
         let (share, mut funds) = task.reserve_minimum("a map writer", |share| {
-            combining.as_ref().map_or(0, |it| it.minimum(task, share / 2))
-                + sorting.as_ref().map_or(0, |it| it.minimum(task, share / 2))
+            combining.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
+                + sorting.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
                 + writing.minimum(task, writer_share(share))
                 + task.tuning().run_block_size(share)
         })?;
@@ -92,7 +92,8 @@ impl MapWriter {
     }
 
     /// Copies one pair in. [`write_batch`](Self::write_batch) is quicker for many.
-    pub fn write(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+    pub fn write(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
+        let (key, value) = (key.as_ref(), value.as_ref());
         self.step(|work| match &mut work.aggregator {
             Some(aggregator) => aggregator.write_one(key, value).and_then(|new| work.judge(1, new)),
             None => work.pass_on([(key, value)].into_iter()),
@@ -100,8 +101,12 @@ impl MapWriter {
     }
 
     /// Copies keys and values in.
-    pub fn write_batch<'a>(&mut self, pairs: impl IntoIterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
-        let mut pairs = pairs.into_iter();
+    pub fn write_batch<'a, K, V>(&mut self, pairs: impl IntoIterator<Item = (&'a K, &'a V)>) -> Result<()>
+    where
+        K: AsRef<[u8]> + ?Sized + 'a,
+        V: AsRef<[u8]> + ?Sized + 'a,
+    {
+        let mut pairs = pairs.into_iter().map(|(key, value)| (key.as_ref(), value.as_ref()));
         self.step(|work| {
             while let Some(aggregator) = &mut work.aggregator {
                 let (wanted, mut taken) = (WINDOW - work.window.0, 0);

@@ -6,9 +6,11 @@ mod reduce;
 mod shuffle;
 mod spec;
 mod stage;
+mod writer_kind;
 
 pub use manager::ShuffleManager;
 pub use map::{MapReport, MapWriter};
 pub use reduce::ReduceReader;
 pub use shuffle::Shuffle;
-pub use spec::{ShuffleSpec, WriterKind};
+pub use spec::ShuffleSpec;
+pub use writer_kind::WriterKind;

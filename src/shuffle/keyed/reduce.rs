@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::shuffle::Registration;
-use crate::Result;
 use crate::aggregate::{Combiner, States};
 use crate::memory::{TaskMemory, copy_short};
 use crate::shuffle::{ReadMetrics, ShuffleReader, Sink};
 use crate::sort::{Feed, Fold, Frame, Frames, Groups, Records, Sorter, SpillMetrics};
 use crate::sync::lock;
+use crate::{Error, Result};
 
 /// Some partitions of a [`Shuffle`](super::Shuffle), lent one pair at a time.
 ///
@@ -19,6 +19,7 @@ use crate::sync::lock;
 pub struct ReduceReader {
     records: Records,
     fetched: Arc<Mutex<ReadMetrics>>,
+    keys_lie_together: bool,
 }
 
 impl ReduceReader {
@@ -49,8 +50,8 @@ impl ReduceReader {
 
         // All minimums are granted at once, so that tasks take turns and none waits while it holds a part.
         let (share, mut funds) = task.reserve_minimum("a reduce reader", |share| {
-            aggregating.as_ref().map_or(0, |it| it.minimum(task, share / 2))
-                + sorting.as_ref().map_or(0, |it| it.minimum(task, share / 2))
+            aggregating.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
+                + sorting.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
                 + reading.minimum(task, share, maps.len(), partitions.len())
                 + task.tuning().run_block_size(share)
         })?;
@@ -62,6 +63,7 @@ impl ReduceReader {
         let fetched = Arc::new(Mutex::default());
         let mut records = Records::unordered(Box::new(Fetched { reader, metrics: fetched.clone() }), frames);
 
+        let keys_lie_together = aggregator.is_some() || sorter.is_some();
         if let Some(mut aggregator) = aggregator {
             while let Some(batch) = records.next_batch()? {
                 aggregator.write_batch(batch)?;
@@ -77,7 +79,7 @@ impl ReduceReader {
             drop(records);
             records = sorter.finish()?.after(earlier);
         }
-        Ok(Self { records, fetched })
+        Ok(Self { records, fetched, keys_lie_together })
     }
 
     /// The next key, and its value or state.
@@ -86,8 +88,13 @@ impl ReduceReader {
         self.records.next_pair()
     }
 
-    /// The same pairs, with neighbours of equal key as one group. In a shuffle with an order, that is all of a key's.
+    /// The same pairs, with those of one key as a group. The shuffle must have an order or a combiner.
     pub fn groups(self) -> Result<Groups> {
+        if !self.keys_lie_together {
+            return Err(Error::InvalidArgument(
+                "this shuffle leaves a key's pairs apart; give its spec an order".into(),
+            ));
+        }
         self.records.groups()
     }
 

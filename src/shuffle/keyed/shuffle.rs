@@ -51,7 +51,7 @@ impl Shuffle {
     }
 
     /// The report of the attempt at `map` that won, if one has.
-    pub fn status(&self, map: usize) -> Option<MapReport> {
+    pub fn report(&self, map: usize) -> Option<MapReport> {
         *self.live().as_ref()?.reports.get(map)?
     }
 
@@ -69,7 +69,7 @@ impl Shuffle {
     ) -> Result<ReduceReader> {
         self.check_maps(&maps)?;
         let sink = self.sink()?;
-        match maps.clone().find(|&map| self.status(map).is_none()) {
+        match maps.clone().find(|&map| self.report(map).is_none()) {
             Some(map) => Err(Error::MapMissing { map }),
             None => ReduceReader::open(&self.0, sink, task, maps, partitions),
         }

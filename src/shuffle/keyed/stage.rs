@@ -7,7 +7,7 @@ use crate::aggregate::Combiner;
 use crate::memory::copy_short;
 use crate::shuffle::{MapData, Partitioner, ShuffleWriter, WriteMetrics};
 use crate::sort::{Frame, Frames, Records, Sorter, SpillMetrics};
-use crate::storage::{SegmentWriter, Source};
+use crate::storage::{Partitioned, SegmentWriter};
 
 pub(super) struct Stage {
     pub(super) partitioner: Arc<dyn Partitioner>,
@@ -50,7 +50,7 @@ impl Stage {
         drop(self.frames);
         let mut sorted = self.sorter.map(|sorter| Sorted::new(sorter.finish()?)).transpose()?;
         let mut metrics = None;
-        let source = sorted.as_mut().map(|sorted| sorted as &mut dyn Source);
+        let source = sorted.as_mut().map(|sorted| sorted as &mut dyn Partitioned);
         let first = store(MapData { writer: self.writer, sorted: source, metrics: &mut metrics })?;
         let metrics = WriteMetrics { records: self.records, ..metrics.unwrap_or_default() };
         Ok((first, metrics, sorted.map(|sorted| sorted.0.metrics()).unwrap_or_default()))
@@ -84,7 +84,7 @@ impl Sorted {
     }
 }
 
-impl Source for Sorted {
+impl Partitioned for Sorted {
     fn partition(&self) -> Option<u32> {
         self.0.next_partition()
     }

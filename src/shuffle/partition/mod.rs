@@ -3,7 +3,7 @@
 mod range;
 mod spark;
 
-pub use range::{RangePartitioner, Sample};
+pub use range::{KeySample, RangePartitioner};
 pub use spark::{JavaHash, SqlHash};
 
 /// Sends equal keys to the same partition, in every task.

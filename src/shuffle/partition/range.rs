@@ -9,13 +9,13 @@ use crate::sort::KeyOrder;
 ///
 /// The keys that it keeps are on the heap, outside any budget. About 100 per partition balance well.
 #[derive(Clone, Debug)]
-pub struct Sample {
+pub struct KeySample {
     kept: Vec<Vec<u8>>,
     capacity: usize,
     seen: u64,
 }
 
-impl Sample {
+impl KeySample {
     /// Keeps up to `capacity` keys.
     pub fn new(capacity: usize) -> Self {
         Self { kept: vec![], capacity, seen: 0 }
@@ -46,8 +46,8 @@ pub struct RangePartitioner {
 
 impl RangePartitioner {
     /// Takes bounds from `samples`, such as one per input. Each counts for as many keys as it was shown.
-    pub fn new(partitions: u32, order: KeyOrder, samples: impl IntoIterator<Item = Sample>) -> Self {
-        let weigh = |sample: Sample| {
+    pub fn new(partitions: u32, order: KeyOrder, samples: impl IntoIterator<Item = KeySample>) -> Self {
+        let weigh = |sample: KeySample| {
             let weight = sample.seen as f64 / sample.kept.len() as f64;
             sample.kept.into_iter().map(move |key| (key, weight))
         };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::fetcher::Fetcher;
 use super::segments::{Located, Segments};
-use crate::codec::{Compressor, Corrupt, Decompressor, Digest, Step};
+use crate::codec::{Compressor, CorruptStream, DecodeStep, Decompressor, Digest};
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory, Window};
 use crate::storage::{Block, BlockSource, Format};
@@ -121,13 +121,13 @@ impl Stream {
             }
             self.plain.make_room(room, &self.task, "a record being read")?;
             match self.decompressor.step(self.stored.filled(), self.plain.room()) {
-                Err(Corrupt(problem)) => return Err(self.damaged(problem)),
-                Ok(Step::NeedsInput(len)) if len as u64 > available => {
+                Err(CorruptStream(problem)) => return Err(self.damaged(problem)),
+                Ok(DecodeStep::NeedsInput(len)) if len as u64 > available => {
                     return Err(self.damaged("it is cut short"));
                 }
-                Ok(Step::NeedsInput(len)) => self.read(len - self.stored.filled().len())?,
-                Ok(Step::NeedsRoom(len)) => room = len,
-                Ok(Step::Advanced { consumed, produced }) => {
+                Ok(DecodeStep::NeedsInput(len)) => self.read(len - self.stored.filled().len())?,
+                Ok(DecodeStep::NeedsRoom(len)) => room = len,
+                Ok(DecodeStep::Advanced { consumed, produced }) => {
                     self.stored.take(consumed);
                     self.plain.fill(produced);
                     if produced > 0 {

@@ -4,10 +4,10 @@ use super::Record;
 use super::supply::{Need, Supply};
 use crate::Result;
 use crate::memory::Page;
-use crate::storage::{LENGTH_PREFIX, SegmentWriter, Source};
+use crate::storage::{LENGTH_PREFIX, Partitioned, SegmentWriter};
 
-/// One run's records in pages. Once sorted it is the [`Source`] of that run.
-pub(super) trait Buffer: Source + Send {
+/// One run's records in pages. Once sorted they are [`Partitioned`].
+pub(super) trait Buffer: Partitioned + Send {
     /// Takes records from the front of `records`, each whole or not at all, until one lacks a page.
     fn append(&mut self, records: &mut &[Record<'_>], supply: &mut Supply) -> Result<(), Need>;
 
@@ -30,7 +30,7 @@ pub(super) struct Unbuffered<'a> {
     pub(super) prefix_len: usize,
 }
 
-impl Source for Unbuffered<'_> {
+impl Partitioned for Unbuffered<'_> {
     fn partition(&self) -> Option<u32> {
         self.record.map(|(partition, _)| partition)
     }

@@ -11,7 +11,7 @@ use super::supply::{Need, Supply};
 use crate::Result;
 use crate::hardware::{CACHE_LINE, MAX_PAGE_SIZE, prefetch};
 use crate::memory::{Address, MemoryBlock, Page, PageTable, copy_short};
-use crate::storage::{Format, LENGTH_PREFIX, SegmentWriter, Source};
+use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
 
 const LINK: usize = size_of::<Address>();
 /// The tail of an empty list. It lies inside a link, where no real tail does, so nothing fits there.
@@ -182,7 +182,7 @@ impl Buffer for ChunkBuffer {
     }
 }
 
-impl Source for ChunkBuffer {
+impl Partitioned for ChunkBuffer {
     fn partition(&self) -> Option<u32> {
         self.front
     }

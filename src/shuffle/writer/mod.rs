@@ -7,6 +7,7 @@ mod plan;
 mod pointers;
 mod spiller;
 mod state;
+mod strategies;
 mod supply;
 
 use std::fmt;
@@ -20,7 +21,7 @@ use supply::{Need, Supply};
 use super::{MapStatus, WriteMetrics};
 use crate::Result;
 use crate::memory::{Consumer, Shared, TaskMemory, for_each_slice};
-use crate::storage::{Disk, Format, MapOutput, Piece, Pieces, Segment, Source, Staging};
+use crate::storage::{Disk, Format, MapOutput, Partitioned, Piece, Pieces, Segment, Staging};
 
 /// A partition and a record's bytes.
 type Record<'a> = (u32, &'a [u8]);
@@ -72,7 +73,7 @@ impl ShuffleWriter {
     /// Commits. A writer that has taken no records can be given them all in `sorted`.
     pub(crate) fn commit_with(
         self,
-        sorted: Option<&mut dyn Source>,
+        sorted: Option<&mut dyn Partitioned>,
         output: &MapOutput,
     ) -> Result<MapStatus> {
         let mut state = self.shared.close()?;
@@ -107,7 +108,7 @@ impl ShuffleWriter {
     /// Like [`commit_with`](Self::commit_with), but passes the output to `visit` and writes no file.
     pub(crate) fn drain(
         self,
-        sorted: Option<&mut dyn Source>,
+        sorted: Option<&mut dyn Partitioned>,
         visit: impl FnMut(Piece<'_>) -> Result<()>,
     ) -> Result<WriteMetrics> {
         let pieces = Pieces::new(visit);

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{Address, Page, PageTable, copy_short};
 use crate::sort::{PackedPointer, PointerArray};
-use crate::storage::{Format, LENGTH_PREFIX, SegmentWriter, Source};
+use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
 
 /// About how many cache lines the gather keeps on their way from memory.
 const LINES_IN_FLIGHT: usize = 32;
@@ -143,7 +143,7 @@ impl Buffer for PointerBuffer {
     }
 }
 
-impl Source for PointerBuffer {
+impl Partitioned for PointerBuffer {
     fn partition(&self) -> Option<u32> {
         self.pointers.piece(self.front.0).get(self.front.1).map(|pointer| pointer.partition())
     }

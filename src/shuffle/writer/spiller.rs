@@ -8,7 +8,7 @@ use crate::Result;
 use crate::codec::{Checksum, Compressor};
 use crate::memory::{MemoryBlock, Page};
 use crate::shuffle::WriteMetrics;
-use crate::storage::{Segment, Source, Spills, Staging, Target, Workspace};
+use crate::storage::{Partitioned, Segment, Spills, Staging, Target, Workspace};
 
 /// Writes the data file to a target, and reports each segment.
 pub(super) type FinalMerge<'a> =
@@ -63,7 +63,7 @@ impl Spiller {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, run: &mut dyn Source, mean_segment: u64) -> Result<()> {
+    pub(super) fn write(&mut self, run: &mut dyn Partitioned, mean_segment: u64) -> Result<()> {
         let began = Instant::now();
         self.metrics.spilled_bytes += self.spills.spill(run, mean_segment, &mut self.tools.lay_out().0)?;
         self.metrics.spills += 1;
@@ -74,7 +74,7 @@ impl Spiller {
     /// Gives `drive` the merge of the spills and `last`, to run into the target of its choice, and a spare buffer.
     pub(super) fn merge(
         &mut self,
-        last: &mut dyn Source,
+        last: &mut dyn Partitioned,
         drive: impl FnOnce(&mut FinalMerge<'_>, &mut [u8]) -> Result<()>,
     ) -> Result<WriteMetrics> {
         let (began, mut metrics) = (Instant::now(), self.metrics);

@@ -1,18 +1,17 @@
 //! The run that a writer is filling, and when it ends. Nothing here calls the budget.
 
 use super::Record;
-use super::buffer::{Buffer, Unbuffered};
+use super::buffer::Unbuffered;
 use super::builder::WriterBuilder;
-use super::chunks::ChunkBuffer;
 use super::plan::{KEPT_PAGES, Plan};
-use super::pointers::PointerBuffer;
 use super::spiller::{FinalMerge, Spiller, Tools};
+use super::strategies::Buffers;
 use super::supply::{Need, Supply};
 use crate::codec::Compressor;
 use crate::memory::{MemoryBlock, Page, Relay, Reservation, Spill};
 use crate::shuffle::{Strategy, WriteMetrics};
 use crate::sort::PointerArray;
-use crate::storage::{Format, Pace, Source, SpillFiles, Spills};
+use crate::storage::{Format, Pace, Partitioned, SpillFiles, Spills};
 use crate::{Error, Result};
 
 /// Why [`State::append`] returned.
@@ -53,26 +52,6 @@ struct RunSize {
 impl RunSize {
     fn add(&mut self, records: usize, bytes: u64) {
         (self.records, self.bytes) = (self.records + records as u64, self.bytes + bytes);
-    }
-}
-
-struct Buffers {
-    pointers: PointerBuffer,
-    chunks: Option<ChunkBuffer>,
-}
-
-impl Buffers {
-    fn new(plan: &Plan, format: Format, funds: &mut Reservation) -> Result<Self> {
-        let lists = plan.chunk_lists_size.map(|size| MemoryBlock::new(size, funds)).transpose()?;
-        let chunks = lists.map(|lists| ChunkBuffer::new(format, plan.page_size, lists));
-        Ok(Self { pointers: PointerBuffer::new(format, plan.page_size), chunks })
-    }
-
-    fn of(&mut self, strategy: Strategy) -> &mut dyn Buffer {
-        match (strategy, &mut self.chunks) {
-            (Strategy::Chunks, Some(chunks)) => chunks,
-            _ => &mut self.pointers,
-        }
     }
 }
 
@@ -189,7 +168,7 @@ impl State {
     /// Has `drive` write the output: the records taken, or if there are none, those of `sorted`.
     pub(super) fn write_output(
         &mut self,
-        sorted: Option<&mut dyn Source>,
+        sorted: Option<&mut dyn Partitioned>,
         drive: impl FnOnce(&mut FinalMerge<'_>, &mut [u8]) -> Result<()>,
     ) -> Result<WriteMetrics> {
         let peak_memory_bytes = (self.plan.minimum() + self.peak_spillable) as u64;
@@ -258,14 +237,7 @@ impl State {
 
     fn choose_strategy(&mut self, records: usize, bytes: u64) {
         let mean = (self.taken.bytes + bytes) / (self.taken.records + records as u64);
-        self.strategy = match (self.plan.chunk_size(self.run_memory, mean as usize), &mut self.buffers.chunks)
-        {
-            (Some(size), Some(chunks)) => {
-                chunks.set_chunk_size(size);
-                Strategy::Chunks
-            }
-            _ => Strategy::Pointers,
-        };
+        self.strategy = self.buffers.prepare(self.plan.chunk_size(self.run_memory, mean as usize));
     }
 
     fn framed_bytes(&self, records: &[Record<'_>]) -> u64 {

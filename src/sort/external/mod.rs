@@ -6,12 +6,13 @@ mod buffer;
 mod feed;
 mod key_buffer;
 mod merge;
+mod metrics;
 mod read_ahead;
 mod recipe;
 mod resident;
-mod run_buffer;
 mod runs;
 mod state;
+mod stretch_buffer;
 
 use std::sync::Arc;
 
@@ -20,15 +21,15 @@ pub(crate) use feed::{Cursor, Feed};
 pub(super) use key_buffer::KeyBuffer;
 pub(super) use merge::Merge;
 pub(crate) use merge::{Fold, Merging};
+pub use metrics::SpillMetrics;
+pub(super) use metrics::Tally;
 pub(super) use read_ahead::ReadAhead;
 pub(crate) use recipe::Recipe;
 use resident::Resident;
-pub(super) use run_buffer::RunBuffer;
-pub use runs::SpillMetrics;
-pub(super) use runs::Tally;
 use state::{Progress, State};
+pub(super) use stretch_buffer::StretchBuffer;
 
-use super::{Frames, Pair, Records};
+use super::{Frames, Head, Pair, Records};
 use crate::Result;
 use crate::memory::{Consumer, Reservation, Shared, TaskMemory, for_each_slice};
 
@@ -60,6 +61,10 @@ impl<B: Buffer> External<B> {
         let buffers = [(); 2].map(|()| buffer(plan.page_size, funds.split(0)));
         let (shared, own) = Shared::register(State::new(recipe, plan, buffers, task, funds)?, task);
         Ok(Self { shared, own, task: task.clone(), merging: recipe.merging.clone(), outputs, records: 0 })
+    }
+
+    pub(crate) fn head(&self) -> Head {
+        self.merging.order.head
     }
 
     /// Takes pairs in. Returns how many frames they added, which is fewer if some were combined.

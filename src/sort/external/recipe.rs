@@ -1,13 +1,12 @@
 //! The settings of an external sort, and the sizes that follow from them and a share of memory.
 
 use super::{Merge, Merging};
+use crate::Result;
 use crate::hardware::Tuning;
-use crate::memory::{MemoryBlock, Page};
+use crate::memory::{MemoryBlock, Page, Reservation, TaskMemory};
 use crate::sort::Arena;
-use crate::storage::{SortedRun, SpillSettings};
+use crate::storage::{BACKLOG, SortedRun, SpillSettings};
 
-/// How many merge widths of runs may pile up. More of them means that fewer bytes are merged twice.
-const BACKLOG: usize = 8;
 const MAX_WIDTH: usize = 1024;
 
 #[derive(Clone)]
@@ -17,7 +16,7 @@ pub(crate) struct Recipe {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Plan {
+pub(super) struct Plan {
     pub(super) page_size: usize,
     pub(super) block_size: usize,
     pub(super) io_size: usize,
@@ -25,8 +24,18 @@ pub(crate) struct Plan {
 }
 
 impl Recipe {
+    pub(crate) fn minimum(&self, tuning: &Tuning, share: usize) -> usize {
+        self.plan(tuning, share).minimum()
+    }
+
+    /// Waits for the minimum. Returns the share that it is for, too.
+    pub(crate) fn reserve(&self, task: &TaskMemory, purpose: &'static str) -> Result<(usize, Reservation)> {
+        self.spill.check()?;
+        task.reserve_minimum(purpose, |share| self.minimum(task.tuning(), share))
+    }
+
     /// The plan for `share` bytes, or the smallest there is if that one leaves little room for records.
-    pub(crate) fn plan(&self, tuning: &Tuning, share: usize) -> Plan {
+    pub(super) fn plan(&self, tuning: &Tuning, share: usize) -> Plan {
         let sized = |share| Plan {
             page_size: tuning.page_size(share).min(Arena::MAX_PAGE_SIZE),
             block_size: tuning.run_block_size(share),
@@ -50,7 +59,7 @@ impl Plan {
     }
 
     /// What is reserved before the first record is taken.
-    pub(crate) fn minimum(&self) -> usize {
+    pub(super) fn minimum(&self) -> usize {
         let lists = (self.max_runs() + 2) * size_of::<SortedRun>() + self.merge_width * Merge::SOURCE_COST;
         self.floor() + self.io_size + 3 * self.block_size + lists
     }

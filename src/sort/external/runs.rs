@@ -1,59 +1,14 @@
 //! The runs on disk: writing one from a buffer, and merging as many at a time as memory allows.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::recipe::Plan;
-use super::{Buffer, Cursor, Feed, Merge, Merging};
+use super::{Buffer, Cursor, Feed, Merge, Merging, Tally};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::sort::Frames;
 use crate::storage::{SortedRun, SpillFiles, smallest_neighbours};
-use crate::sync::lock;
-
-/// What a sort or an aggregation did.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct SpillMetrics {
-    /// Records taken.
-    pub records: u64,
-    /// Runs that went from memory to disk.
-    pub spills: u64,
-    /// The bytes of those runs on disk.
-    pub spilled_bytes: u64,
-    /// Merges of runs into a longer run, when there were too many for one pass.
-    pub extra_merges: u64,
-    /// Time spent putting runs in order.
-    pub sort_time: Duration,
-    /// Time spent writing runs, and in the extra merges.
-    pub spill_time: Duration,
-}
-
-impl std::ops::Add for SpillMetrics {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            records: self.records + other.records,
-            spills: self.spills + other.spills,
-            spilled_bytes: self.spilled_bytes + other.spilled_bytes,
-            extra_merges: self.extra_merges + other.extra_merges,
-            sort_time: self.sort_time + other.sort_time,
-            spill_time: self.spill_time + other.spill_time,
-        }
-    }
-}
-
-/// Metrics that can still change while the result is read, since it can still be spilled.
-#[derive(Clone, Default)]
-pub(crate) struct Tally(Arc<Mutex<SpillMetrics>>);
-
-impl Tally {
-    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut SpillMetrics) -> T) -> T {
-        change(&mut lock(&self.0))
-    }
-}
 
 pub(super) struct Runs {
     pub(super) plan: Plan,

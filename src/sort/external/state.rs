@@ -1,8 +1,8 @@
 //! The run that is being filled, its funds, and when it ends.
 
 use super::recipe::Plan;
-use super::runs::{Runs, Tally};
-use super::{Buffer, Lack, Merge, Recipe};
+use super::runs::Runs;
+use super::{Buffer, Lack, Merge, Recipe, Tally};
 use crate::memory::{MemoryBlock, Relay, Reservation, Spill, TaskMemory};
 use crate::sort::{Frames, Pair};
 use crate::storage::{Pace, SortedRun};

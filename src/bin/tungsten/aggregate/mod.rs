@@ -15,7 +15,7 @@ use crate::keys::Keys;
 use crate::number::NumberOptions;
 use crate::output::OutputFile;
 use crate::parts::{self, Merged, Meter, Part};
-use crate::table::{Row, Sink, TableOptions};
+use crate::table::{Row, RowSink, TableOptions};
 use measures::Measures;
 use printer::Printer;
 use state::States;
@@ -113,7 +113,7 @@ struct Aggregating<'a> {
     meter: Meter,
 }
 
-impl Sink for Aggregating<'_> {
+impl RowSink for Aggregating<'_> {
     type Output = Part;
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {

@@ -11,9 +11,9 @@ use anyhow::Result;
 use tungsten::{KeyBuilder, KeyReader};
 
 use crate::job::{Job, count};
+use crate::keys::partition_of;
 use crate::output::{FileList, OutputFolder};
 use crate::parts::{Merged, SortKey, sort_rows};
-use crate::shuffle::partition_of;
 use crate::table::{Row, TableOptions};
 use names::{Namer, likeness};
 

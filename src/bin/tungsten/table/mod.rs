@@ -23,7 +23,7 @@ pub use input::Input;
 pub use options::TableOptions;
 pub use rows::Malformed;
 use rows::Rows;
-pub use scan::Sink;
+pub use scan::RowSink;
 
 /// What reading may use.
 #[derive(Clone)]

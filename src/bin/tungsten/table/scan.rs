@@ -17,7 +17,7 @@ use super::{Malformed, Row, Rows, Schema, Source, Table};
 const THREAD_OVERHEAD: usize = 256 << 10;
 
 /// Takes consecutive rows, on one thread.
-pub trait Sink: Send {
+pub trait RowSink: Send {
     type Output: Send;
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()>;
@@ -42,7 +42,7 @@ impl Row<'_> {
 
 impl Table<'_> {
     /// Gives every row, with the values of `columns`, to one of the sinks. Their outputs are in input order.
-    pub fn scan<S: Sink>(
+    pub fn scan<S: RowSink>(
         self,
         columns: &[usize],
         mut open_sink: impl FnMut(usize, &TaskMemory) -> Result<S>,
@@ -118,7 +118,7 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn run<S: Sink>(mut self, mut opened: Option<Rows>, mut sink: S) -> Ending<S::Output> {
+    fn run<S: RowSink>(mut self, mut opened: Option<Rows>, mut sink: S) -> Ending<S::Output> {
         let mut place = self.starts[self.span];
         let (mut lines, mut relative) = (0, false);
         let mut read = || {
@@ -158,7 +158,7 @@ impl Worker<'_> {
     }
 
     /// Reads to the end of the input, or to a later span: then returns true.
-    fn feed(&mut self, input: usize, rows: &mut Rows, sink: &mut impl Sink) -> Result<bool> {
+    fn feed(&mut self, input: usize, rows: &mut Rows, sink: &mut impl RowSink) -> Result<bool> {
         loop {
             self.task.cancel_token().check()?;
             anyhow::ensure!(!self.dropped.load(Ordering::Relaxed), "the span is no longer wanted");

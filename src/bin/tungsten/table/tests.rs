@@ -9,7 +9,7 @@ use super::*;
 /// Each row's text, and its first two values.
 struct Collect(Vec<[Vec<u8>; 3]>);
 
-impl Sink for Collect {
+impl RowSink for Collect {
     type Output = Self;
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {

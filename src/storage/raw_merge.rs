@@ -8,7 +8,7 @@ use super::SegmentWriter;
 use crate::Result;
 
 /// Records in partition order: a spilled run, or those still in memory.
-pub(crate) trait Source {
+pub(crate) trait Partitioned {
     /// The lowest partition that still has bytes.
     fn partition(&self) -> Option<u32>;
 
@@ -17,15 +17,15 @@ pub(crate) trait Source {
 }
 
 /// Walks the non-empty partitions of some sources. Work follows their segments, not the partition count.
-pub(super) struct Merge<'a> {
-    sources: Vec<&'a mut dyn Source>,
+pub(super) struct RawMerge<'a> {
+    sources: Vec<&'a mut dyn Partitioned>,
     /// Each source's next partition. Ties go to the earlier source, which keeps arrival order.
     fronts: BinaryHeap<Reverse<(u32, u32)>>,
 }
 
-impl<'a> Merge<'a> {
+impl<'a> RawMerge<'a> {
     /// `sources` are oldest first.
-    pub(super) fn new(sources: Vec<&'a mut dyn Source>) -> Self {
+    pub(super) fn new(sources: Vec<&'a mut dyn Partitioned>) -> Self {
         let fronts =
             (0..).zip(&sources).filter_map(|(index, source)| Some(Reverse((source.partition()?, index))));
         Self { fronts: fronts.collect(), sources }

@@ -13,7 +13,7 @@ use crate::sort::{Arena, Frame, Order, Pair, Place};
 const STRETCH_COST: usize = 3 * size_of::<Range<Place>>() + Tournament::SOURCE_COST;
 const FUNDING_STEP: usize = 32 * STRETCH_COST;
 
-pub(crate) struct RunBuffer {
+pub(crate) struct StretchBuffer {
     order: Order,
     arena: Arena,
     len: usize,
@@ -24,7 +24,7 @@ pub(crate) struct RunBuffer {
     tournament: Option<Tournament>,
 }
 
-impl RunBuffer {
+impl StretchBuffer {
     /// For an order without a head.
     pub(crate) fn new(order: Order, page_size: usize, list_funds: Reservation) -> Self {
         Self {
@@ -55,7 +55,7 @@ fn front_key<'a>(arena: &'a Arena, stretch: &Range<Place>) -> Option<&'a [u8]> {
     (stretch.start <= stretch.end).then(|| arena.frame(stretch.start).key())
 }
 
-impl Buffer for RunBuffer {
+impl Buffer for StretchBuffer {
     fn insert(&mut self, pairs: &mut &[Pair<'_>], funds: &mut Reservation) -> Result<Option<Lack>> {
         while let Some((pair, rest)) = pairs.split_first() {
             let size = Frame::size_for(pair.key.len(), pair.value.len())?;

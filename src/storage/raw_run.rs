@@ -3,11 +3,11 @@
 //! A run is an extent of a spill file: for each non-empty partition in order, a header and then the
 //! segment. With the headers in line, a merge needs one buffer per run and nothing per partition.
 
-use super::{RunPlace, Segment, SegmentWriter, Source};
+use super::{Partitioned, RunPlace, Segment, SegmentWriter};
 use crate::Result;
 use crate::codec::{Checksum, Digest};
 
-pub(super) struct Run {
+pub(super) struct RawRun {
     pub(super) place: RunPlace,
     pub(super) plain_bytes: u64,
     pub(super) segments: u32,
@@ -38,7 +38,7 @@ fn parse_header(bytes: &[u8]) -> Option<Segment> {
 }
 
 pub(super) struct RunReader<'a> {
-    run: &'a Run,
+    run: &'a RawRun,
     checksum: Checksum,
     buffer: &'a mut [u8],
     /// The part of `buffer` that is read and not yet used.
@@ -49,7 +49,7 @@ pub(super) struct RunReader<'a> {
 }
 
 impl<'a> RunReader<'a> {
-    pub(super) fn open(run: &'a Run, checksum: Checksum, buffer: &'a mut [u8]) -> Result<Self> {
+    pub(super) fn open(run: &'a RawRun, checksum: Checksum, buffer: &'a mut [u8]) -> Result<Self> {
         let mut reader = Self { run, checksum, buffer, unread: 0..0, position: run.place.start, front: None };
         reader.next_header().map_err(|error| run.place.blame(error))?;
         Ok(reader)
@@ -127,7 +127,7 @@ impl<'a> RunReader<'a> {
     }
 }
 
-impl Source for RunReader<'_> {
+impl Partitioned for RunReader<'_> {
     fn partition(&self) -> Option<u32> {
         self.front.map(|segment| segment.partition)
     }

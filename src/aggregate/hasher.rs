@@ -1,0 +1,30 @@
+//! The hash of a key.
+
+use std::hash::{BuildHasher, Hasher as _};
+
+use super::slots::TAG_BITS;
+
+/// Seeded at random, so that keys cannot be crafted against it and no two levels of a job share it.
+#[derive(Clone, Default)]
+pub(super) struct Hasher {
+    seed: foldhash::quality::RandomState,
+    /// A test's stand-in.
+    pub(super) replacement: Option<fn(&[u8]) -> u64>,
+}
+
+impl Hasher {
+    /// Tells one seed from another.
+    pub(super) fn identity(&self) -> u64 {
+        self.seed.hash_one(0)
+    }
+
+    #[inline(always)]
+    pub(super) fn tag(&self, key: &[u8]) -> u32 {
+        let seeded = || {
+            let mut hasher = self.seed.build_hasher();
+            hasher.write(key);
+            hasher.finish()
+        };
+        (self.replacement.map_or_else(seeded, |hash| hash(key)) >> (u64::BITS - TAG_BITS)) as u32
+    }
+}

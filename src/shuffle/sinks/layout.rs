@@ -1,0 +1,61 @@
+//! The sinks that a manager has of its own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Sink, file_groups, in_memory, indexed};
+use crate::memory::TaskMemory;
+use crate::storage::{Disk, Format};
+use crate::{Error, Result};
+
+/// The places that a [`ShuffleManager`](crate::ShuffleManager) has for map outputs. M counts maps, and R
+/// partitions. Only the first is a stored format: the others go when their shuffle is dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// Spark's data, index and checksum files: 3 × M.
+    #[default]
+    Indexed,
+    /// In the manager's memory, and in one unnamed file once that is full.
+    InMemory,
+    /// A file per map and non-empty partition, as in Spark's hash shuffle: M × R.
+    FilePerBlock,
+    /// Maps append to the files of earlier ones: R for each map that commits at the same time.
+    Consolidated,
+}
+
+/// What every layout is made from.
+pub(crate) struct Site {
+    /// The shuffle's own folder.
+    pub(crate) folder: PathBuf,
+    pub(crate) id: u32,
+    pub(crate) maps: usize,
+    pub(crate) format: Format,
+    pub(crate) disk: Disk,
+    /// The manager's memory.
+    pub(crate) memory: TaskMemory,
+}
+
+impl Layout {
+    /// Every layout.
+    pub const ALL: &[Self] = &[Self::Indexed, Self::InMemory, Self::FilePerBlock, Self::Consolidated];
+
+    pub(crate) fn open(self, site: Site) -> Result<Arc<dyn Sink>> {
+        // A folder that is there already would pass off another job's outputs as earlier attempts.
+        std::fs::create_dir(&site.folder)
+            .map_err(|cause| Error::io("create the folder", &site.folder, cause))?;
+        Ok(match self {
+            Self::Indexed => Arc::new(indexed::open(site)),
+            Self::InMemory => Arc::new(in_memory::InMemory::new(site)),
+            Self::FilePerBlock => Arc::new(file_groups::FileGroups::new(site, false)),
+            Self::Consolidated => Arc::new(file_groups::FileGroups::new(site, true)),
+        })
+    }
+}
+
+pub(super) fn remove_folder(folder: &std::path::Path) -> Result<()> {
+    match std::fs::remove_dir_all(folder) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", folder, cause)),
+        _ => Ok(()),
+    }
+}

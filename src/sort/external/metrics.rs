@@ -1,0 +1,49 @@
+//! What a sort or an aggregation reports.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::sync::{Mutex, lock};
+
+/// What a sort or an aggregation did.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct SpillMetrics {
+    /// Records taken.
+    pub records: u64,
+    /// Runs that went from memory to disk.
+    pub spills: u64,
+    /// The bytes of those runs on disk.
+    pub spilled_bytes: u64,
+    /// Merges of runs into a longer run, when there were too many for one pass.
+    pub extra_merges: u64,
+    /// Time spent putting runs in order.
+    pub sort_time: Duration,
+    /// Time spent writing runs, and in the extra merges.
+    pub spill_time: Duration,
+}
+
+impl std::ops::Add for SpillMetrics {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            records: self.records + other.records,
+            spills: self.spills + other.spills,
+            spilled_bytes: self.spilled_bytes + other.spilled_bytes,
+            extra_merges: self.extra_merges + other.extra_merges,
+            sort_time: self.sort_time + other.sort_time,
+            spill_time: self.spill_time + other.spill_time,
+        }
+    }
+}
+
+/// Metrics that can still change while the result is read, since it can still be spilled.
+#[derive(Clone, Default)]
+pub(crate) struct Tally(Arc<Mutex<SpillMetrics>>);
+
+impl Tally {
+    pub(crate) fn update<T>(&self, change: impl FnOnce(&mut SpillMetrics) -> T) -> T {
+        change(&mut lock(&self.0))
+    }
+}

@@ -1,0 +1,78 @@
+//! Reading sorted pairs a key at a time.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use super::{Frame, Frames, Records, SpillMetrics};
+use crate::Result;
+
+/// Each key once, and then its values one by one, so that a group may be larger than memory.
+///
+/// ```
+/// let mut sorter = tungsten::Sorter::new(&tungsten::MemoryManager::new(1 << 20).task())?;
+/// sorter.write_batch([("W", "tungsten"), ("Sn", "tin"), ("W", "wolfram")])?;
+/// let (mut groups, mut sizes) = (sorter.finish()?.groups()?, vec![]);
+/// while groups.next_key()?.is_some() {
+///     let mut size = 0;
+///     while groups.next_value()?.is_some() {
+///         size += 1;
+///     }
+///     sizes.push((groups.key().to_vec(), size));
+/// }
+/// assert_eq!(sizes, [(b"Sn".to_vec(), 1), (b"W".to_vec(), 2)]);
+/// # Ok::<(), tungsten::Error>(())
+/// ```
+pub struct Groups {
+    records: Records,
+    /// The current key, with its head.
+    key: Frames,
+    open: bool,
+}
+
+impl Records {
+    /// The same pairs, with those of one key as a group.
+    pub fn groups(self) -> Result<Groups> {
+        Ok(Groups { key: Frames::allocate(&self.task)?, open: false, records: self })
+    }
+}
+
+impl Groups {
+    /// Passes over what is left of the current group, and returns the next one's key.
+    pub fn next_key(&mut self) -> Result<Option<&[u8]>> {
+        while self.next_value()?.is_some() {}
+        self.open = false;
+        self.key.clear();
+        let Some(first) = self.records.cursor.front() else { return Ok(None) };
+        self.key.extend(first.key().len())?.copy_from_slice(first.key());
+        self.open = true;
+        Ok(Some(self.key()))
+    }
+
+    /// The current group's key. Under a comparator it is that of the group's first pair.
+    pub fn key(&self) -> &[u8] {
+        self.key.bytes().get(self.records.order.head.len()..).unwrap_or_default()
+    }
+
+    /// The current group's next value.
+    #[inline]
+    pub fn next_value(&mut self) -> Result<Option<&[u8]>> {
+        self.records.load()?;
+        let belongs =
+            |frame: Frame<'_>| self.records.order.compare(frame.key(), self.key.bytes()) == Ordering::Equal;
+        if !(self.open && self.records.cursor.front().is_some_and(belongs)) {
+            return Ok(None);
+        }
+        Ok(self.records.next_pair()?.map(|(_, value)| value))
+    }
+
+    /// What it took to get here.
+    pub fn metrics(&self) -> SpillMetrics {
+        self.records.metrics()
+    }
+}
+
+impl fmt::Debug for Groups {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Groups").field("records", &self.records).finish_non_exhaustive()
+    }
+}
