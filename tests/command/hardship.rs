@@ -25,6 +25,13 @@ fn for_each_job(check: impl Fn(&Desk, &str, &str, &[u8])) {
     }
 }
 
+#[track_caller]
+fn assert_whole_or_refused_and_mended(desk: &Desk, command: &str, print: &str, expected: &[u8]) {
+    let printed = desk.shell(print).output().unwrap();
+    assert!(!printed.status.success() || printed.stdout == expected, "{command}");
+    assert!(desk.bytes(&format!("({command}); {print}")) == expected, "{command}");
+}
+
 #[test]
 fn after_a_kill_at_any_moment_the_output_is_whole_or_refused() {
     for_each_job(|desk, command, print, expected| {
@@ -42,9 +49,7 @@ fn after_a_kill_at_any_moment_the_output_is_whole_or_refused() {
             );
             child.kill().unwrap();
             killed += usize::from(!child.wait().unwrap().success());
-            let printed = desk.shell(print).output().unwrap();
-            assert!(!printed.status.success() || printed.stdout == expected);
-            assert!(desk.bytes(&format!("({command}); {print}")) == expected);
+            assert_whole_or_refused_and_mended(desk, &command, print, expected);
         }
         assert!(
             killed > 0
@@ -53,6 +58,29 @@ fn after_a_kill_at_any_moment_the_output_is_whole_or_refused() {
                     .iter()
                     .all(|name| ["in.csv", "out"].contains(&&**name) || name.starts_with(".tungsten-"))
         );
+    });
+}
+
+/// Random moments seldom fall between these calls, which are what replaces an earlier output.
+#[test]
+#[ignore = "needs `strace`; `make soak` runs it"]
+fn a_kill_before_each_rename_and_removal_leaves_the_output_whole_or_refused() {
+    for_each_job(|desk, command, print, expected| {
+        desk.run(command);
+        let mut kills = 0;
+        for calls in ["/^rename", "unlink", "/^rmdir|^mkdir", "/linkat"] {
+            let killer = |nth| {
+                format!(
+                    "strace -o /dev/null -e 'inject={calls}:signal=KILL:when={nth}' {command} --threads 1"
+                )
+            };
+            for _ in (1..).take_while(|&nth| !desk.shell(&killer(nth)).output().unwrap().status.success()) {
+                assert_whole_or_refused_and_mended(desk, command, print, expected);
+                kills += 1;
+                assert!(kills < 1000, "strace does not run the command");
+            }
+        }
+        assert!(kills >= 2, "{command}");
     });
 }
 

@@ -1,7 +1,8 @@
 //! A folder of results. They are written in a folder inside it, and moved up once all are whole.
 //!
-//! A record lists the files that we wrote: a shuffle's manifest, or a split's list. It moves last and is
-//! deleted last, so whenever a run dies, each file of ours is in the folder's record or in the staged one.
+//! A record lists the files that we wrote: a shuffle's manifest, or a split's list. It leaves the folder
+//! before its files and comes after them, so a folder with a record is whole. Whenever a run dies, each file
+//! of ours is in the folder's record, in the withdrawn one or in the staged one.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -18,6 +19,8 @@ use crate::manifest::{self, Manifest};
 const STAGING: &str = ".tungsten-unfinished";
 /// In the staging folder: an empty file for each that we wrote before.
 const EARLIER: &str = ".earlier";
+/// In the staging folder: the record of the run that is being deleted.
+const WITHDRAWN: &str = ".withdrawn";
 
 /// Dropping it removes what is staged, and the folders that were made for it.
 pub struct OutputFolder {
@@ -107,9 +110,15 @@ impl OutputFolder {
             Ok(())
         })?;
         self.barrier(&staging)?;
-        for_each_recorded(&self.path, |name| remove(&self.path.join(name)))?;
-        record_in(&self.path).map_or(Ok(()), |record| remove(&self.path.join(record)))?;
-        self.barrier(&self.path)?;
+        if let Some(record) = record_in(&self.path) {
+            let withdrawn = staging.join(WITHDRAWN);
+            fs::create_dir(&withdrawn)?;
+            self.barrier(&staging)?;
+            fs::rename(self.path.join(record), withdrawn.join(record))?;
+            self.barrier(&withdrawn)?;
+            self.barrier(&self.path)?;
+            self.remove_withdrawn()?;
+        }
         let move_up = |name: &Path| Ok(fs::rename(staging.join(name), self.path.join(name))?);
         let record = record_in(&staging).expect("the record is staged");
         for_each_recorded(&staging, move_up)?;
@@ -119,8 +128,19 @@ impl OutputFolder {
         std::mem::take(&mut self.created).iter().try_for_each(|folder| self.barrier(parent(folder)))
     }
 
+    /// Removes the files of a withdrawn record, and then that.
+    fn remove_withdrawn(&self) -> Result<()> {
+        let withdrawn = self.staging().join(WITHDRAWN);
+        let Some(record) = record_in(&withdrawn) else { return Ok(()) };
+        for_each_recorded(&withdrawn, |name| remove(&self.path.join(name)))?;
+        self.barrier(&self.path)?;
+        remove(&withdrawn.join(record))?;
+        self.barrier(&withdrawn)
+    }
+
     /// Removes the staging folder, and the files that had been moved up from it without their record.
     fn remove_unfinished(&self) -> Result<()> {
+        self.remove_withdrawn()?;
         let staging = self.staging();
         if record_in(&self.path).is_none() && for_each_recorded(&staging, |_| Ok(())).is_ok() {
             for_each_recorded(&staging, |name| {
