@@ -2,6 +2,7 @@
 
 mod budget;
 mod case;
+mod damage;
 mod faults;
 mod keyed;
 mod rng;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use budget::ScriptedBudget;
 pub use case::{Case, Row, grouped, read_rows};
+pub use damage::damaged_copies;
 pub use faults::ScriptedDisk;
 pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_length, concatenated};
 pub use rng::Rng;

@@ -42,6 +42,16 @@ fn a_run_that_died_while_publishing_is_replaced() {
 }
 
 #[test]
+fn a_run_that_died_while_deleting_the_last_one_is_replaced() {
+    let (desk, split) = (Desk::with("in.csv", ROWS), "tungsten split in.csv -k a -o out");
+    let withdrawn = "out/.tungsten-unfinished/.withdrawn";
+    desk.run(&format!(
+        "{split} -n 9; mkdir -p {withdrawn}; mv out/.tungsten-split {withdrawn}; {split} --by-value"
+    ));
+    assert_eq!(desk.list("out"), [".tungsten-split", "1.csv"]);
+}
+
+#[test]
 fn an_output_file_is_replaced_through_its_link_and_a_pipe_is_written_through() {
     let desk = Desk::with("in.csv", ROWS);
     desk.run(&format!(
@@ -63,4 +73,19 @@ fn overwriting_spares_an_input_and_a_strangers_manifest() {
     desk.put("site/manifest.json", "{}");
     desk.fails("tungsten split in.csv -k a -n 2 -o site --overwrite", 1, &["choose another folder"]);
     assert_eq!([desk.get("out/1.csv"), desk.get("site/manifest.json")], [ROWS, "{}"]);
+}
+
+#[test]
+fn statistics_never_replace_an_input_or_an_output() {
+    let desk = Desk::with("in.csv", "k\na\n");
+    desk.run("tungsten shuffle in.csv -k k -n 1 -o out; ln -s in.csv link");
+    for command in [
+        "sort in.csv -k k --stats link",
+        "aggregate in.csv -k k --count -o new.csv --stats ./new.csv",
+        "read out --stats out/manifest.json",
+        "shuffle in.csv -k k -n 1 -o out --overwrite --stats out/manifest.json",
+    ] {
+        desk.fails(&format!("tungsten {command}"), 2, &["--stats would replace"]);
+    }
+    assert_eq!(desk.run("cat in.csv; tungsten read out; ls"), "k\na\nk\na\nin.csv\nlink\nout\n");
 }

@@ -2,6 +2,7 @@
 #![cfg(feature = "cli")]
 
 mod aggregate;
+mod damage;
 mod docs;
 mod examples;
 mod folders;

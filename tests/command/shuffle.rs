@@ -50,23 +50,3 @@ fn a_row_of_an_eighth_of_the_budget_passes_on_any_thread_count() {
     assert!(desk.run("tungsten read out --memory 16m") == text);
     desk.fails("tungsten shuffle in.csv -k k -n 1 -o small --memory 8m", 1, &["line 1048578", "--memory"]);
 }
-
-#[test]
-fn a_damaged_folder_is_refused_by_the_files_name() {
-    let desk = Desk::with("in.csv", to_csv(HEADER, &orders(50)));
-    desk.run("tungsten shuffle in.csv -k key -n 3 -o sound; tungsten shuffle in.csv -k id -n 3 -o other");
-    for (damage, file) in [
-        ("rm out/*.data", "shuffle_0_0_0.data"),
-        ("truncate -s -1 out/*.data", "shuffle_0_0_0.data"),
-        ("cp other/shuffle* out", "shuffle_0_0_0.checksum.ADLER32"),
-        ("sed s/note/nope/ sound/manifest.json > out/manifest.json", "manifest.json"),
-        ("rm out/manifest.json", "manifest.json"),
-    ] {
-        desk.fails(
-            &format!("rm -rf out; cp -r sound out; {damage}; tungsten read out -o rows.csv"),
-            1,
-            &[file],
-        );
-        assert!(!desk.path("rows.csv").exists());
-    }
-}

@@ -122,3 +122,8 @@ pub fn to_csv<'a>(header: &[&str], rows: impl IntoIterator<Item = &'a [String; 3
 }
 
 pub const HEADER: &[&str] = &["id", "key", "note"];
+
+/// A manifest of these keys, which lack their closing brace, with a true checksum.
+pub fn sealed(open: &str) -> String {
+    format!("{open},\n  \"crc32\": {}\n}}\n", crc32fast::hash(open.as_bytes()))
+}

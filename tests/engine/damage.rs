@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use tungsten::testing::damaged_copies;
 use tungsten::{Codec, Error, ShuffleReader, Tuning};
 
 use crate::support::*;
@@ -15,17 +16,7 @@ fn every_flip_cut_swap_and_removal_names_the_file() {
         let output = site.write(&site.settings(), &pool(8 * MIB, tuning).task(), &rows).unwrap().output;
         for path in [output.data_path(), output.index_path(), output.checksum_path(site.format.checksum())] {
             let sound = fs::read(&path).unwrap();
-            let flip = |at: usize| [&sound[..at], &[sound[at] ^ 1 << (at % 8)], &sound[at + 1..]].concat();
-            let swap = |at: usize| {
-                let mut bytes = sound.clone();
-                bytes.swap(at, (at + 1 + at % 9) % sound.len());
-                bytes
-            };
-            let without = |at: usize| [&sound[..at], &sound[at + 1..]].concat();
-            let damaged =
-                (0..sound.len()).flat_map(|at| [flip(at), sound[..at].to_vec(), swap(at), without(at)]);
-            let damaged = damaged.filter(|bytes| *bytes != sound).map(Some);
-            for bytes in damaged.chain([Some([&sound[..], &[0]].concat()), None]) {
+            for bytes in damaged_copies(&sound).map(Some).chain([None]) {
                 bytes.map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes)).unwrap();
                 let error = site.read([0], 0..4).unwrap_err();
                 assert!(

@@ -9,4 +9,5 @@ mod memory;
 mod model;
 mod reentry;
 mod spills;
+mod stored;
 mod support;

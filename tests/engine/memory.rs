@@ -84,6 +84,17 @@ fn sixteen_writers_take_turns_in_room_for_four() {
 }
 
 #[test]
+fn a_writer_and_its_callers_block_are_granted_together() {
+    let (settings, (budget, task)) =
+        (Site::new(framed(20)).settings(), scripted_task(8 * MIB, small_pages()));
+    let (writer, block) = settings.build_with_block(&task, MIB).unwrap();
+    assert_eq!((budget.requests(), block.len()), (1, MIB));
+    drop(writer);
+    assert_eq!(task.used(), MIB);
+    assert!(matches!(settings.build_with_block(&task, usize::MAX), Err(Error::BudgetTooSmall { .. })));
+}
+
+#[test]
 fn a_wait_for_memory_can_be_cancelled() {
     let (memory, token) = (MemoryManager::new(MIB), CancelToken::new());
     let holder = memory.task();

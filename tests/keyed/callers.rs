@@ -86,3 +86,12 @@ fn a_sorter_whose_panic_was_caught_goes_no_further() {
     assert!(matches!(sorter.finish(), Err(Error::AlreadyFailed { .. })));
     assert_eq!(memory.used(), 0);
 }
+
+#[test]
+fn a_misuse_that_would_give_wrong_groups_is_refused() {
+    let (folder, task) = (tempfile::tempdir().unwrap(), pool(8 * MIB, small_pages()).task());
+    let shuffle = ShuffleManager::new(&folder).register(plain_case().spec(folder.path())).unwrap();
+    assert!(matches!(shuffle.reader(&task, 0..1).unwrap().groups(), Err(Error::InvalidArgument(_))));
+    let written = Sorter::new(&task).unwrap().write_partitioned([(1, "key", "value")]);
+    assert!(matches!(written, Err(Error::InvalidArgument(_))));
+}

@@ -42,7 +42,11 @@ fn any_keys_in_any_budget_come_out_as_from_a_stable_sort() {
         }
         let mut sorter = settings.build(&memory.task()).unwrap();
         rows.chunks(rng.pick(&[1, 300]))
-            .for_each(|batch| sorter.write_partitioned(batch.iter().copied()).unwrap());
+            .try_for_each(|batch| match partitions {
+                1 => sorter.write_batch(batch.iter().map(|row| (row.1, row.2))),
+                _ => sorter.write_partitioned(batch.iter().copied()),
+            })
+            .unwrap();
         let mut records = sorter.finish().unwrap();
         rows.sort_by(|a, b| {
             a.0.cmp(&b.0).then(if comparator { by_falling_length(a.1, b.1) } else { a.1.cmp(b.1) })

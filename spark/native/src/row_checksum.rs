@@ -3,32 +3,31 @@
 use std::hash::Hasher;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tungsten::MemoryBlock;
 use twox_hash::XxHash64;
 
 /// For one partition: the XOR of its rows' hashes, and their sum.
 type Totals = [u64; 2];
 
+/// Its totals are in the caller's memory, which starts as zeros.
 pub(crate) struct RowChecksums {
-    totals: MemoryBlock,
     partitions: usize,
     /// A row that comes in pieces, and how many of its bytes are still to come.
     unfinished: Option<(XxHash64, usize)>,
 }
 
 impl RowChecksums {
-    pub(crate) fn size(partitions: u32) -> usize {
-        partitions as usize * size_of::<Totals>()
+    pub(crate) fn new(partitions: u32) -> Self {
+        Self { partitions: partitions as usize, unfinished: None }
     }
 
-    pub(crate) fn new(mut totals: MemoryBlock, partitions: u32) -> Self {
-        totals.fill(0);
-        Self { totals, partitions: partitions as usize, unfinished: None }
+    /// The bytes of its totals.
+    pub(crate) fn size(&self) -> usize {
+        self.partitions * size_of::<Totals>()
     }
 
     /// Takes rows, each after its big-endian length. A row's first piece has at least that length.
-    pub(crate) fn add<'a>(&mut self, entries: impl Iterator<Item = (u32, &'a [u8])>) {
-        let totals: &mut [Totals] = cast_slice_mut(&mut self.totals);
+    pub(crate) fn add<'a>(&mut self, totals: &mut [u8], entries: impl Iterator<Item = (u32, &'a [u8])>) {
+        let totals: &mut [Totals] = cast_slice_mut(&mut totals[..self.size()]);
         for (partition, bytes) in entries {
             let hash = match bytes.split_first_chunk() {
                 Some((&len, row))
@@ -46,8 +45,8 @@ impl RowChecksums {
         }
     }
 
-    pub(crate) fn value(&self) -> u64 {
-        let totals: &[Totals] = &cast_slice(&self.totals)[..self.partitions];
+    pub(crate) fn value(&self, totals: &[u8]) -> u64 {
+        let totals: &[Totals] = cast_slice(&totals[..self.size()]);
         totals
             .iter()
             .fold(0u64, |all, [xor, sum]| all.wrapping_mul(31).wrapping_add(xor ^ sum.rotate_left(27)))
@@ -81,11 +80,11 @@ mod tests {
             (partition, [&[0, 0, 0, 16], &[0; 8][..], &value.to_le_bytes()].concat())
         });
         for piece in [4, 7, 19, 20] {
-            let block = tungsten::MemoryManager::new(4096).task().allocate(48, "a test").unwrap();
-            let mut checksums = RowChecksums::new(block, 3);
-            checksums
-                .add(rows.iter().flat_map(|(partition, row)| row.chunks(piece).map(|it| (*partition, it))));
-            assert_eq!(checksums.value(), 0x89af_06ed_a375_31f1);
+            let (mut checksums, mut totals) = (RowChecksums::new(3), [0u64; 6]);
+            let pieces =
+                rows.iter().flat_map(|(partition, row)| row.chunks(piece).map(|it| (*partition, it)));
+            checksums.add(cast_slice_mut(&mut totals), pieces);
+            assert_eq!(checksums.value(cast_slice(&totals)), 0x89af_06ed_a375_31f1);
         }
     }
 }

@@ -21,10 +21,10 @@ pub(crate) struct MapTask {
 struct Writing {
     writer: ShuffleWriter,
     format: Format,
-    batch: MemoryBlock,
+    /// The batch, and from `batch_size` on the totals of the row checksums.
+    block: MemoryBlock,
+    batch_size: usize,
     row_checksums: Option<RowChecksums>,
-    /// The bytes of the two blocks above.
-    overhead: usize,
 }
 
 impl MapTask {
@@ -40,24 +40,23 @@ impl MapTask {
         row_checksums: bool,
         batch_size: usize,
     ) -> Result<*mut u8> {
-        let writer = settings.build(&self.memory)?;
-        let before = self.memory.used();
-        let mut batch = self.memory.allocate(batch_size, "a batch of records")?;
-        let row_checksums = row_checksums
-            .then(|| self.memory.allocate(RowChecksums::size(format.partitions()), "row checksums"))
-            .transpose()?
-            .map(|totals| RowChecksums::new(totals, format.partitions()));
-        let (address, overhead) = (batch.as_mut_ptr(), self.memory.used() - before);
-        *self.lock() = Some(Writing { writer, format, batch, row_checksums, overhead });
+        let row_checksums = row_checksums.then(|| RowChecksums::new(format.partitions()));
+        let totals = row_checksums.as_ref().map_or(0, RowChecksums::size);
+        let (writer, mut block) = settings.build_with_block(&self.memory, batch_size + totals)?;
+        block[batch_size..].fill(0);
+        let address = block.as_mut_ptr();
+        *self.lock() = Some(Writing { writer, format, block, batch_size, row_checksums });
         Ok(address)
     }
 
     pub(crate) fn write(&self, len: usize) -> Result<()> {
         let mut writing = self.lock();
-        let Writing { writer, batch, row_checksums, .. } = writing.as_mut().ok_or(Failure::NotOpen)?;
+        let Writing { writer, block, batch_size, row_checksums, .. } =
+            writing.as_mut().ok_or(Failure::NotOpen)?;
+        let (batch, totals) = block.split_at_mut(*batch_size);
         writer.write_batch(entries(&batch[..len]))?;
         if let Some(checksums) = row_checksums {
-            checksums.add(entries(&batch[..len]));
+            checksums.add(totals, entries(&batch[..len]));
         }
         Ok(())
     }
@@ -70,7 +69,7 @@ impl MapTask {
         path: &Path,
         mut report: impl FnMut(usize, &[i64], &[i64]) -> Result<()>,
     ) -> Result<[i64; 6]> {
-        let Writing { writer, format, row_checksums, overhead, .. } =
+        let Writing { writer, format, block, batch_size, row_checksums } =
             self.lock().take().ok_or(Failure::NotOpen)?;
         let partitions = format.partitions() as usize;
         let empty = [[0; WINDOW], [format.checksum().of(&[]).into(); WINDOW]];
@@ -96,8 +95,8 @@ impl MapTask {
             metrics.write_time.as_nanos() as u64,
             metrics.spilled_bytes,
             metrics.spilled_memory_bytes,
-            metrics.peak_memory_bytes + overhead as u64,
-            row_checksums.map_or(0, |checksums| checksums.value()),
+            metrics.peak_memory_bytes + block.len() as u64,
+            row_checksums.map_or(0, |checksums| checksums.value(&block[batch_size..])),
         ];
         Ok(figures.map(|figure| figure as i64))
     }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -86,6 +86,20 @@ impl Job {
         })
     }
 
+    /// Refuses a `--stats` that would replace this input or output.
+    pub fn spare(&self, path: &Path) -> Result<()> {
+        if self.stats_file.as_ref().is_some_and(|stats| stats.would_replace(path)) {
+            return Err(usage(format!("--stats would replace {path:?}; give it a file of its own")));
+        }
+        Ok(())
+    }
+
+    /// The file that `-o` names, or else standard output.
+    pub fn output_file(&self, path: Option<&Path>) -> Result<OutputFile> {
+        path.map_or(Ok(()), |path| self.spare(path))?;
+        OutputFile::create(path, self.options.sync)
+    }
+
     pub fn most_threads(&self) -> usize {
         self.options.threads.map_or(Hardware::detect().cpus, usize::from).min(MAX_THREADS)
     }
@@ -110,6 +124,7 @@ impl Job {
         options: &TableOptions,
         work: impl Fn(Table<'_>, &Resources) -> Result<T>,
     ) -> Result<T> {
+        options.paths.iter().try_for_each(|path| self.spare(path))?;
         let inputs = options.paths.iter().map(|path| Input::find(path)).collect::<Result<Vec<_>>>()?;
         if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
             return Err(usage("standard input can be read only once; give `-` once"));

@@ -9,8 +9,7 @@ use tungsten::ShuffleReader;
 
 use crate::failure::usage;
 use crate::job::{Job, count};
-use crate::manifest::Manifest;
-use crate::output::OutputFile;
+use crate::manifest::{self, Manifest};
 use crate::stats::Stats;
 
 /// Print the rows of a shuffle folder: partitions in order, and each one's rows in input order
@@ -44,6 +43,7 @@ fn partitions(text: &str) -> Result<Range<u32>, &'static str> {
 impl Read {
     pub fn run(self, job: Job) -> Result<()> {
         let (manifest, began) = (Manifest::load(&self.folder)?, Instant::now());
+        job.spare(&self.folder.join(manifest::FILE_NAME))?;
         let format = manifest.shuffle_format()?;
         let all = 0..format.partitions();
         let wanted = self.partitions.unwrap_or(all.clone());
@@ -61,7 +61,7 @@ impl Read {
             bail!("{file:?} is damaged: {problem}; run `tungsten shuffle` again");
         }
 
-        let mut output = OutputFile::create(self.output.as_deref(), job.options.sync)?;
+        let mut output = job.output_file(self.output.as_deref())?;
         job.begin_writing(&mut output, (wanted == all).then(|| manifest.text_bytes()));
         if let Some(header) = manifest.header() {
             output.write_row(&header)?;

@@ -10,7 +10,7 @@ use tungsten::{Codec, Format, Framing, MapOutput, MapStatus, ShuffleWriter};
 
 use crate::job::{Job, count};
 use crate::keys::partition_of;
-use crate::manifest::Manifest;
+use crate::manifest::{self, Manifest};
 use crate::output::OutputFolder;
 use crate::stats::Stats;
 use crate::table::{Row, RowSink, TableOptions};
@@ -45,6 +45,7 @@ fn codecs() -> impl TypedValueParser<Value = Codec> {
 
 impl Shuffle {
     pub fn run(self, job: Job) -> Result<()> {
+        job.spare(&self.output.join(manifest::FILE_NAME))?;
         let format =
             Format::new(self.partitions)?.with_codec(self.codec).with_framing(Framing::LengthPrefixed);
         let settings = ShuffleWriter::builder(format).sync(job.options.sync);

@@ -8,7 +8,6 @@ use tungsten::KeyBuilder;
 
 use crate::job::Job;
 use crate::number::NumberOptions;
-use crate::output::OutputFile;
 use crate::parts::{Merged, SortKey, sort_rows};
 use crate::table::{Row, Schema, TableOptions};
 
@@ -91,7 +90,7 @@ impl Sort {
             let columns =
                 fields.0.iter().map(|field| table.schema.column(field.name)).collect::<Result<Vec<_>>>()?;
             let (header, mut output) =
-                (table.schema.header.clone(), OutputFile::create(self.output.as_deref(), job.options.sync)?);
+                (table.schema.header.clone(), job.output_file(self.output.as_deref())?);
             let Merged { mut records, bytes, mut stats, .. } =
                 sort_rows(&job, table, resources, &columns, &fields)?;
 

@@ -6,7 +6,7 @@ use super::state::State;
 use crate::Result;
 use crate::error::check_range;
 use crate::hardware::Tuning;
-use crate::memory::{Reservation, Shared, TaskMemory};
+use crate::memory::{MemoryBlock, Reservation, Shared, TaskMemory};
 use crate::shuffle::Strategy;
 use crate::storage::{Format, SpillSettings, spill_setters};
 
@@ -73,6 +73,16 @@ impl WriterBuilder {
         let (share, mut funds) =
             task.reserve_minimum("a shuffle writer", |share| self.minimum(task, share))?;
         self.build_from(task, share, &mut funds)
+    }
+
+    /// Like [`build`](Self::build), with a block of `bytes` for the caller, such as to gather batches in.
+    ///
+    /// Both are granted at once. Tasks that asked for them in turn could each wait for the others' halves.
+    pub fn build_with_block(&self, task: &TaskMemory, bytes: usize) -> Result<(ShuffleWriter, MemoryBlock)> {
+        self.check()?;
+        let minimum = |share| self.minimum(task, share).saturating_add(MemoryBlock::cost(bytes));
+        let (share, mut funds) = task.reserve_minimum("a shuffle writer", minimum)?;
+        Ok((self.build_from(task, share, &mut funds)?, MemoryBlock::new(bytes, &mut funds)?))
     }
 
     pub(crate) fn check(&self) -> Result<()> {

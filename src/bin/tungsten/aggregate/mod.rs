@@ -13,7 +13,6 @@ use tungsten::{Aggregator, AggregatorBuilder, Records, SorterBuilder, TaskMemory
 use crate::job::{Job, count};
 use crate::keys::Keys;
 use crate::number::NumberOptions;
-use crate::output::OutputFile;
 use crate::parts::{self, Merged, Meter, Part};
 use crate::table::{Row, RowSink, TableOptions};
 use measures::Measures;
@@ -61,7 +60,7 @@ impl Aggregate {
             let columns = names.map(|name| table.schema.column(name)).collect::<Result<Vec<_>>>()?;
             let states = States::new(&self.measures, &self.numbers);
             let mut printer = Printer::new(&table.schema, self.keys.len(), &columns, &states);
-            let mut output = OutputFile::create(self.output.as_deref(), job.options.sync)?;
+            let mut output = job.output_file(self.output.as_deref())?;
 
             let settings = job
                 .options

@@ -70,6 +70,16 @@ impl OutputFile {
         }
     }
 
+    /// Whether committing this would put it in the place of `path`.
+    pub fn would_replace(&self, path: &Path) -> bool {
+        let resolve = |path: &Path| {
+            path.canonicalize()
+                .ok()
+                .or_else(|| Some(parent(path).canonicalize().ok()?.join(path.file_name()?)))
+        };
+        self.replaces.as_ref().is_some_and(|(target, _)| resolve(target) == resolve(path))
+    }
+
     pub fn show_on(&mut self, progress: ProgressBar) {
         self.progress = Some((progress, self.bytes));
     }
