@@ -6,7 +6,7 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test lint test-rust test-spark test-spark-all test-huge test-neon test-asan soak jar spark-demo bench profile fuzz
+.PHONY: test lint test-rust test-spark test-spark-all test-huge test-neon test-asan soak mutants deny jar spark-demo bench profile fuzz
 
 test: lint test-rust test-spark
 
@@ -56,6 +56,15 @@ soak:
 test-asan:
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address ASAN_OPTIONS=allocator_may_return_null=1 cargo test --locked \
 		--target $(shell uname -m)-unknown-linux-gnu --lib --bins --test engine --test keyed
+
+# Needs `cargo install --locked cargo-mutants`. All 2,000 mutants take many hours, so SHARD picks every nth.
+SHARD ?= 0/1
+mutants:
+	RUSTC_BOOTSTRAP=1 cargo mutants --shard $(SHARD) --sharding round-robin --jobs 2 --output target
+
+# Needs `cargo install --locked cargo-deny`.
+deny:
+	cargo deny --locked check licenses sources
 
 # Needs qemu-user, gcc-aarch64-linux-gnu and `rustup target add aarch64-unknown-linux-gnu`.
 test-neon:

@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (mut counts, mut out) = (counts.finish()?, BufWriter::new(io::stdout().lock()));
     while let Some((word, count)) = counts.next_pair()? {
         out.write_all(word)?;
-        writeln!(out, "\t{}", Count::of(count)?)?;
+        writeln!(out, "\t{}", Count::decode(count)?)?;
     }
     Ok(out.flush()?)
 }

@@ -78,7 +78,7 @@ pub enum Error {
         problem: String,
     },
 
-    /// A block from a caller's [`BlockSource`](crate::BlockSource) is not what was stored.
+    /// A block from a caller's [`BlockSource`](crate::transport::BlockSource) is not what was stored.
     #[error("partition {partition} of map {map} is damaged: {problem}; write this map output again")]
     #[non_exhaustive]
     BlockDamaged {

@@ -29,7 +29,7 @@
 //! | Shuffle keys and values, combining or ordering them | [`ShuffleManager`] |
 //! | Sort or group more than fits in memory | [`Sorter`] and [`KeyBuilder`] |
 //! | Aggregate it | [`Aggregator`] and [`Combiner`] |
-//! | Move blocks over a transport of your own | [`Sink`] and [`BlockSource`] |
+//! | Move blocks over a transport of your own | [`transport`] |
 
 mod aggregate;
 mod cancel;
@@ -46,22 +46,34 @@ mod sync;
 #[allow(missing_docs)]
 pub mod testing;
 
-pub use aggregate::{Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, Sum};
+pub use aggregate::{Addition, Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, Sum};
 pub use cancel::CancelToken;
-pub use codec::{Checksum, Codec, CorruptStream, DecodeStep, Decompressor};
+pub use codec::{Checksum, Codec};
 pub use error::{Error, Result};
 pub use hardware::{Hardware, HugePages, Tuning};
 pub use memory::{
-    Address, Allocator, Budget, Consumer, MemoryBlock, MemoryManager, MemoryManagerBuilder, Page, PageTable,
-    Reservation, TaskBuilder, TaskMemory,
+    Allocator, Budget, Consumer, MemoryBlock, MemoryManager, MemoryManagerBuilder, Reservation, TaskBuilder,
+    TaskMemory,
 };
 pub use shuffle::{
-    HashPartitioner, JavaHash, KeySample, Layout, MapData, MapReport, MapStatus, MapWriter, Partitioner,
+    HashPartitioner, JavaHash, KeySample, Layout, MapReport, MapStatus, MapWriter, Partitioner,
     RangePartitioner, ReadMetrics, ReaderBuilder, ReduceReader, Shuffle, ShuffleManager, ShuffleReader,
-    ShuffleSpec, ShuffleWriter, Sink, SqlHash, Strategy, WriteMetrics, WriterBuilder, WriterKind,
+    ShuffleSpec, ShuffleWriter, SqlHash, Strategy, WriteMetrics, WriterBuilder, WriterKind,
 };
-pub use sort::{Groups, KeyBuilder, KeyOrder, KeyReader, Records, Sorter, SorterBuilder, SpillMetrics};
-pub use storage::{Block, BlockSource, Format, Framing, MapOutput, Piece, Segment};
+pub use sort::{Groups, KeyBuilder, KeyOrder, KeyReader, Pairs, Sorter, SorterBuilder, SpillMetrics};
+pub use storage::{Format, Framing, MapOutput};
+
+/// For an engine that keeps structures of its own in a task's memory, at 8 bytes per address.
+pub mod pages {
+    pub use crate::memory::{Address, Page, PageTable};
+}
+
+/// For an engine that stores, moves or decodes map outputs by itself.
+pub mod transport {
+    pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
+    pub use crate::shuffle::{PendingOutput, Sink};
+    pub use crate::storage::{Block, BlockSource, Piece, Segment};
+}
 
 /// The README's Rust examples run as tests.
 #[cfg(doctest)]

@@ -72,7 +72,7 @@ pub fn pointers(count: usize, partitions: usize) -> Vec<PackedPointer> {
 }
 
 pub fn sort_ours(pointers: &[PackedPointer], memory: &MemoryManager) -> Duration {
-    let mut array = pointer_array(&memory.task(), memory.tuning().page_size(memory.capacity()), pointers);
+    let mut array = pointer_array(&memory.task(), memory.tuning().page_size(memory.budget()), pointers);
     let mut counters = vec![0; 1 << memory.tuning().radix_bits()];
     let began = Instant::now();
     array.sort(&mut counters);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tungsten::testing::Rng;
 use tungsten::{
-    Aggregator, Count, HashPartitioner, Layout, MemoryManager, Records, ShuffleManager, ShuffleSpec, Sorter,
+    Aggregator, Count, HashPartitioner, Layout, MemoryManager, Pairs, ShuffleManager, ShuffleSpec, Sorter,
 };
 
 pub const RECORDS: usize = 10_000_000;
@@ -24,7 +24,7 @@ pub enum Keys {
 }
 
 /// Keys of one length, each followed by an 8-byte value.
-pub struct Pairs {
+pub struct KeyedInput {
     arena: Vec<u8>,
     key_len: usize,
 }
@@ -33,7 +33,7 @@ impl Keys {
     pub const ALL: [Self; 4] = [Self::Uniform, Self::Zipf, Self::Sorted, Self::CommonPrefix];
 
     /// `RECORDS` pairs with keys out of `distinct` possible ones.
-    pub fn pairs(self, distinct: usize) -> Pairs {
+    pub fn pairs(self, distinct: usize) -> KeyedInput {
         let prefix: &[u8] = if matches!(self, Self::CommonPrefix) {
             b"s3://warehouse/tables/orders/year=2026/month=12/"
         } else {
@@ -53,11 +53,11 @@ impl Keys {
             };
             arena.extend([prefix, &key, &at.to_le_bytes()].concat());
         }
-        Pairs { arena, key_len: prefix.len() + 16 }
+        KeyedInput { arena, key_len: prefix.len() + 16 }
     }
 }
 
-impl Pairs {
+impl KeyedInput {
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         self.arena.chunks_exact(self.key_len + VALUE).map(|pair| pair.split_at(self.key_len))
     }
@@ -75,7 +75,7 @@ fn visit(key: &[u8], value: &[u8]) -> u8 {
     key[key.len() - 1] ^ value[0]
 }
 
-fn read(mut records: Records) {
+fn read(mut records: Pairs) {
     let mut sum = 0;
     while let Some((key, value)) = records.next_pair().unwrap() {
         sum ^= visit(key, value);
@@ -83,7 +83,7 @@ fn read(mut records: Records) {
     black_box(sum);
 }
 
-pub fn sort(pairs: &Pairs, memory: &MemoryManager) -> Duration {
+pub fn sort(pairs: &KeyedInput, memory: &MemoryManager) -> Duration {
     timed(|| {
         let mut sorter = Sorter::new(&memory.task()).unwrap();
         sorter.write_batch(pairs.iter()).unwrap();
@@ -92,7 +92,7 @@ pub fn sort(pairs: &Pairs, memory: &MemoryManager) -> Duration {
 }
 
 /// It sorts slices of the input where it lies, so unlike ours it copies nothing in.
-pub fn sort_unstable(pairs: &Pairs) -> Duration {
+pub fn sort_unstable(pairs: &KeyedInput) -> Duration {
     timed(|| {
         let mut slices: Vec<_> = pairs.arena.chunks_exact(pairs.key_len + VALUE).collect();
         slices.sort_unstable_by_key(|pair| &pair[..pair.len() - VALUE]);
@@ -102,7 +102,7 @@ pub fn sort_unstable(pairs: &Pairs) -> Duration {
     })
 }
 
-pub fn aggregate(pairs: &Pairs, memory: &MemoryManager) -> Duration {
+pub fn aggregate(pairs: &KeyedInput, memory: &MemoryManager) -> Duration {
     timed(|| {
         let mut counts = Aggregator::new(&memory.task(), Count).unwrap();
         counts.write_batch(pairs.iter()).unwrap();
@@ -111,7 +111,7 @@ pub fn aggregate(pairs: &Pairs, memory: &MemoryManager) -> Duration {
 }
 
 /// The time, and the bytes of its table and keys, without what the allocator adds.
-pub fn hashbrown(pairs: &Pairs) -> (Duration, usize) {
+pub fn hashbrown(pairs: &KeyedInput) -> (Duration, usize) {
     let mut counts = hashbrown::HashMap::<Vec<u8>, u64>::new();
     let time = timed(|| {
         pairs.iter().for_each(|(key, _)| *counts.entry_ref(key).or_default() += 1);
@@ -121,7 +121,7 @@ pub fn hashbrown(pairs: &Pairs) -> (Duration, usize) {
 }
 
 /// One map into 200 partitions.
-pub fn map_side(pairs: &Pairs, memory: &MemoryManager, combine: bool) -> Duration {
+pub fn map_side(pairs: &KeyedInput, memory: &MemoryManager, combine: bool) -> Duration {
     let (folder, spec) = (tempfile::tempdir().unwrap(), ShuffleSpec::new(1, HashPartitioner::new(200)));
     let shuffle = ShuffleManager::new(folder.path())
         .register(if combine { spec.combiner(tungsten::Max) } else { spec })
@@ -134,7 +134,7 @@ pub fn map_side(pairs: &Pairs, memory: &MemoryManager, combine: bool) -> Duratio
 }
 
 /// 100 maps and then 1,000 readers, one after another. Returns their times, the files and the peak memory.
-pub fn layout(pairs: &Pairs, layout: Layout) -> ([Duration; 2], usize, usize) {
+pub fn layout(pairs: &KeyedInput, layout: Layout) -> ([Duration; 2], usize, usize) {
     let (folder, memory) = (tempfile::tempdir().unwrap(), super::jobs::pool(64 << 20));
     let manager = ShuffleManager::with_memory(folder.path(), 1 << 30);
     let shuffle = manager

@@ -1,7 +1,8 @@
 //! The packed decoder on forged blocks whose checksums are true: bytes or an error, in bounded room.
 #![no_main]
 
-use tungsten::{Codec, Decompressor, DecodeStep};
+use tungsten::Codec;
+use tungsten::transport::{DecodeStep, Decompressor};
 
 libfuzzer_sys::fuzz_target!(|input: (u16, u8, &[u8])| {
     let (last_byte, method, payload) = input;

@@ -7,12 +7,12 @@ mod failure;
 #[path = "../../src/bin/tungsten/table/mod.rs"]
 mod table;
 
-use table::{Input, Resources, Row, Sink, Table, TableOptions};
+use table::{Input, Resources, Row, RowSink, Table, TableOptions};
 use tungsten::{Allocator, CancelToken, MemoryManager};
 
 struct Collect(Vec<[Vec<u8>; 2]>);
 
-impl Sink for Collect {
+impl RowSink for Collect {
     type Output = Vec<[Vec<u8>; 2]>;
 
     fn take(&mut self, rows: &[Row<'_>]) -> anyhow::Result<()> {

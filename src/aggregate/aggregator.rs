@@ -9,7 +9,7 @@ use super::{Combiner, States};
 use crate::Result;
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{External, Head, KeyOrder, Merging, Order, Pair, Recipe, Records};
+use crate::sort::{External, Head, KeyOrder, Merging, Order, Pair, Pairs, Recipe};
 use crate::storage::{SpillSettings, spill_setters};
 
 /// Combines any amount of values into one state per key, in what memory the task's budget grants.
@@ -24,7 +24,7 @@ use crate::storage::{SpillSettings, spill_setters};
 /// counts.write_batch([("W", ""); 3])?;
 /// let mut records = counts.finish()?;
 /// let (key, state) = records.next_pair()?.expect("there is one key");
-/// assert_eq!((key, Count::of(state)?), (&b"W"[..], 3));
+/// assert_eq!((key, Count::decode(state)?), (&b"W"[..], 3));
 /// # Ok::<(), tungsten::Error>(())
 /// ```
 pub struct Aggregator(External<Table>);
@@ -68,7 +68,7 @@ impl Aggregator {
     }
 
     /// Ends the input, and returns each key with its state. Their order differs from run to run.
-    pub fn finish(self) -> Result<Records> {
+    pub fn finish(self) -> Result<Pairs> {
         self.0.finish()
     }
 }
@@ -119,8 +119,8 @@ impl AggregatorBuilder {
 
     /// Merges the results of aggregators that this builder or its clones made, such as one per thread,
     /// into one state per key. An earlier part's values count as earlier.
-    pub fn merge(&self, task: &TaskMemory, parts: Vec<Records>) -> Result<Records> {
-        Records::merge(parts, &self.recipe().merging, task)
+    pub fn merge(&self, task: &TaskMemory, parts: Vec<Pairs>) -> Result<Pairs> {
+        Pairs::merge(parts, &self.recipe().merging, task)
     }
 
     /// Builds out of `funds`, which hold the minimum for `share`.

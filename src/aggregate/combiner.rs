@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::memory::copy_short;
 use crate::sort::Fold;
 
 /// Keeps a state per key, as bytes that are updated in place.
@@ -10,23 +11,21 @@ use crate::sort::Fold;
 /// Values reach a state in the order written, and `merge` is given the later state second, so it must be
 /// associative but need not commute. Return [`Error::caller`](crate::Error::caller) to fail the work.
 ///
-/// A state grows at its end: say by how much, and the next call finds that many zeros added.
+/// A state starts as zeros. It grows at its end: say by how much, and the next call finds that many more.
 ///
 /// ```
-/// use tungsten::{Combiner, Result};
+/// use tungsten::{Addition, Combiner, Result};
 ///
 /// /// Joins a key's values.
 /// struct Concat;
 ///
 /// impl Combiner for Concat {
-///     fn size(&self, value: &[u8]) -> usize {
+///     fn initial_size(&self, value: &[u8]) -> usize {
 ///         value.len()
 ///     }
-///     fn update_growth(&self, _: &[u8], value: &[u8]) -> usize {
-///         value.len()
-///     }
-///     fn merge_growth(&self, _: &[u8], later: &[u8]) -> usize {
-///         later.len()
+///     fn growth(&self, _: &[u8], addition: Addition<'_>) -> usize {
+///         let (Addition::Value(bytes) | Addition::State(bytes)) = addition;
+///         bytes.len()
 ///     }
 ///     fn create(&self, state: &mut [u8], value: &[u8]) -> Result<()> {
 ///         self.update(state, value)
@@ -43,9 +42,9 @@ use crate::sort::Fold;
 /// ```
 pub trait Combiner: Send + Sync + 'static {
     /// The length of the state that a key's first value makes.
-    fn size(&self, value: &[u8]) -> usize;
+    fn initial_size(&self, value: &[u8]) -> usize;
 
-    /// Fills all of a new state, whose bytes may be anything, from the key's first value.
+    /// Fills a new state from the key's first value.
     fn create(&self, state: &mut [u8], value: &[u8]) -> Result<()>;
 
     /// Adds a later value.
@@ -54,15 +53,29 @@ pub trait Combiner: Send + Sync + 'static {
     /// Adds the state of later values.
     fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()>;
 
-    /// How many bytes the state gains in [`update`](Self::update). Default: none.
-    fn update_growth(&self, _state: &[u8], _value: &[u8]) -> usize {
+    /// How many bytes `state` gains from what is about to be added. Default: none.
+    fn growth(&self, _state: &[u8], _addition: Addition<'_>) -> usize {
         0
     }
+}
 
-    /// How many bytes the state gains in [`merge`](Self::merge). Default: none.
-    fn merge_growth(&self, _state: &[u8], _later: &[u8]) -> usize {
-        0
+/// What a state is about to take in.
+#[derive(Clone, Copy, Debug)]
+pub enum Addition<'a> {
+    /// A value, by [`Combiner::update`].
+    Value(&'a [u8]),
+    /// The state of later values, by [`Combiner::merge`].
+    State(&'a [u8]),
+}
+
+/// Makes a state in `room`, which holds whatever its page held before.
+#[inline(always)]
+pub(crate) fn create_state(combiner: &dyn Combiner, room: &mut [u8], value: &[u8]) -> Result<()> {
+    match [0; 64].get(..room.len()) {
+        Some(zeros) => copy_short(room, zeros),
+        None => room.fill(0),
     }
+    combiner.create(room, value)
 }
 
 /// A combiner at work on states that it has made before, as in a merge or on the reduce side.
@@ -70,7 +83,7 @@ pub(crate) struct States(pub(crate) Arc<dyn Combiner>);
 
 impl Fold for States {
     fn growth(&self, state: &[u8], later: &[u8]) -> usize {
-        self.0.merge_growth(state, later)
+        self.0.growth(state, Addition::State(later))
     }
 
     fn fold(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
@@ -79,7 +92,7 @@ impl Fold for States {
 }
 
 impl Combiner for States {
-    fn size(&self, state: &[u8]) -> usize {
+    fn initial_size(&self, state: &[u8]) -> usize {
         state.len()
     }
 
@@ -96,11 +109,8 @@ impl Combiner for States {
         self.0.merge(state, later)
     }
 
-    fn update_growth(&self, state: &[u8], later: &[u8]) -> usize {
-        self.0.merge_growth(state, later)
-    }
-
-    fn merge_growth(&self, state: &[u8], later: &[u8]) -> usize {
-        self.0.merge_growth(state, later)
+    fn growth(&self, state: &[u8], addition: Addition<'_>) -> usize {
+        let (Addition::Value(later) | Addition::State(later)) = addition;
+        self.0.growth(state, Addition::State(later))
     }
 }

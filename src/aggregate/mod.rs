@@ -8,6 +8,6 @@ mod slots;
 mod table;
 
 pub use aggregator::{Aggregator, AggregatorBuilder};
-pub use combiner::Combiner;
-pub(crate) use combiner::States;
+pub use combiner::{Addition, Combiner};
+pub(crate) use combiner::{States, create_state};
 pub use ready_made::{Count, Max, Min, Sum};

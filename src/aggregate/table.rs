@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Combiner;
 use super::hasher::Hasher;
 use super::slots::{MAX_PROBES, Slot, Slots};
+use super::{Addition, Combiner, create_state};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, same_short};
 use crate::sort::{Arena, Buffer, Frame, Lack, Pair};
@@ -78,12 +78,17 @@ impl Table {
                     if self.len >= slots.capacity() {
                         return Ok(Stop::Crowded);
                     }
-                    let size = Frame::size_for(TAG_LEN + pair.key.len(), self.combiner.size(pair.value))?;
+                    let size =
+                        Frame::size_for(TAG_LEN + pair.key.len(), self.combiner.initial_size(pair.value))?;
                     if let Some(lack) = self.arena.make_room(size, funds)? {
                         return Ok(Stop::Lacks(lack));
                     }
                     let (place, room) = self.arena.push(size);
-                    self.combiner.create(Frame::begin(room, &tag.to_be_bytes(), pair.key), pair.value)?;
+                    create_state(
+                        &*self.combiner,
+                        Frame::begin(room, &tag.to_be_bytes(), pair.key),
+                        pair.value,
+                    )?;
                     slots.all_mut()[found] = Slot::new(tag, false, place);
                     (self.len, self.largest) = (self.len + 1, self.largest.max(size));
                     break;
@@ -94,7 +99,7 @@ impl Table {
                     continue;
                 }
                 let (mut state, mut place) = (frame.value_offset()..frame.size(), slot.place());
-                if let growth @ 1.. = self.combiner.update_growth(frame.value(), pair.value) {
+                if let growth @ 1.. = self.combiner.growth(frame.value(), Addition::Value(pair.value)) {
                     state.end = Frame::size_for(frame.key().len(), state.len().saturating_add(growth))?;
                     if let Some(lack) =
                         extend(&mut self.arena, &mut slots.all_mut()[found], state.end, funds)?

@@ -3,7 +3,7 @@
 /// One task's account with a memory pool.
 ///
 /// A [`MemoryManager`](super::MemoryManager) has a fair pool of its own. Implement this to put another
-/// engine's accounting in its place, and pass it to [`TaskBuilder::budget`](super::TaskBuilder::budget).
+/// engine's accounting in its place, and pass it to [`TaskBuilder::charge_to`](super::TaskBuilder::charge_to).
 ///
 /// No lock is held while these methods run, so they may call back into
 /// [`TaskMemory::spill`](super::TaskMemory::spill), from this thread or another.

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 /// A pool of memory that tasks share fairly. Clones share the pool.
 ///
 /// Freed blocks are kept for reuse, inside the same budget: [`used`](Self::used) and
-/// [`idle`](Self::idle) bytes together never occupy more than the [`capacity`](Self::capacity).
+/// [`idle`](Self::idle) bytes together never occupy more than the [`budget`](Self::budget).
 ///
 /// ```
 /// let memory = tungsten::MemoryManager::new(1 << 20);
@@ -26,7 +26,7 @@ use crate::{Error, Result};
 pub struct MemoryManager {
     pub(super) pool: Arc<Pool>,
     pub(super) expected_share: usize,
-    capacity: usize,
+    budget: usize,
     allocator: Allocator,
     tuning: Tuning,
 }
@@ -43,6 +43,8 @@ impl MemoryManager {
     }
 
     /// The memory of a new task, drawn from this pool.
+    ///
+    /// Use one task per thread. Tasks wait for each other's memory, so a thread with two can wait for itself.
     pub fn task(&self) -> TaskMemory {
         self.task_builder().build()
     }
@@ -53,8 +55,8 @@ impl MemoryManager {
     }
 
     /// The pool's size in bytes.
-    pub fn capacity(&self) -> usize {
-        self.capacity
+    pub fn budget(&self) -> usize {
+        self.budget
     }
 
     /// The bytes that tasks hold from this pool now.
@@ -89,7 +91,7 @@ impl MemoryManager {
 impl fmt::Debug for MemoryManager {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("MemoryManager");
-        fields.field("capacity", &self.capacity).field("used", &self.used()).finish_non_exhaustive()
+        fields.field("budget", &self.budget).field("used", &self.used()).finish_non_exhaustive()
     }
 }
 
@@ -131,12 +133,12 @@ impl MemoryManagerBuilder {
     /// Creates the pool. Nothing is allocated until a task asks.
     pub fn build(self) -> MemoryManager {
         let tuning = self.tuning.unwrap_or_else(Tuning::detect);
-        let capacity = self.budget.unwrap_or(tuning.default_budget());
-        let expected_share = capacity / self.tasks.unwrap_or(Hardware::detect().cpus).max(1);
+        let budget = self.budget.unwrap_or(tuning.default_budget());
+        let expected_share = budget / self.tasks.unwrap_or(Hardware::detect().cpus).max(1);
         MemoryManager {
-            pool: Arc::new(Pool::new(capacity)),
+            pool: Arc::new(Pool::new(budget)),
             expected_share,
-            capacity,
+            budget,
             allocator: self.allocator,
             tuning,
         }

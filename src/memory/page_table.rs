@@ -9,7 +9,7 @@ use super::{Address, Page};
 ///
 /// ```
 /// let task = tungsten::MemoryManager::new(1 << 20).task();
-/// let mut table = tungsten::PageTable::default();
+/// let mut table = tungsten::pages::PageTable::default();
 /// let address = table.insert(task.try_allocate_page(4096)?.expect("there is room")).advanced(100);
 /// table.at_mut(address)[..2].copy_from_slice(b"hi");
 /// assert!(table.at(address).starts_with(b"hi"));
@@ -19,7 +19,7 @@ use super::{Address, Page};
 /// Bytes of a page cannot outlive the table's hold on it:
 ///
 /// ```compile_fail,E0505
-/// fn stale(table: tungsten::PageTable, address: tungsten::Address) -> u8 {
+/// fn stale(table: tungsten::pages::PageTable, address: tungsten::pages::Address) -> u8 {
 ///     let bytes = table.at(address);
 ///     drop(table.into_pages());
 ///     bytes[0]

@@ -231,7 +231,7 @@ impl TaskBuilder {
     }
 
     /// Charges the task to `budget`. The manager's pool then pays only for the blocks it keeps idle.
-    pub fn budget(mut self, budget: Arc<dyn Budget>) -> Self {
+    pub fn charge_to(mut self, budget: Arc<dyn Budget>) -> Self {
         self.budget = Some(budget);
         self
     }

@@ -10,6 +10,6 @@ mod writer;
 pub use keyed::{MapReport, MapWriter, ReduceReader, Shuffle, ShuffleManager, ShuffleSpec, WriterKind};
 pub use partition::{HashPartitioner, JavaHash, KeySample, Partitioner, RangePartitioner, SqlHash};
 pub use reader::{ReadMetrics, ReaderBuilder, ShuffleReader};
-pub use sinks::{Layout, MapData, Sink};
+pub use sinks::{Layout, PendingOutput, Sink};
 pub use status::{MapStatus, Strategy, WriteMetrics};
 pub use writer::{ShuffleWriter, WriterBuilder};

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::{Frame, Frames, Records, SpillMetrics};
+use super::{Frame, Frames, Pairs, SpillMetrics};
 use crate::Result;
 
 /// Each key once, and then its values one by one, so that a group may be larger than memory.
@@ -23,16 +23,16 @@ use crate::Result;
 /// # Ok::<(), tungsten::Error>(())
 /// ```
 pub struct Groups {
-    records: Records,
+    pairs: Pairs,
     /// The current key, with its head.
     key: Frames,
     open: bool,
 }
 
-impl Records {
+impl Pairs {
     /// The same pairs, with those of one key as a group.
     pub fn groups(self) -> Result<Groups> {
-        Ok(Groups { key: Frames::allocate(&self.task)?, open: false, records: self })
+        Ok(Groups { key: Frames::allocate(&self.task)?, open: false, pairs: self })
     }
 }
 
@@ -42,7 +42,7 @@ impl Groups {
         while self.next_value()?.is_some() {}
         self.open = false;
         self.key.clear();
-        let Some(first) = self.records.cursor.front() else { return Ok(None) };
+        let Some(first) = self.pairs.cursor.front() else { return Ok(None) };
         self.key.extend(first.key().len())?.copy_from_slice(first.key());
         self.open = true;
         Ok(Some(self.key()))
@@ -50,29 +50,29 @@ impl Groups {
 
     /// The current group's key. Under a comparator it is that of the group's first pair.
     pub fn key(&self) -> &[u8] {
-        self.key.bytes().get(self.records.order.head.len()..).unwrap_or_default()
+        self.key.bytes().get(self.pairs.order.head.len()..).unwrap_or_default()
     }
 
     /// The current group's next value.
     #[inline]
     pub fn next_value(&mut self) -> Result<Option<&[u8]>> {
-        self.records.load()?;
+        self.pairs.load()?;
         let belongs =
-            |frame: Frame<'_>| self.records.order.compare(frame.key(), self.key.bytes()) == Ordering::Equal;
-        if !(self.open && self.records.cursor.front().is_some_and(belongs)) {
+            |frame: Frame<'_>| self.pairs.order.compare(frame.key(), self.key.bytes()) == Ordering::Equal;
+        if !(self.open && self.pairs.cursor.front().is_some_and(belongs)) {
             return Ok(None);
         }
-        Ok(self.records.next_pair()?.map(|(_, value)| value))
+        Ok(self.pairs.next_pair()?.map(|(_, value)| value))
     }
 
     /// What it took to get here.
     pub fn metrics(&self) -> SpillMetrics {
-        self.records.metrics()
+        self.pairs.metrics()
     }
 }
 
 impl fmt::Debug for Groups {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Groups").field("records", &self.records).finish_non_exhaustive()
+        f.debug_struct("Groups").field("pairs", &self.pairs).finish_non_exhaustive()
     }
 }

@@ -4,8 +4,8 @@ mod encoding;
 mod external;
 mod groups;
 mod keyed;
+mod pairs;
 mod pointers;
-mod records;
 mod sorter;
 
 pub use encoding::{KeyBuilder, KeyReader};
@@ -14,6 +14,6 @@ pub(crate) use external::{Buffer, Cursor, External, Feed, Fold, Lack, Merging, R
 pub use groups::Groups;
 pub use keyed::KeyOrder;
 pub(crate) use keyed::{Arena, Frame, Frames, Head, Order, Pair, Place};
+pub use pairs::Pairs;
 pub use pointers::{PackedPointer, PointerArray};
-pub use records::Records;
 pub use sorter::{Sorter, SorterBuilder};

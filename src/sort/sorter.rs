@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::external::{KeyBuffer, StretchBuffer};
-use super::{External, Fold, Head, KeyOrder, Merging, Order, Pair, Recipe, Records};
+use super::{External, Fold, Head, KeyOrder, Merging, Order, Pair, Pairs, Recipe};
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::{SpillSettings, spill_setters};
@@ -92,7 +92,7 @@ impl Sorter {
     }
 
     /// Ends the input, and returns it in order.
-    pub fn finish(self) -> Result<Records> {
+    pub fn finish(self) -> Result<Pairs> {
         match self.0 {
             Input::Unsorted(external) => external.finish(),
             Input::Presorted(external) => external.finish(),
@@ -153,8 +153,8 @@ impl SorterBuilder {
 
     /// Merges the results of sorters that this builder made, such as one per thread. Of equal keys, an
     /// earlier part's come first.
-    pub fn merge(&self, task: &TaskMemory, parts: Vec<Records>) -> Result<Records> {
-        Records::merge(parts, &self.merging, task)
+    pub fn merge(&self, task: &TaskMemory, parts: Vec<Pairs>) -> Result<Pairs> {
+        Pairs::merge(parts, &self.merging, task)
     }
 
     /// Builds out of `funds`, which hold the minimum for `share`.

@@ -20,6 +20,7 @@ pub enum Framing {
 }
 
 /// The shape of a shuffle's files. They do not describe themselves, so readers need the writer's.
+/// With another, sound files are reported as damaged, and [`Codec::None`] gives their compressed bytes.
 ///
 /// ```
 /// use tungsten::{Codec, Format, Framing};

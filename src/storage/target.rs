@@ -19,7 +19,7 @@ pub(crate) trait Target {
     }
 }
 
-/// A step of a map output on its way to a [`Sink`](crate::Sink). Partitions come in rising order.
+/// A step of a map output on its way to a [`Sink`](crate::transport::Sink). Partitions come in rising order.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Piece<'a> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::Rng;
 use crate::{
-    Codec, Combiner, HashPartitioner, KeyOrder, Layout, Partitioner, ReduceReader, Result, Shuffle,
+    Addition, Codec, Combiner, HashPartitioner, KeyOrder, Layout, Partitioner, ReduceReader, Result, Shuffle,
     ShuffleSpec, TaskMemory,
 };
 
@@ -16,11 +16,12 @@ pub type Pair = (Vec<u8>, Vec<u8>);
 pub struct Concat;
 
 impl Combiner for Concat {
-    fn size(&self, value: &[u8]) -> usize {
+    fn initial_size(&self, value: &[u8]) -> usize {
         value.len() + 1
     }
 
     fn create(&self, state: &mut [u8], value: &[u8]) -> Result<()> {
+        assert!(state.iter().all(|&byte| byte == 0));
         self.update(state, value)
     }
 
@@ -30,16 +31,16 @@ impl Combiner for Concat {
 
     fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
         let end = state.len() - later.len();
+        assert!(state[end..].iter().all(|&byte| byte == 0));
         state[end..].copy_from_slice(later);
         Ok(())
     }
 
-    fn update_growth(&self, _: &[u8], value: &[u8]) -> usize {
-        value.len() + 1
-    }
-
-    fn merge_growth(&self, _: &[u8], later: &[u8]) -> usize {
-        later.len()
+    fn growth(&self, _: &[u8], addition: Addition<'_>) -> usize {
+        match addition {
+            Addition::Value(value) => value.len() + 1,
+            Addition::State(later) => later.len(),
+        }
     }
 }
 

@@ -17,9 +17,10 @@ pub use faults::ScriptedDisk;
 pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_length, concatenated};
 pub use rng::Rng;
 
+use crate::memory::Address;
 pub use crate::sort::{PackedPointer, PointerArray};
 pub use crate::storage::{Faults, Operation};
-use crate::{Address, Format, MapOutput, Result, ShuffleReader, TaskMemory};
+use crate::{Format, MapOutput, Result, ShuffleReader, TaskMemory};
 
 /// An address that need not point anywhere.
 pub fn address(page: usize, offset: usize) -> Address {

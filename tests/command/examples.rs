@@ -11,8 +11,12 @@ fn run(name: &str, arguments: &[&str]) -> String {
 }
 
 #[test]
-fn shuffle_writer_runs() {
-    assert!(!run("shuffle_writer", &[]).is_empty());
+fn shuffle_writer_reads_a_partition_back() {
+    let printed = run("shuffle_writer", &[]);
+    assert!(
+        printed.starts_with("1000000 records") && printed.contains("69 starts with \"record "),
+        "{printed}"
+    );
 }
 
 #[test]
@@ -39,4 +43,15 @@ fn join_streams_its_largest_key() {
 fn sort_by_key_covers_every_number() {
     let printed = run("sort_by_key", &[]);
     assert!(printed.starts_with("partition 0: -50000..-2") && printed.ends_with("..50000\n"), "{printed}");
+}
+
+#[test]
+fn top_ten_equals_a_plain_sort() {
+    let line = |key: u64| {
+        let mut values: Vec<_> =
+            (key..400_000).step_by(5).map(|row| row * 2_654_435_761 % 1_000_003).collect();
+        values.sort_by(|a, b| b.cmp(a));
+        format!("sensor-{key}: {:?}\n", &values[..10])
+    };
+    assert_eq!(run("top_ten", &[]), (0..5).map(line).collect::<String>());
 }

@@ -208,7 +208,7 @@ fn idle_pages_are_reused_and_given_up_first() {
     assert_eq!(memory.idle(), 0);
 
     // Under a budget of the caller's, the pool pays only for what it keeps.
-    let foreign = memory.task_builder().budget(ScriptedBudget::new(8 * MIB)).build();
+    let foreign = memory.task_builder().charge_to(ScriptedBudget::new(8 * MIB)).build();
     drop([(); 4].map(|()| foreign.allocate(MIB / 4, "a test").unwrap()));
     assert_eq!(memory.idle(), MIB / 4);
 }

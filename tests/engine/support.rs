@@ -35,7 +35,7 @@ pub fn pool(budget: usize, tuning: Tuning) -> MemoryManager {
 
 pub fn scripted_task(limit: usize, tuning: Tuning) -> (Arc<ScriptedBudget>, TaskMemory) {
     let budget = ScriptedBudget::new(limit);
-    (budget.clone(), pool(limit, tuning).task_builder().budget(budget).build())
+    (budget.clone(), pool(limit, tuning).task_builder().charge_to(budget).build())
 }
 
 pub fn write_all(writer: &mut ShuffleWriter, rows: &[Row]) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use tungsten::{Aggregator, AggregatorBuilder, Count, Error, Max, Min, Records, SpillMetrics, Sum, Tuning};
+use tungsten::{Aggregator, AggregatorBuilder, Count, Error, Max, Min, Pairs, SpillMetrics, Sum, Tuning};
 
 use crate::support::*;
 
@@ -12,7 +12,7 @@ fn run(settings: &AggregatorBuilder, budget: usize, pairs: &[Pair]) -> (Vec<Pair
     by_key(aggregator.finish().unwrap())
 }
 
-fn by_key(mut records: Records) -> (Vec<Pair>, SpillMetrics) {
+fn by_key(mut records: Pairs) -> (Vec<Pair>, SpillMetrics) {
     let mut states = drain(&mut records);
     states.sort();
     (states, records.metrics())
@@ -53,10 +53,10 @@ fn ready_made_combiners_hold_at_the_extremes() {
             assert_eq!((states.len(), metrics.spills), (1, spills));
             states.remove(0).1
         };
-        assert_eq!(Count::of(&state(Aggregator::builder(Count))).unwrap(), 5);
-        assert_eq!(Sum::of(&state(Aggregator::builder(Sum))).unwrap(), 2 * i128::from(i64::MAX) - 2);
-        assert_eq!(Min::of(&state(Aggregator::builder(Min))).unwrap(), i64::MIN);
-        assert_eq!(Max::of(&state(Aggregator::builder(Max))).unwrap(), i64::MAX);
+        assert_eq!(Count::decode(&state(Aggregator::builder(Count))).unwrap(), 5);
+        assert_eq!(Sum::decode(&state(Aggregator::builder(Sum))).unwrap(), 2 * i128::from(i64::MAX) - 2);
+        assert_eq!(Min::decode(&state(Aggregator::builder(Min))).unwrap(), i64::MIN);
+        assert_eq!(Max::decode(&state(Aggregator::builder(Max))).unwrap(), i64::MAX);
     }
     let mut sums = Aggregator::new(&pool(MIB, small_pages()).task(), Sum).unwrap();
     assert!(matches!(sums.write(b"k", b"12"), Err(Error::InvalidArgument(_))));

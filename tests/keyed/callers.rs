@@ -27,8 +27,8 @@ impl Fuse {
 }
 
 impl Combiner for Fuse {
-    fn size(&self, value: &[u8]) -> usize {
-        Count.size(value)
+    fn initial_size(&self, value: &[u8]) -> usize {
+        Count.initial_size(value)
     }
     fn create(&self, state: &mut [u8], value: &[u8]) -> Result<()> {
         self.burn().and_then(|()| Count.create(state, value))

@@ -5,10 +5,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex};
 
-use tungsten::{
-    Block, BlockSource, CancelToken, Codec, Error, MapData, MemoryManager, Piece, Result, Shuffle,
-    ShuffleManager, Sink, Tuning,
-};
+use tungsten::transport::{Block, BlockSource, PendingOutput, Piece, Sink};
+use tungsten::{CancelToken, Codec, Error, MemoryManager, Result, Shuffle, ShuffleManager, Tuning};
 
 use crate::support::*;
 
@@ -22,7 +20,7 @@ struct Service {
 }
 
 impl Sink for Service {
-    fn store(&self, map: usize, data: MapData<'_>) -> Result<bool> {
+    fn store(&self, map: usize, data: PendingOutput<'_>) -> Result<bool> {
         let (mut blocks, mut bytes) = (vec![], vec![]);
         data.drain(|piece| {
             match piece {

@@ -67,8 +67,11 @@ impl Weather {
     ) -> Result<T> {
         let token = if self.calm.load(SeqCst) { CancelToken::new() } else { self.cancel.clone() };
         let (builder, budget) = (memory.task_builder().cancel_token(token), ScriptedBudget::new(BUDGET));
-        let task =
-            if self.odds[1..] == [0, 0] { builder.build() } else { builder.budget(budget.clone()).build() };
+        let task = if self.odds[1..] == [0, 0] {
+            builder.build()
+        } else {
+            builder.charge_to(budget.clone()).build()
+        };
         let (weather, victim) = (self.clone(), task.clone());
         budget.on_request(move |bytes| {
             if weather.chance(2) {

@@ -161,7 +161,7 @@ fn a_result_in_memory_gives_way_while_it_is_read() {
 fn a_spill_from_inside_every_request_loses_nothing() {
     for background in [false, true] {
         let (budget, pairs) = (ScriptedBudget::new(MIB), numbered(5000, |at| at * 31 % 500));
-        let task = pool(MIB, small_pages()).task_builder().budget(budget.clone()).build();
+        let task = pool(MIB, small_pages()).task_builder().charge_to(budget.clone()).build();
         let mut sorter = Sorter::builder()
             .background_spills(background)
             .spill_after_records(60)

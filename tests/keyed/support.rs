@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 pub use tungsten::testing::{
     Concat, KeyedCase, Pair, Rng, awkward_pairs, borrowed, by_falling_length, concatenated,
 };
-use tungsten::{MemoryManager, Records, Tuning};
+use tungsten::{MemoryManager, Pairs, Tuning};
 
 pub const MIB: usize = 1 << 20;
 
@@ -33,7 +33,7 @@ pub fn pool(budget: usize, tuning: Tuning) -> MemoryManager {
     MemoryManager::builder().budget(budget).expected_tasks(1).tuning(tuning).build()
 }
 
-pub fn drain(records: &mut Records) -> Vec<Pair> {
+pub fn drain(records: &mut Pairs) -> Vec<Pair> {
     std::iter::from_fn(|| records.next_pair().unwrap().map(|(key, value)| (key.to_vec(), value.to_vec())))
         .collect()
 }

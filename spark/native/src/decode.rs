@@ -1,6 +1,7 @@
 //! Decoding blocks for `DecodedStream.java`, in its own array.
 
-use tungsten::{Codec, DecodeStep, Decompressor};
+use tungsten::Codec;
+use tungsten::transport::{DecodeStep, Decompressor};
 
 use crate::exception::{Failure, Result};
 

@@ -3,7 +3,8 @@
 use jni::errors::ThrowRuntimeExAndDefault;
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, jni_str};
-use tungsten::{CorruptStream, Error};
+use tungsten::Error;
+use tungsten::transport::CorruptStream;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 

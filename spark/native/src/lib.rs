@@ -82,7 +82,7 @@ extern "system" fn Java_dev_tungsten_spark_Native_openTask(
     guarded(&mut env, |env| {
         let mut task = POOLS.get(pool)?.task_builder();
         if !consumer.is_null() {
-            task = task.budget(Arc::new(SparkBudget::new(env, &consumer, expected_share as usize)?));
+            task = task.charge_to(Arc::new(SparkBudget::new(env, &consumer, expected_share as usize)?));
         }
         Ok(TASKS.insert(MapTask::new(task.build())))
     })

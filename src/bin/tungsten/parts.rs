@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tungsten::{KeyBuilder, Records, Sorter, SorterBuilder, TaskMemory};
+use tungsten::{KeyBuilder, Pairs, Sorter, SorterBuilder, TaskMemory};
 
 use crate::job::Job;
 use crate::keys::Keys;
@@ -23,7 +23,7 @@ pub struct Meter {
 
 /// One thread's result.
 pub struct Part {
-    records: Records,
+    pairs: Pairs,
     meter: Meter,
     time: Duration,
 }
@@ -39,14 +39,14 @@ impl Meter {
         }
     }
 
-    pub fn finish(self, records: Records) -> Part {
-        Part { records, time: self.began.elapsed(), meter: self }
+    pub fn finish(self, pairs: Pairs) -> Part {
+        Part { pairs, time: self.began.elapsed(), meter: self }
     }
 }
 
 pub struct Merged {
-    pub records: Records,
-    /// The task to do further work in. A new one might wait for memory that only these records hold.
+    pub pairs: Pairs,
+    /// The task to do further work in. A new one might wait for memory that only these pairs hold.
     pub task: TaskMemory,
     /// The length of the rows that went in.
     pub bytes: u64,
@@ -57,17 +57,17 @@ pub struct Merged {
 pub fn merge(
     parts: Vec<Part>,
     resources: &Resources,
-    merge: impl FnOnce(&TaskMemory, Vec<Records>) -> tungsten::Result<Records>,
+    merge: impl FnOnce(&TaskMemory, Vec<Pairs>) -> tungsten::Result<Pairs>,
 ) -> Result<Merged> {
     let (task, mut stats, mut bytes) = (parts[0].meter.task.clone(), Stats::new(parts.len()), 0);
     let mut all = vec![];
-    for (index, Part { records, meter, time }) in parts.into_iter().enumerate() {
-        stats.add_reading(&records.metrics(), time);
+    for (index, Part { pairs, meter, time }) in parts.into_iter().enumerate() {
+        stats.add_reading(&pairs.metrics(), time);
         bytes += meter.bytes;
         let ahead = (index > 0 || resources.has_spare_thread) && meter.longest <= LONGEST_READ_AHEAD;
-        all.push(if ahead { records.read_ahead()? } else { records });
+        all.push(if ahead { pairs.read_ahead()? } else { pairs });
     }
-    Ok(Merged { records: merge(&task, all)?, task, bytes, stats })
+    Ok(Merged { pairs: merge(&task, all)?, task, bytes, stats })
 }
 
 /// How a row becomes a key.

@@ -91,7 +91,7 @@ impl Sort {
                 fields.0.iter().map(|field| table.schema.column(field.name)).collect::<Result<Vec<_>>>()?;
             let (header, mut output) =
                 (table.schema.header.clone(), job.output_file(self.output.as_deref())?);
-            let Merged { mut records, bytes, mut stats, .. } =
+            let Merged { mut pairs, bytes, mut stats, .. } =
                 sort_rows(&job, table, resources, &columns, &fields)?;
 
             let began = Instant::now();
@@ -99,7 +99,7 @@ impl Sort {
             header.map_or(Ok(()), |header| output.write_row(&header))?;
             let is_the_cell = fields.is_the_cell();
             let metrics = if self.unique {
-                let mut groups = records.groups()?;
+                let mut groups = pairs.groups()?;
                 while groups.next_key()?.is_some() {
                     match groups.next_value()?.expect("a group has a row") {
                         [] if is_the_cell => output.write_row(groups.key())?,
@@ -108,10 +108,10 @@ impl Sort {
                 }
                 groups.metrics()
             } else {
-                while let Some((key, row)) = records.next_pair()? {
+                while let Some((key, row)) = pairs.next_pair()? {
                     output.write_row(if row.is_empty() && is_the_cell { key } else { row })?;
                 }
-                records.metrics()
+                pairs.metrics()
             };
             stats.add_result(&metrics, output.commit()?, began.elapsed());
             Ok(stats)

@@ -39,7 +39,8 @@ pub struct ShuffleManager {
 }
 
 impl ShuffleManager {
-    /// A manager with 64 MiB of memory. Each shuffle gets a new folder `shuffle_<id>` in `folder`, which must exist.
+    /// A manager with [up to 64 MiB](Self::with_memory) of its own. Each shuffle gets a new folder
+    /// `shuffle_<id>` in `folder`, which must exist. Its files stay until it is unregistered.
     pub fn new(folder: impl AsRef<Path>) -> Self {
         Self::with_memory(folder, 64 << 20)
     }

@@ -7,7 +7,7 @@ use super::shuffle::Registration;
 use crate::aggregate::{Combiner, States};
 use crate::memory::{TaskMemory, copy_short};
 use crate::shuffle::{ReadMetrics, ShuffleReader, Sink};
-use crate::sort::{Feed, Fold, Frame, Frames, Groups, Records, Sorter, SpillMetrics};
+use crate::sort::{Feed, Fold, Frame, Frames, Groups, Pairs, Sorter, SpillMetrics};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// An order holds across all the partitions read.
 #[derive(Debug)]
 pub struct ReduceReader {
-    records: Records,
+    pairs: Pairs,
     fetched: Arc<Mutex<ReadMetrics>>,
     keys_lie_together: bool,
 }
@@ -61,31 +61,31 @@ impl ReduceReader {
         let frames = Frames::new(block_size, block_size, task, &mut funds)?;
         let reader = reading.open_from(task, share, funds, sink, maps, partitions)?;
         let fetched = Arc::new(Mutex::default());
-        let mut records = Records::unordered(Box::new(Fetched { reader, metrics: fetched.clone() }), frames);
+        let mut pairs = Pairs::unordered(Box::new(Fetched { reader, metrics: fetched.clone() }), frames);
 
         let keys_lie_together = aggregator.is_some() || sorter.is_some();
         if let Some(mut aggregator) = aggregator {
-            while let Some(batch) = records.next_batch()? {
+            while let Some(batch) = pairs.next_batch()? {
                 aggregator.write_batch(batch)?;
             }
-            drop(records);
-            records = aggregator.finish()?;
+            drop(pairs);
+            pairs = aggregator.finish()?;
         }
         if let Some(mut sorter) = sorter {
-            while let Some(batch) = records.next_batch()? {
+            while let Some(batch) = pairs.next_batch()? {
                 sorter.write_batch(batch)?;
             }
-            let earlier = records.metrics();
-            drop(records);
-            records = sorter.finish()?.after(earlier);
+            let earlier = pairs.metrics();
+            drop(pairs);
+            pairs = sorter.finish()?.after(earlier);
         }
-        Ok(Self { records, fetched, keys_lie_together })
+        Ok(Self { pairs, fetched, keys_lie_together })
     }
 
     /// The next key, and its value or state.
     #[inline]
     pub fn next_pair(&mut self) -> Result<Option<(&[u8], &[u8])>> {
-        self.records.next_pair()
+        self.pairs.next_pair()
     }
 
     /// The same pairs, with those of one key as a group. The shuffle must have an order or a combiner.
@@ -95,7 +95,7 @@ impl ReduceReader {
                 "this shuffle leaves a key's pairs apart; give its spec an order".into(),
             ));
         }
-        self.records.groups()
+        self.pairs.groups()
     }
 
     /// What has been fetched so far.
@@ -105,7 +105,7 @@ impl ReduceReader {
 
     /// What aggregating and sorting took.
     pub fn spill_metrics(&self) -> SpillMetrics {
-        self.records.metrics()
+        self.pairs.metrics()
     }
 }
 

@@ -39,12 +39,24 @@ impl Shuffle {
         self.0.id
     }
 
-    /// The writer that its maps get. That can say why.
+    /// How many maps it has.
+    pub fn maps(&self) -> usize {
+        self.0.spec.maps
+    }
+
+    /// How many partitions it has.
+    pub fn partitions(&self) -> u32 {
+        self.0.format.partitions()
+    }
+
+    /// What its maps do to their pairs. [`WriterKind::reason`] says why.
     pub fn writer_kind(&self) -> WriterKind {
         self.0.spec.writer_kind()
     }
 
     /// Starts an attempt at `map`, counted from 0. It waits for its minimum memory.
+    ///
+    /// Only the first attempt that commits counts, so all of a map's pairs go through one writer.
     pub fn writer(&self, task: &TaskMemory, map: usize) -> Result<MapWriter> {
         self.check_maps(&(map..map.saturating_add(1)))?;
         MapWriter::new(self.clone(), task, map)
@@ -57,7 +69,7 @@ impl Shuffle {
 
     /// Reads `partitions` of all maps. If the shuffle combines or orders, that is done before this returns.
     pub fn reader(&self, task: &TaskMemory, partitions: Range<u32>) -> Result<ReduceReader> {
-        self.reader_of_maps(task, 0..self.0.spec.maps, partitions)
+        self.reader_of_maps(task, 0..self.maps(), partitions)
     }
 
     /// Reads `partitions` of some maps, as one does to split a skewed partition.

@@ -46,13 +46,16 @@ impl ShuffleSpec {
         }
     }
 
-    /// Readers give one state per key. Values count in the order of their maps, and then as written.
+    /// Readers give one state per key. Keys are the same if their bytes are, whatever the order. Values count
+    /// in the order of their maps, and then as written.
     pub fn combiner(mut self, combiner: impl Combiner) -> Self {
         self.combiner = Some(Arc::new(combiner));
         self
     }
 
     /// Readers give keys in this order. Equal keys come in the order of their maps, and then as written.
+    ///
+    /// A [`HashPartitioner`](crate::HashPartitioner) sees bytes, so it may part keys that a comparator calls equal.
     pub fn order(mut self, order: KeyOrder) -> Self {
         self.order = Some(order);
         self

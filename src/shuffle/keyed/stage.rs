@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::aggregate::Combiner;
+use crate::aggregate::{Combiner, create_state};
 use crate::memory::copy_short;
-use crate::shuffle::{MapData, Partitioner, ShuffleWriter, WriteMetrics};
-use crate::sort::{Frame, Frames, Records, Sorter, SpillMetrics};
+use crate::shuffle::{Partitioner, PendingOutput, ShuffleWriter, WriteMetrics};
+use crate::sort::{Frame, Frames, Pairs, Sorter, SpillMetrics};
 use crate::storage::{Partitioned, SegmentWriter};
 
 pub(super) struct Stage {
@@ -26,14 +26,16 @@ impl Stage {
         combiner: Option<&dyn Combiner>,
     ) -> Result<()> {
         for (key, value) in pairs {
-            let size =
-                Frame::size_for(key.len(), combiner.map_or(value.len(), |combiner| combiner.size(value)))?;
+            let size = Frame::size_for(
+                key.len(),
+                combiner.map_or(value.len(), |combiner| combiner.initial_size(value)),
+            )?;
             if self.frames.is_full_for(size) {
                 self.flush()?;
             }
             let room = Frame::begin(self.frames.extend(size)?, &[], key);
             match combiner {
-                Some(combiner) => combiner.create(room, value)?,
+                Some(combiner) => create_state(combiner, room, value)?,
                 None => copy_short(room, value),
             }
             self.records += 1;
@@ -44,14 +46,14 @@ impl Stage {
     /// Has `store` keep the output. Returns its answer, and the figures of the writer and of the sort.
     pub(super) fn finish(
         mut self,
-        store: impl FnOnce(MapData<'_>) -> Result<bool>,
+        store: impl FnOnce(PendingOutput<'_>) -> Result<bool>,
     ) -> Result<(bool, WriteMetrics, SpillMetrics)> {
         self.flush()?;
         drop(self.frames);
         let mut sorted = self.sorter.map(|sorter| Sorted::new(sorter.finish()?)).transpose()?;
         let mut metrics = None;
         let source = sorted.as_mut().map(|sorted| sorted as &mut dyn Partitioned);
-        let first = store(MapData { writer: self.writer, sorted: source, metrics: &mut metrics })?;
+        let first = store(PendingOutput { writer: self.writer, sorted: source, metrics: &mut metrics })?;
         let metrics = WriteMetrics { records: self.records, ..metrics.unwrap_or_default() };
         Ok((first, metrics, sorted.map(|sorted| sorted.0.metrics()).unwrap_or_default()))
     }
@@ -76,11 +78,11 @@ impl Stage {
 }
 
 /// Pairs in the order of their partitions, as the one run of a writer.
-struct Sorted(Records);
+struct Sorted(Pairs);
 
 impl Sorted {
-    fn new(mut records: Records) -> Result<Self> {
-        records.load().map(|()| Self(records))
+    fn new(mut pairs: Pairs) -> Result<Self> {
+        pairs.load().map(|()| Self(pairs))
     }
 }
 

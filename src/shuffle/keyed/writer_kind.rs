@@ -4,9 +4,9 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WriterKind {
-    /// The fast path alone.
+    /// They go to their partitions as they are.
     Partitioning,
-    /// A hash table, and then the fast path.
+    /// A hash table combines them first.
     Combining,
     /// A sort by partition and key.
     Sorting,

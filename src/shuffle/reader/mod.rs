@@ -30,7 +30,7 @@ pub struct ShuffleReader {
 }
 
 impl ShuffleReader {
-    /// Starts on a reader that fetches ahead, from any [`BlockSource`](crate::BlockSource).
+    /// Starts on a reader that fetches ahead, from any [`BlockSource`](crate::transport::BlockSource).
     pub fn builder(format: Format) -> ReaderBuilder {
         ReaderBuilder::new(format)
     }
@@ -118,7 +118,7 @@ impl ShuffleReader {
     fn load_record(&mut self) -> Result<Option<usize>> {
         if self.format.framing() != Framing::LengthPrefixed {
             return Err(Error::InvalidArgument(
-                "opaque records have no boundaries; read them with next_bytes".into(),
+                "opaque records have no boundaries; read them with next_bytes, or write with Framing::LengthPrefixed".into(),
             ));
         }
         loop {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::{MapData, Site};
+use super::{PendingOutput, Site};
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::{Block, Piece};
 use crate::{Error, Result};
@@ -28,7 +28,7 @@ impl<T> Catalog<T> {
     /// Lists an attempt while `put` stores its bytes. That returns the position after them.
     pub(super) fn list(
         &self,
-        data: MapData<'_>,
+        data: PendingOutput<'_>,
         mut put: impl FnMut(u32, &[u8]) -> Result<u64>,
     ) -> Result<Listing> {
         let reserve = |blocks: usize| {

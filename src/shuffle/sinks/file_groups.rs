@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
 use super::catalog::Catalog;
-use super::{MapData, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, Site, remove_folder};
 use crate::storage::{Block, BlockSource, DiskFile, Target};
 use crate::sync::lock;
 use crate::{Error, Result};
@@ -63,7 +63,7 @@ impl Drop for Lease<'_> {
 }
 
 impl Sink for FileGroups {
-    fn store(&self, map: usize, data: MapData<'_>) -> Result<bool> {
+    fn store(&self, map: usize, data: PendingOutput<'_>) -> Result<bool> {
         let group = self.idle().pop().unwrap_or_else(|| self.created.fetch_add(1, Ordering::Relaxed));
         let mut lease = Lease { sink: self, group, unlisted: 0 };
         let mut open: Option<(DiskFile, u64)> = None;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::chunk_store::{CHUNK, ChunkStore};
-use super::{MapData, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, Site, remove_folder};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::storage::{Block, BlockSource};
@@ -51,7 +51,7 @@ impl Drop for Chain {
 }
 
 impl Sink for InMemory {
-    fn store(&self, map: usize, data: MapData<'_>) -> Result<bool> {
+    fn store(&self, map: usize, data: PendingOutput<'_>) -> Result<bool> {
         let mut chain =
             Chain { chunks: self.chunks.clone(), numbers: vec![], charge: self.memory.reserve(0, "")? };
         let (mut open, mut end) = (None, 0);

@@ -1,6 +1,6 @@
 //! Spark's three files per map.
 
-use super::{MapData, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, Site, remove_folder};
 use crate::Result;
 use crate::storage::{IndexedFiles, MapOutput};
 
@@ -10,7 +10,7 @@ pub(super) fn open(Site { folder, id, format, disk, .. }: Site) -> impl Sink {
 }
 
 impl<F: Fn(usize) -> MapOutput + Send + Sync> Sink for IndexedFiles<F> {
-    fn store(&self, map: usize, data: MapData<'_>) -> Result<bool> {
+    fn store(&self, map: usize, data: PendingOutput<'_>) -> Result<bool> {
         data.commit(&(self.output)(map))
     }
 

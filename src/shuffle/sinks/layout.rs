@@ -42,8 +42,13 @@ impl Layout {
 
     pub(crate) fn open(self, site: Site) -> Result<Arc<dyn Sink>> {
         // A folder that is there already would pass off another job's outputs as earlier attempts.
-        std::fs::create_dir(&site.folder)
-            .map_err(|cause| Error::io("create the folder", &site.folder, cause))?;
+        std::fs::create_dir(&site.folder).map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::AlreadyExists => Error::InvalidArgument(format!(
+                "{:?} is another job's shuffle; remove it, or give this manager a folder of its own",
+                site.folder
+            )),
+            _ => Error::io("create the folder", &site.folder, cause),
+        })?;
         Ok(match self {
             Self::Indexed => Arc::new(indexed::open(site)),
             Self::InMemory => Arc::new(in_memory::InMemory::new(site)),

@@ -19,20 +19,20 @@ use crate::storage::{BlockSource, MapOutput, Partitioned, Piece};
 pub trait Sink: BlockSource {
     /// Keeps an attempt's output whole or not at all. Attempts at one map may come at once, and the first
     /// to end wins: returns whether this one did. No byte of another attempt is ever served.
-    fn store(&self, map: usize, data: MapData<'_>) -> Result<bool>;
+    fn store(&self, map: usize, data: PendingOutput<'_>) -> Result<bool>;
 
     /// Removes every output.
     fn delete(&self) -> Result<()>;
 }
 
 /// The output of one attempt at a map, not yet written anywhere.
-pub struct MapData<'a> {
+pub struct PendingOutput<'a> {
     pub(super) writer: ShuffleWriter,
     pub(super) sorted: Option<&'a mut dyn Partitioned>,
     pub(super) metrics: &'a mut Option<WriteMetrics>,
 }
 
-impl MapData<'_> {
+impl PendingOutput<'_> {
     /// Merges and compresses the output, and passes it to `visit` piece by piece.
     pub fn drain(self, visit: impl FnMut(Piece<'_>) -> Result<()>) -> Result<()> {
         *self.metrics = Some(self.writer.drain(self.sorted, visit)?);
@@ -47,8 +47,8 @@ impl MapData<'_> {
     }
 }
 
-impl std::fmt::Debug for MapData<'_> {
+impl std::fmt::Debug for PendingOutput<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("MapData").finish_non_exhaustive()
+        f.debug_struct("PendingOutput").finish_non_exhaustive()
     }
 }

@@ -29,7 +29,7 @@ use resident::Resident;
 use state::{Progress, State};
 pub(super) use stretch_buffer::StretchBuffer;
 
-use super::{Frames, Head, Pair, Records};
+use super::{Frames, Head, Pair, Pairs};
 use crate::Result;
 use crate::memory::{Consumer, Reservation, Shared, TaskMemory, for_each_slice};
 
@@ -102,7 +102,7 @@ impl<B: Buffer> External<B> {
     }
 
     /// Ends the input. If nothing was spilled, the result stays in memory, where it can still be.
-    pub(crate) fn finish(self) -> Result<Records> {
+    pub(crate) fn finish(self) -> Result<Pairs> {
         let Self { shared, task, merging, outputs: [mut output, input], records, .. } = self;
         let (tally, largest) = shared.with(|state| state.sort(records))?;
         output.make_room(largest)?;
@@ -117,6 +117,6 @@ impl<B: Buffer> External<B> {
         } else {
             Box::new(Resident::InMemory(shared))
         };
-        Ok(Records::new(Cursor::new(feed, output), merging.order, &task, vec![tally]))
+        Ok(Pairs::new(Cursor::new(feed, output), merging.order, &task, vec![tally]))
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use tungsten::{Aggregator, AggregatorBuilder, Records, SorterBuilder, TaskMemory};
+use tungsten::{Aggregator, AggregatorBuilder, Pairs, SorterBuilder, TaskMemory};
 
 use crate::job::{Job, count};
 use crate::keys::Keys;
@@ -72,32 +72,32 @@ impl Aggregate {
                 let (aggregator, keys, meter) = (settings.build(task)?, Keys::new(task)?, Meter::new(task));
                 Ok(Aggregating { aggregator, keys, key_columns: self.keys.len(), states: &states, meter })
             })?;
-            let Merged { mut records, task, mut stats, .. } =
+            let Merged { mut pairs, task, mut stats, .. } =
                 parts::merge(parts, resources, |task, parts| settings.merge(task, parts))?;
 
             let began = Instant::now();
             if self.sorted {
                 job.begin_phase("sorting", None);
-                let sorted = sort(&mut records, &parts::sorter(&job, resources), &task)?;
-                stats.add_spills(&std::mem::replace(&mut records, sorted).metrics());
+                let sorted = sort(&mut pairs, &parts::sorter(&job, resources), &task)?;
+                stats.add_spills(&std::mem::replace(&mut pairs, sorted).metrics());
             }
             job.begin_writing(&mut output, None);
             printer.header(&mut output)?;
             let mut groups = 0;
-            while let Some((key, state)) = records.next_pair()? {
+            while let Some((key, state)) = pairs.next_pair()? {
                 printer.row(key, state, &mut output)?;
                 groups += 1;
             }
-            stats.add_result(&records.metrics(), output.commit()?, began.elapsed());
+            stats.add_result(&pairs.metrics(), output.commit()?, began.elapsed());
             Ok((stats, groups))
         })?;
         job.finish(stats, &format!("aggregated into {}", count(groups, "group")))
     }
 }
 
-fn sort(records: &mut Records, settings: &SorterBuilder, task: &TaskMemory) -> Result<Records> {
+fn sort(pairs: &mut Pairs, settings: &SorterBuilder, task: &TaskMemory) -> Result<Pairs> {
     let mut sorter = settings.build(task)?;
-    while let Some((key, state)) = records.next_pair()? {
+    while let Some((key, state)) = pairs.next_pair()? {
         sorter.write(key, state)?;
     }
     Ok(sorter.finish()?)

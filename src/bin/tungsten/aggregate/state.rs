@@ -71,7 +71,7 @@ impl States {
 }
 
 impl Combiner for States {
-    fn size(&self, _: &[u8]) -> usize {
+    fn initial_size(&self, _: &[u8]) -> usize {
         self.size
     }
 

@@ -61,10 +61,9 @@ impl Split {
                 Namer::new(table.input(), table.schema.dialect),
                 OutputFolder::claim(&self.output, &self.table.paths, &job.options)?,
             );
-            let Merged { records, bytes, mut stats, .. } =
-                sort_rows(&job, table, resources, &[column], &self)?;
+            let Merged { pairs, bytes, mut stats, .. } = sort_rows(&job, table, resources, &[column], &self)?;
 
-            let (began, mut groups) = (Instant::now(), records.groups()?);
+            let (began, mut groups) = (Instant::now(), pairs.groups()?);
             job.begin_phase("writing", Some(bytes));
             let mut list =
                 FileList::create(&folder.staging(), header, job.options.sync, resources.progress.clone())?;

@@ -44,7 +44,7 @@ impl Resources {
 
     /// The longest row. Several threads take only rows that leave room to merge what they make.
     fn max_row(&self) -> usize {
-        self.memory.capacity() / if self.threads == 1 { 8 } else { 32 * self.threads }
+        self.memory.budget() / if self.threads == 1 { 8 } else { 32 * self.threads }
     }
 }
 

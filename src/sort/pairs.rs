@@ -14,7 +14,7 @@ const BUFFERS_AHEAD: usize = 8;
 ///
 /// What is still in memory is spilled if the task needs the room. Memory and files go as soon as the
 /// last pair is read, or this is dropped. After an error every later call fails too.
-pub struct Records {
+pub struct Pairs {
     pub(super) cursor: Cursor,
     pub(super) order: Order,
     pub(super) task: TaskMemory,
@@ -23,7 +23,7 @@ pub struct Records {
     failure: Option<String>,
 }
 
-impl Records {
+impl Pairs {
     pub(super) fn new(cursor: Cursor, order: Order, task: &TaskMemory, tallies: Vec<Tally>) -> Self {
         Self { cursor, order, task: task.clone(), tallies, partition: 0, failure: None }
     }
@@ -58,8 +58,8 @@ impl Records {
     /// The next key and its value. They last until the next call, which may reuse their memory:
     ///
     /// ```compile_fail,E0499
-    /// fn stale(mut records: tungsten::Records) -> bool {
-    ///     records.next_pair().unwrap() == records.next_pair().unwrap()
+    /// fn stale(mut pairs: tungsten::Pairs) -> bool {
+    ///     pairs.next_pair().unwrap() == pairs.next_pair().unwrap()
     /// }
     /// ```
     #[inline]
@@ -131,8 +131,8 @@ fn partition_in(key: &[u8]) -> u32 {
     u32::from_be_bytes(*key.first_chunk().expect("the key starts with its partition"))
 }
 
-impl fmt::Debug for Records {
+impl fmt::Debug for Pairs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Records").field("metrics", &self.metrics()).finish_non_exhaustive()
+        f.debug_struct("Pairs").field("metrics", &self.metrics()).finish_non_exhaustive()
     }
 }
