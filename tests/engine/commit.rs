@@ -2,6 +2,7 @@
 
 use std::{fs, thread};
 
+use tungsten::testing::{Operation, ScriptedDisk};
 use tungsten::{Checksum, Codec, Error, Format};
 
 use crate::support::*;
@@ -49,6 +50,20 @@ fn of_two_attempts_at_once_the_first_wins_whole() {
         site.assert_holds(0, &attempts[usize::from(statuses[0].superseded)]);
         assert_eq!(site.files(), 3);
     }
+}
+
+#[test]
+fn the_folder_is_locked_at_every_rename() {
+    let (site, (report, locked)) = (Site::new(framed(5)), std::sync::mpsc::channel());
+    let folder = fs::File::open(&site.folder).unwrap();
+    let disk = ScriptedDisk::new(move |operation, _, len| {
+        if operation == Operation::Rename {
+            report.send(folder.try_lock().is_err()).unwrap();
+        }
+        Ok(len)
+    });
+    site.write(&site.settings().faults(disk), &pool(MIB, small_pages()).task(), &[]).unwrap();
+    assert_eq!(Vec::from_iter(locked.try_iter()), [true; 3]);
 }
 
 #[test]

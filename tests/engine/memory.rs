@@ -197,6 +197,21 @@ fn consumers_of_one_task_spill_for_each_other() {
 }
 
 #[test]
+fn the_largest_consumer_spills_first_and_alone() {
+    for counts in [[2000, 9000], [9000, 2000]] {
+        let (site, task) = (Site::new(framed(5)), pool(8 * MIB, small_pages()).task());
+        let writers = counts.map(|count| {
+            let mut writer = site.settings().build(&task).unwrap();
+            write_all(&mut writer, &rows(site.format, count, 100)).unwrap();
+            writer
+        });
+        task.spill(1).unwrap();
+        let spills = writers.map(|writer| writer.commit(&site.output(0)).unwrap().metrics.spills);
+        assert_eq!(spills, counts.map(|count| u64::from(count == 9000)));
+    }
+}
+
+#[test]
 fn idle_pages_are_reused_and_given_up_first() {
     let memory = MemoryManager::new(MIB);
     let task = memory.task();

@@ -59,3 +59,14 @@ pub(crate) trait Buffer: Send + 'static {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Lack;
+
+    #[test]
+    fn only_what_the_funds_lack_is_asked_for() {
+        let funds = crate::MemoryManager::new(100).task().reserve(100, "a test").unwrap();
+        assert!(matches!([100, 101].map(|cost| Lack::of(cost, &funds)), [None, Some(Lack::Funds(1))]));
+    }
+}

@@ -1,0 +1,67 @@
+//! Everything that grows with input is charged: the heap itself, counted, stays within the budget.
+//!
+//! It has a binary of its own and one test, because the allocator counts the whole process.
+
+use peak_alloc::PeakAlloc;
+use tungsten::{
+    Aggregator, Allocator, Codec, Count, Format, Framing, HashPartitioner, KeyOrder, MapOutput,
+    MemoryManager, Result, ShuffleManager, ShuffleSpec, ShuffleWriter, Sorter, TaskMemory, Tuning,
+};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+const BUDGET: usize = 8 << 20;
+/// For what does not grow: handles, paths, and the pool's list of idle blocks.
+const SLACK: usize = 32 << 10;
+
+fn keys() -> impl Iterator<Item = [u8; 8]> {
+    (0..600_000u64).map(|at| at.wrapping_mul(0x9E37_79B9_7F4A_7C15).to_be_bytes())
+}
+
+/// `work` returns how often it spilled.
+#[track_caller]
+fn assert_within_budget(work: impl FnOnce(&TaskMemory) -> Result<u64>) {
+    let tuning = Tuning::detect().with_page_size(32 << 10).unwrap();
+    let memory = MemoryManager::builder().budget(BUDGET).expected_tasks(1).tuning(tuning);
+    let task = memory.allocator(Allocator::OnHeap).build().task();
+    HEAP.reset_peak_usage();
+    let before = HEAP.current_usage();
+    assert!(work(&task).unwrap() > 0);
+    let peak = HEAP.peak_usage() - before;
+    assert!((BUDGET / 2..BUDGET + SLACK).contains(&peak), "{peak}");
+}
+
+#[test]
+fn no_writer_or_reader_takes_more_heap_than_its_budget() {
+    let folder = tempfile::tempdir().unwrap();
+    for (map, partitions, codec) in [(0, 10, Codec::Lz4), (1, 100_000, Codec::Packed)] {
+        assert_within_budget(|task| {
+            let format = Format::new(partitions)?.with_codec(codec).with_framing(Framing::LengthPrefixed);
+            let mut writer = ShuffleWriter::new(task, format)?;
+            (0..)
+                .zip(keys())
+                .try_for_each(|(at, key)| writer.write(at % partitions, [key; 2].as_flattened()))?;
+            Ok(writer.commit(&MapOutput::new(&folder, 0, map))?.metrics.spills)
+        });
+    }
+    assert_within_budget(|task| {
+        let mut sorter = Sorter::new(task)?;
+        keys().try_for_each(|key| sorter.write(key, key))?;
+        Ok(sorter.finish()?.metrics().spills)
+    });
+    assert_within_budget(|task| {
+        let mut counts = Aggregator::new(task, Count)?;
+        keys().try_for_each(|key| counts.write(key, ""))?;
+        Ok(counts.finish()?.metrics().spills)
+    });
+    // With a key or two in each block, the reader merges a great many short stretches.
+    let spec = ShuffleSpec::new(1, HashPartitioner::new(300_000)).order(KeyOrder::bytes());
+    let shuffle = ShuffleManager::new(&folder).register(spec).unwrap();
+    assert_within_budget(|task| {
+        let mut writer = shuffle.writer(task, 0)?;
+        keys().try_for_each(|key| writer.write(key, ""))?;
+        writer.commit()?;
+        Ok(shuffle.reader(task, 0..shuffle.partitions())?.spill_metrics().spills)
+    });
+}
