@@ -81,8 +81,9 @@ profile:
 		--config "target.'cfg(all())'.runner = 'perf record -e cpu-clock -o target/perf.data'" -- $(or $(TABLES),lz4)
 	perf report -i target/perf.data --stdio --no-children --percent-limit 1
 
-# Needs `cargo install --locked cargo-fuzz`.
+# Needs `cargo install --locked cargo-fuzz`. Two targets run so slowly that their inputs would never grow long.
 fuzz:
 	for target in $(FUZZ_TARGETS); do \
-		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+		case $$target in keyed | writer) growth=-len_control=0 ;; *) growth= ;; esac; \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) $$growth || exit; \
 	done
