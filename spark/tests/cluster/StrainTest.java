@@ -6,6 +6,7 @@ import static org.junit.Assert.assertTrue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -86,6 +87,8 @@ public class StrainTest {
     long files = blocks.getAllFiles().size() + App.openSpills().size();
     String resident =
         Files.readAllLines(Path.of("/proc/self/status")).stream().filter(line -> line.startsWith("VmRSS")).findAny().orElseThrow();
-    return List.of(App.manager().poolUsed(), files, App.descriptors().count(), Long.parseLong(resident.replaceAll("\\D", "")));
+    long residentKib = Long.parseLong(resident.replaceAll("\\D", ""));
+    // Kryo cannot rebuild what `List.of` makes.
+    return Arrays.asList(App.manager().poolUsed(), files, App.descriptors().count(), residentKib);
   }
 }
