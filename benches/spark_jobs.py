@@ -18,11 +18,13 @@ ROOT = Path(__file__).resolve().parent.parent
 SPARK = "4.1.4"
 COMET = ("org.apache.datafusion", "comet-spark-spark4.1_2.13", "1.2.0")
 
+# Comet leaves alone a shuffle that comes straight after Spark's scan, so every side filters first. All rows pass.
+ITEMS = "(SELECT * FROM lineitem WHERE l_orderkey IS NOT NULL)"
 JOBS = {
-    "repartition": "SELECT /*+ REPARTITION(200, l_partkey) */ * FROM lineitem",
+    "repartition": f"SELECT /*+ REPARTITION(200, l_partkey) */ * FROM {ITEMS}",
     "join": "SELECT * FROM lineitem JOIN orders ON l_orderkey = o_orderkey",
     "group by": "SELECT l_partkey, l_shipdate, count(*), max(l_extendedprice) FROM lineitem GROUP BY 1, 2",
-    "window": "SELECT *, row_number() OVER (PARTITION BY l_partkey ORDER BY l_orderkey, l_linenumber) FROM lineitem",
+    "window": f"SELECT *, row_number() OVER (PARTITION BY l_partkey ORDER BY l_orderkey, l_linenumber) FROM {ITEMS}",
 }
 
 TUNGSTEN = ["shuffle.manager=dev.tungsten.spark.TungstenShuffleManager", "tungsten.strict=true"]
@@ -30,7 +32,12 @@ COMET_ON = [
     "plugins=org.apache.spark.CometPlugin",
     "shuffle.manager=org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
 ]
-COMET_SHUFFLE_ONLY = ["comet.exec.enabled=false", "comet.scan.enabled=false", "comet.shuffle.mode=jvm"]
+COMET_SHUFFLE_ONLY = [
+    "comet.exec.enabled=false",
+    "comet.scan.enabled=false",
+    "comet.shuffle.mode=jvm",
+    "comet.shuffle.revertRedundantColumnar.enabled=false",
+]
 
 # Each side's settings, and the operator that its plans must have.
 SIDES = {
