@@ -4,7 +4,6 @@ use crate::Result;
 use crate::codec::{Checksum, Codec};
 use crate::error::check_range;
 
-pub(crate) const MAX_PARTITIONS: u32 = 1 << 24;
 pub(crate) const LENGTH_PREFIX: usize = size_of::<u32>();
 
 /// What marks off one record from the next.
@@ -37,10 +36,13 @@ pub struct Format {
 }
 
 impl Format {
+    /// The most partitions that a shuffle can have, as in Spark's serialized shuffle.
+    pub const MAX_PARTITIONS: u32 = 1 << 24;
+
     /// From 1 to 2^24 partitions of opaque records, with Spark's defaults: LZ4 and Adler-32.
     pub fn new(partitions: u32) -> Result<Self> {
         Ok(Self {
-            partitions: check_range("the number of partitions", partitions, 1..=MAX_PARTITIONS)?,
+            partitions: check_range("the number of partitions", partitions, 1..=Self::MAX_PARTITIONS)?,
             codec: Codec::default(),
             checksum: Checksum::default(),
             framing: Framing::default(),

@@ -78,14 +78,37 @@ fn overwriting_spares_an_input_and_a_strangers_manifest() {
 #[test]
 fn statistics_never_replace_an_input_or_an_output() {
     let desk = Desk::with("in.csv", "k\na\n");
-    desk.run("tungsten shuffle in.csv -k k -n 1 -o out; ln -s in.csv link");
+    desk.run("tungsten shuffle in.csv -k k -n 1 -o out; tungsten split in.csv -k k --by-value -o parts");
+    desk.run("ln -s in.csv link; ln -s out/manifest.json inner");
     for command in [
         "sort in.csv -k k --stats link",
         "aggregate in.csv -k k --count -o new.csv --stats ./new.csv",
-        "read out --stats out/manifest.json",
-        "shuffle in.csv -k k -n 1 -o out --overwrite --stats out/manifest.json",
+        "read out --stats out/shuffle_0_0_0.data",
+        "inspect out --stats inner",
+        "shuffle in.csv -k k -n 1 -o out --overwrite --stats out/shuffle_0_0_0.index",
+        "split in.csv -k k --by-value -o parts --overwrite --stats parts/a.csv",
     ] {
-        desk.fails(&format!("tungsten {command}"), 2, &["--stats would replace"]);
+        desk.fails(&format!("tungsten {command}"), 2, &["--stats would change"]);
     }
-    assert_eq!(desk.run("cat in.csv; tungsten read out; ls"), "k\na\nk\na\nin.csv\nlink\nout\n");
+    assert_eq!(desk.run("cat in.csv parts/a.csv; tungsten read out --stats out.json"), "k\na\n".repeat(3));
+    assert_eq!(desk.list("."), ["in.csv", "inner", "link", "out", "out.json", "parts"]);
+}
+
+#[test]
+fn reading_never_replaces_what_it_reads() {
+    let desk = Desk::with("in.csv", "k\na\n");
+    desk.run("tungsten shuffle in.csv -k k -n 1 -o out");
+    for name in desk.list("out") {
+        desk.fails(&format!("tungsten read out -o out/{name}"), 2, &["-o would replace", &name]);
+    }
+    assert_eq!(desk.run("tungsten read out -o out/all.csv; cat out/all.csv"), "k\na\n");
+}
+
+#[test]
+fn commands_that_only_print_have_statistics_too() {
+    let desk = Desk::new();
+    for command in ["hardware", "completions bash"] {
+        let printed = desk.bytes(&format!("tungsten {command} --stats stats.json"));
+        assert_eq!(desk.stat("output_bytes"), printed.len() as u64);
+    }
 }

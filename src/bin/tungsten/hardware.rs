@@ -6,6 +6,7 @@ use tungsten::{Hardware, Tuning};
 
 use crate::job::Job;
 use crate::output::OutputFile;
+use crate::stats::Stats;
 
 pub fn run(job: Job) -> Result<()> {
     let (hardware, tuning) = (Hardware::detect(), Tuning::detect());
@@ -28,5 +29,5 @@ pub fn run(job: Job) -> Result<()> {
     ] {
         output.write_row(format!("{name:<16} {value}").as_bytes())?;
     }
-    output.commit().map(drop)
+    job.write_stats(&mut Stats::of_output(output.commit()?))
 }

@@ -1,7 +1,7 @@
-//! The keys of rows: encoding a batch of them inside the budget, and hashing one.
+//! Encoding the keys of a batch of rows, inside the budget.
 
 use anyhow::Result;
-use tungsten::{KeyBuilder, Reservation, SqlHash, TaskMemory};
+use tungsten::{KeyBuilder, Reservation, TaskMemory};
 
 use crate::table::Row;
 
@@ -61,9 +61,4 @@ impl Keys {
         }
         Ok(())
     }
-}
-
-/// Where Spark SQL would send the row if its key columns were strings.
-pub fn partition_of(row: &Row<'_>, partitions: u32) -> u32 {
-    row.values.iter().fold(SqlHash::new(), |hash, value| hash.bytes(value)).partition(partitions)
 }

@@ -58,11 +58,11 @@ enum Command {
     },
 }
 
-fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+fn print_completions(shell: clap_complete::Shell, job: Job) -> anyhow::Result<()> {
     let (mut script, mut output) = (vec![], output::OutputFile::create(None, false)?);
     clap_complete::generate(shell, &mut Arguments::command(), "tungsten", &mut script);
     output.write(&script)?;
-    output.commit().map(drop)
+    job.write_stats(&mut stats::Stats::of_output(output.commit()?))
 }
 
 fn main() -> ExitCode {
@@ -80,7 +80,7 @@ fn main() -> ExitCode {
         Command::Split(command) => command.run(job),
         Command::Inspect(command) => command.run(job),
         Command::Hardware => hardware::run(job),
-        Command::Completions { shell } => print_completions(shell),
+        Command::Completions { shell } => print_completions(shell, job),
         Command::Shuffle(command) => command.run(job),
         Command::Read(command) => command.run(job),
     });

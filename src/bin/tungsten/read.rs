@@ -43,7 +43,7 @@ fn partitions(text: &str) -> Result<Range<u32>, &'static str> {
 impl Read {
     pub fn run(self, job: Job) -> Result<()> {
         let (manifest, began) = (Manifest::load(&self.folder)?, Instant::now());
-        job.spare(&self.folder.join(manifest::FILE_NAME))?;
+        job.spare(&self.folder)?;
         let format = manifest.shuffle_format()?;
         let all = 0..format.partitions();
         let wanted = self.partitions.unwrap_or(all.clone());
@@ -62,7 +62,12 @@ impl Read {
         }
 
         let mut output = job.output_file(self.output.as_deref())?;
-        job.begin_writing(&mut output, (wanted == all).then(|| manifest.text_bytes()));
+        let mut own =
+            manifest.files(&self.folder)?.into_iter().chain([self.folder.join(manifest::FILE_NAME)]);
+        if let Some(file) = own.find(|file| output.would_change(file)) {
+            return Err(usage(format!("-o would replace {file:?}, which is being read; name another file")));
+        }
+        job.progress.follow(&mut output, (wanted == all).then(|| manifest.text_bytes()));
         if let Some(header) = manifest.header() {
             output.write_row(&header)?;
         }

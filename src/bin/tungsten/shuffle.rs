@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tungsten::{Codec, Format, Framing, MapOutput, MapStatus, ShuffleWriter};
+use tungsten::{Codec, Format, Framing, MapOutput, MapStatus, ShuffleWriter, SqlHash};
 
 use crate::job::{Job, count};
-use crate::keys::partition_of;
-use crate::manifest::{self, Manifest};
+use crate::manifest::Manifest;
 use crate::output::OutputFolder;
 use crate::stats::Stats;
 use crate::table::{Row, RowSink, TableOptions};
@@ -24,10 +23,10 @@ pub struct Shuffle {
     keys: Vec<String>,
 
     /// How many partitions, up to 16,777,216
-    #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(1..=i64::from(Format::MAX_PARTITIONS)))]
     partitions: u32,
 
-    /// The folder to write: new, empty, or holding an unfinished run
+    /// The folder to write: new or empty, unless --overwrite is given
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
 
@@ -45,7 +44,7 @@ fn codecs() -> impl TypedValueParser<Value = Codec> {
 
 impl Shuffle {
     pub fn run(self, job: Job) -> Result<()> {
-        job.spare(&self.output.join(manifest::FILE_NAME))?;
+        job.spare(&self.output)?;
         let format =
             Format::new(self.partitions)?.with_codec(self.codec).with_framing(Framing::LengthPrefixed);
         let settings = ShuffleWriter::builder(format).sync(job.options.sync);
@@ -80,6 +79,11 @@ impl Shuffle {
         })?;
         job.finish(stats, &format!("shuffled into {}", count(self.partitions.into(), "partition")))
     }
+}
+
+/// Where Spark SQL would send the row if its key columns were strings.
+pub fn partition_of(row: &Row<'_>, partitions: u32) -> u32 {
+    row.values.iter().fold(SqlHash::new(), |hash, value| hash.bytes(value)).partition(partitions)
 }
 
 /// One thread's rows, on their way to one map output.

@@ -95,7 +95,7 @@ impl Sort {
                 sort_rows(&job, table, resources, &columns, &fields)?;
 
             let began = Instant::now();
-            job.begin_writing(&mut output, (!self.unique).then_some(bytes));
+            job.progress.follow(&mut output, (!self.unique).then_some(bytes));
             header.map_or(Ok(()), |header| output.write_row(&header))?;
             let is_the_cell = fields.is_the_cell();
             let metrics = if self.unique {

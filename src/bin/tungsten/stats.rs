@@ -25,6 +25,11 @@ impl Stats {
         Self { threads, ..Self::default() }
     }
 
+    /// For one thread that only printed these bytes.
+    pub fn of_output(output_bytes: u64) -> Self {
+        Self { output_bytes, ..Self::new(1) }
+    }
+
     pub fn add_time(&mut self, phase: &'static str, time: Duration) {
         *self.seconds.entry(phase).or_default() += time.as_secs_f64();
     }

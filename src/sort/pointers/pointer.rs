@@ -2,13 +2,14 @@
 
 use crate::hardware::MAX_PAGE_SIZE;
 use crate::memory::Address;
-use crate::storage::MAX_PARTITIONS;
+use crate::storage::Format;
 
 const OFFSET_BITS: u32 = 27;
 pub(super) const PARTITION_SHIFT: u32 = OFFSET_BITS + Address::PAGE_BITS;
 
-const _: () =
-    assert!(1 << (u64::BITS - PARTITION_SHIFT) == MAX_PARTITIONS && 1 << OFFSET_BITS == MAX_PAGE_SIZE);
+const _: () = assert!(
+    1 << (u64::BITS - PARTITION_SHIFT) == Format::MAX_PARTITIONS && 1 << OFFSET_BITS == MAX_PAGE_SIZE
+);
 
 /// From the top: 24 bits of partition, 13 of page number, 27 of offset in the page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
@@ -19,7 +20,7 @@ impl PackedPointer {
     /// Packs a partition below 2^24 and an address whose offset is below 2^27.
     #[inline(always)]
     pub fn new(partition: u32, address: Address) -> Self {
-        debug_assert!(partition < MAX_PARTITIONS && address.offset() < MAX_PAGE_SIZE);
+        debug_assert!(partition < Format::MAX_PARTITIONS && address.offset() < MAX_PAGE_SIZE);
         Self(
             u64::from(partition) << PARTITION_SHIFT
                 | (address.page() << OFFSET_BITS | address.offset()) as u64,

@@ -77,11 +77,11 @@ impl Aggregate {
 
             let began = Instant::now();
             if self.sorted {
-                job.begin_phase("sorting", None);
+                job.progress.begin("sorting", None);
                 let sorted = sort(&mut pairs, &parts::sorter(&job, resources), &task)?;
                 stats.add_spills(&std::mem::replace(&mut pairs, sorted).metrics());
             }
-            job.begin_writing(&mut output, None);
+            job.progress.follow(&mut output, None);
             printer.header(&mut output)?;
             let mut groups = 0;
             while let Some((key, state)) = pairs.next_pair()? {

@@ -36,11 +36,12 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, job: Job) -> Result<()> {
+        job.spare(&self.path)?;
         let (began, resources) = (Instant::now(), job.resources(1));
         let task = resources.task();
         let found = find::shuffles(&self.path, &task)?;
         if self.verify {
-            job.begin_phase("verifying", Some(found.data_bytes));
+            job.progress.begin("verifying", Some(found.data_bytes));
         }
         let mut surveyor = Surveyor::new(&resources, &task, self.verify)?;
         let shuffles = found
@@ -56,13 +57,12 @@ impl Inspect {
         };
 
         let mut output = OutputFile::create(None, false)?;
-        job.begin_writing(&mut output, None);
+        job.progress.follow(&mut output, None);
         let text =
             if self.json { serde_json::to_vec_pretty(&report)? } else { report.to_string().into_bytes() };
         // A closed pipe is no failure, so it must not hide the verdict.
         let written = output.write_row(&text).and_then(|()| output.commit());
-        let mut stats = Stats::new(1);
-        stats.output_bytes = written.as_ref().map_or(0, |&bytes| bytes);
+        let mut stats = Stats::of_output(written.as_ref().map_or(0, |&bytes| bytes));
         stats.add_time("read", began.elapsed());
         job.write_stats(&mut stats)?;
         ensure!(

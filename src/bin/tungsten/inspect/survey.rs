@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use bytemuck::cast_slice_mut;
-use tungsten::{Checksum, Codec, MemoryBlock, TaskMemory};
+use tungsten::{Checksum, Codec, Format, MemoryBlock, TaskMemory};
 
 use super::find::{MapFiles, Place, Shuffle};
 use super::report::{Problem, ShuffleReport};
@@ -15,7 +15,6 @@ use crate::manifest;
 use crate::table::Resources;
 
 const ENTRY: u64 = 8;
-const MAX_PARTITIONS: u64 = 1 << 24;
 const PROBLEMS_LISTED: usize = 1000;
 
 pub struct Surveyor<'a> {
@@ -193,8 +192,12 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> Problem {
 /// What most of the indexes say, so that a damaged one is the one blamed.
 fn commonest_partitions(shuffle: &Shuffle) -> usize {
     let partitions = |files: &MapFiles| (files.index.as_ref()?.metadata().ok()?.len() / ENTRY).checked_sub(1);
-    let mut counts: Vec<_> =
-        shuffle.maps.values().filter_map(partitions).filter(|&count| count <= MAX_PARTITIONS).collect();
+    let mut counts: Vec<_> = shuffle
+        .maps
+        .values()
+        .filter_map(partitions)
+        .filter(|&count| count <= Format::MAX_PARTITIONS.into())
+        .collect();
     counts.sort_unstable();
     counts.chunk_by(u64::eq).max_by_key(|same| same.len()).map_or(0, |same| same[0] as usize)
 }

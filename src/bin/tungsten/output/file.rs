@@ -70,14 +70,15 @@ impl OutputFile {
         }
     }
 
-    /// Whether committing this would put it in the place of `path`.
-    pub fn would_replace(&self, path: &Path) -> bool {
+    /// Whether committing this would put it in the place of `path`, or in the folder `path`.
+    pub fn would_change(&self, path: &Path) -> bool {
         let resolve = |path: &Path| {
             path.canonicalize()
                 .ok()
                 .or_else(|| Some(parent(path).canonicalize().ok()?.join(path.file_name()?)))
         };
-        self.replaces.as_ref().is_some_and(|(target, _)| resolve(target) == resolve(path))
+        let target = self.replaces.as_ref().and_then(|(target, _)| resolve(target));
+        target.zip(resolve(path)).is_some_and(|(target, path)| target.starts_with(path))
     }
 
     pub fn show_on(&mut self, progress: ProgressBar) {

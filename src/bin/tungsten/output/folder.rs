@@ -1,8 +1,8 @@
 //! A folder of results. They are written in a folder inside it, and moved up once all are whole.
 //!
-//! A record lists the files that we wrote: a shuffle's manifest, or a split's list. It leaves the folder
-//! before its files and comes after them, so a folder with a record is whole. Whenever a run dies, each file
-//! of ours is in the folder's record, in the withdrawn one or in the staged one.
+//! A listing names the files that we wrote: a shuffle's manifest, or a split's list. It leaves the folder
+//! before its files and comes after them, so a folder with a listing is whole. Whenever a run dies, each file
+//! of ours is in the folder's listing, in the withdrawn one or in the staged one.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -19,7 +19,7 @@ use crate::manifest::{self, Manifest};
 const STAGING: &str = ".tungsten-unfinished";
 /// In the staging folder: an empty file for each that we wrote before.
 const EARLIER: &str = ".earlier";
-/// In the staging folder: the record of the run that is being deleted.
+/// In the staging folder: the listing of the run that is being deleted.
 const WITHDRAWN: &str = ".withdrawn";
 
 /// Dropping it removes what is staged, and the folders that were made for it.
@@ -49,7 +49,7 @@ impl OutputFolder {
         self.path.join(STAGING)
     }
 
-    /// Puts the files that the staged record lists in place of any that we wrote before.
+    /// Puts the files that the staged listing names in place of any that we wrote before.
     pub fn commit(mut self) -> Result<()> {
         interrupt::token().check()?;
         self.publish().with_context(|| format!("cannot write to {:?}", self.path))
@@ -67,15 +67,15 @@ impl OutputFolder {
         }
         self.lock = Some(lock);
         self.remove_unfinished()?;
-        if let Some(record) = record_in(&self.path) {
+        if let Some(listing) = listing_in(&self.path) {
             let (home, mut doomed) = (self.path.canonicalize()?, None);
             let inputs: HashSet<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-            for_each_recorded(&self.path, |name| {
+            for_each_listed(&self.path, |name| {
                 doomed = doomed.take().or(inputs.get(&home.join(name)));
                 Ok(())
             })
             .with_context(|| {
-                format!("its {record:?} does not tell which files we wrote; choose another folder")
+                format!("its {listing:?} does not tell which files we wrote; choose another folder")
             })?;
             if let Some(input) = doomed {
                 bail!("replacing the run there would delete the input {input:?}; choose another folder");
@@ -98,11 +98,12 @@ impl OutputFolder {
         // A split may have more files than memory has room for names, so a folder serves as the set.
         let earlier = staging.join(EARLIER);
         fs::create_dir(&earlier)?;
-        for_each_recorded(&self.path, |name| Ok(fs::write(earlier.join(name), "")?))?;
-        for_each_recorded(&staging, |name| {
+        for_each_listed(&self.path, |name| Ok(fs::write(earlier.join(name), "")?))?;
+        for_each_listed(&staging, |name| {
             let target = self.path.join(name);
-            let is_ours =
-                || earlier.join(name).exists() || record_in(&self.path).is_some_and(|record| name == record);
+            let is_ours = || {
+                earlier.join(name).exists() || listing_in(&self.path).is_some_and(|listing| name == listing)
+            };
             ensure!(
                 target.symlink_metadata().is_err() || is_ours(),
                 "we did not write {target:?}; move it away"
@@ -110,44 +111,44 @@ impl OutputFolder {
             Ok(())
         })?;
         self.barrier(&staging)?;
-        if let Some(record) = record_in(&self.path) {
+        if let Some(listing) = listing_in(&self.path) {
             let withdrawn = staging.join(WITHDRAWN);
             fs::create_dir(&withdrawn)?;
             self.barrier(&staging)?;
-            fs::rename(self.path.join(record), withdrawn.join(record))?;
+            fs::rename(self.path.join(listing), withdrawn.join(listing))?;
             self.barrier(&withdrawn)?;
             self.barrier(&self.path)?;
             self.remove_withdrawn()?;
         }
         let move_up = |name: &Path| Ok(fs::rename(staging.join(name), self.path.join(name))?);
-        let record = record_in(&staging).expect("the record is staged");
-        for_each_recorded(&staging, move_up)?;
+        let listing = listing_in(&staging).expect("the listing is staged");
+        for_each_listed(&staging, move_up)?;
         self.barrier(&self.path)?;
-        move_up(record)?;
+        move_up(listing)?;
         self.barrier(&self.path)?;
         std::mem::take(&mut self.created).iter().try_for_each(|folder| self.barrier(parent(folder)))
     }
 
-    /// Removes the files of a withdrawn record, and then that.
+    /// Removes the files of a withdrawn listing, and then that.
     fn remove_withdrawn(&self) -> Result<()> {
         let withdrawn = self.staging().join(WITHDRAWN);
-        let Some(record) = record_in(&withdrawn) else { return Ok(()) };
-        for_each_recorded(&withdrawn, |name| remove(&self.path.join(name)))?;
+        let Some(listing) = listing_in(&withdrawn) else { return Ok(()) };
+        for_each_listed(&withdrawn, |name| remove(&self.path.join(name)))?;
         self.barrier(&self.path)?;
-        remove(&withdrawn.join(record))?;
+        remove(&withdrawn.join(listing))?;
         self.barrier(&withdrawn)
     }
 
-    /// Removes the staging folder, and the files that had been moved up from it without their record.
+    /// Removes the staging folder, and the files that had been moved up from it without their listing.
     fn remove_unfinished(&self) -> Result<()> {
         self.remove_withdrawn()?;
         let staging = self.staging();
-        if record_in(&self.path).is_none() && for_each_recorded(&staging, |_| Ok(())).is_ok() {
-            for_each_recorded(&staging, |name| {
+        if listing_in(&self.path).is_none() && for_each_listed(&staging, |_| Ok(())).is_ok() {
+            for_each_listed(&staging, |name| {
                 if staging.join(name).exists() { Ok(()) } else { remove(&self.path.join(name)) }
             })?;
         }
-        record_in(&staging).map_or(Ok(()), |record| remove(&staging.join(record)))?;
+        listing_in(&staging).map_or(Ok(()), |listing| remove(&staging.join(listing)))?;
         Ok(unless_absent(fs::remove_dir_all(staging))?)
     }
 
@@ -166,19 +167,19 @@ impl Drop for OutputFolder {
     }
 }
 
-/// The name of the record that `folder` has, if any.
-fn record_in(folder: &Path) -> Option<&'static Path> {
+/// The name of the listing that `folder` has, if any.
+fn listing_in(folder: &Path) -> Option<&'static Path> {
     [list::FILE_NAME, manifest::FILE_NAME]
         .into_iter()
         .map(Path::new)
         .find(|name| folder.join(name).symlink_metadata().is_ok())
 }
 
-/// Tells `visit` the name of each file in the record of `folder`.
-fn for_each_recorded(folder: &Path, mut visit: impl FnMut(&Path) -> Result<()>) -> Result<()> {
-    match record_in(folder) {
+/// Tells `visit` the name of each file in the listing of `folder`.
+fn for_each_listed(folder: &Path, mut visit: impl FnMut(&Path) -> Result<()>) -> Result<()> {
+    match listing_in(folder) {
         None => Ok(()),
-        Some(record) if record == Path::new(list::FILE_NAME) => list::for_each_name(folder, visit),
+        Some(listing) if listing == Path::new(list::FILE_NAME) => list::for_each_name(folder, visit),
         Some(_) => Manifest::load(folder)?.files(Path::new(""))?.iter().try_for_each(|name| visit(name)),
     }
 }

@@ -11,9 +11,9 @@ use anyhow::Result;
 use tungsten::{KeyBuilder, KeyReader};
 
 use crate::job::{Job, count};
-use crate::keys::partition_of;
 use crate::output::{FileList, OutputFolder};
 use crate::parts::{Merged, SortKey, sort_rows};
+use crate::shuffle::partition_of;
 use crate::table::{Row, TableOptions};
 use names::{Namer, likeness};
 
@@ -35,7 +35,7 @@ pub struct Split {
     #[arg(long, group = "how")]
     by_value: bool,
 
-    /// The folder to write: new, empty, or holding an unfinished run
+    /// The folder to write: new or empty, unless --overwrite is given
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
 
@@ -55,6 +55,7 @@ impl SortKey for Split {
 
 impl Split {
     pub fn run(self, job: Job) -> Result<()> {
+        job.spare(&self.output)?;
         let (stats, files) = job.with_table(&self.table, |table, resources| {
             let (column, header) = (table.schema.column(&self.key)?, table.schema.header.clone());
             let (mut namer, folder) = (
@@ -64,7 +65,7 @@ impl Split {
             let Merged { pairs, bytes, mut stats, .. } = sort_rows(&job, table, resources, &[column], &self)?;
 
             let (began, mut groups) = (Instant::now(), pairs.groups()?);
-            job.begin_phase("writing", Some(bytes));
+            job.progress.begin("writing", Some(bytes));
             let mut list =
                 FileList::create(&folder.staging(), header, job.options.sync, resources.progress.clone())?;
             let put_empty_files = |list: &mut FileList, namer: &Namer, until: u64| {

@@ -155,12 +155,12 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     super.stop();
   }
 
-  /** Whether any reader has taken the native decoder. */
+  /** For tests: whether any reader has taken the native decoder. */
   boolean hasDecoded() {
     return !streamsByKind.isEmpty();
   }
 
-  /** The bytes that tasks hold of the native pool. */
+  /** For tests: the bytes that tasks hold of the native pool. */
   long poolUsed() {
     return Native.poolUsed(pool.handle());
   }

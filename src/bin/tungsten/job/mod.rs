@@ -1,65 +1,37 @@
-//! What every subcommand shares: its flags, its memory and threads, its progress and its report.
+//! One run of a subcommand: its memory and threads, and its report.
+
+mod options;
+mod progress;
 
 use std::cell::RefCell;
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanCount};
 use tungsten::{Hardware, MemoryManager, Tuning};
 
 use crate::failure::{say, usage};
+use crate::interrupt;
 use crate::output::OutputFile;
 use crate::stats::Stats;
 use crate::table::{Input, Malformed, Resources, Table, TableOptions};
-use crate::{interrupt, size};
+pub use options::JobOptions;
+use progress::Progress;
 
 /// With less memory or input than this, another thread costs more than it gives.
 const MEMORY_PER_THREAD: usize = 4 << 20;
 const INPUT_PER_THREAD: u64 = 1 << 20;
 const MAX_THREADS: usize = 256;
 
-#[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Any command")]
-pub struct JobOptions {
-    /// The most memory to use, such as 256m or 4g [default: a quarter of what the process may use]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = size::budget)]
-    memory: Option<usize>,
-
-    /// The most threads to use [default: one per CPU]
-    #[arg(long, global = true, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-
-    /// Where to spill. Repeat it to spread spills over disks [default: $TMPDIR, else /tmp]
-    #[arg(long = "temp-dir", global = true, value_name = "DIR")]
-    pub temp_dirs: Vec<PathBuf>,
-
-    /// Write figures about the run to this file, as JSON
-    #[arg(long, global = true, value_name = "FILE")]
-    stats: Option<PathBuf>,
-
-    /// Print no progress and no summary
-    #[arg(short, long, global = true)]
-    quiet: bool,
-
-    /// Replace what tungsten wrote to the output folder before. Other files stay
-    #[arg(long, global = true)]
-    pub overwrite: bool,
-
-    /// Make the output survive a power cut
-    #[arg(long, global = true)]
-    pub sync: bool,
-}
-
 pub struct Job {
     pub options: JobOptions,
     pub budget: usize,
+    pub progress: Progress,
     /// The pool of the latest attempt.
     memory: RefCell<Option<MemoryManager>>,
     /// Opened first, so that a wrong path does not show only after the work.
     stats_file: Option<OutputFile>,
-    progress: ProgressBar,
     began: Instant,
 }
 
@@ -70,8 +42,6 @@ impl Job {
             tempfile::tempfile_in(folder)
                 .with_context(|| format!("cannot spill to --temp-dir {folder:?}"))?;
         }
-        // The bar hides by itself when standard error is not a terminal.
-        let progress = if options.quiet { ProgressBar::hidden() } else { ProgressBar::no_length() };
         Ok(Self {
             budget: options.memory.unwrap_or(Tuning::detect().default_budget()),
             stats_file: options
@@ -79,17 +49,17 @@ impl Job {
                 .as_deref()
                 .map(|path| OutputFile::create(Some(path), options.sync))
                 .transpose()?,
-            progress: progress.with_finish(indicatif::ProgressFinish::AndClear),
+            progress: Progress::new(options.quiet),
             memory: RefCell::default(),
             began: Instant::now(),
             options,
         })
     }
 
-    /// Refuses a `--stats` that would replace this input or output.
+    /// Refuses a `--stats` that would change this input or output, be it a file or a folder.
     pub fn spare(&self, path: &Path) -> Result<()> {
-        if self.stats_file.as_ref().is_some_and(|stats| stats.would_replace(path)) {
-            return Err(usage(format!("--stats would replace {path:?}; give it a file of its own")));
+        if self.stats_file.as_ref().is_some_and(|stats| stats.would_change(path)) {
+            return Err(usage(format!("--stats would change {path:?}; give it a file elsewhere")));
         }
         Ok(())
     }
@@ -114,7 +84,7 @@ impl Job {
             threads,
             has_spare_thread,
             cancel: interrupt::token(),
-            progress: self.progress.clone(),
+            progress: self.progress.bar.clone(),
         }
     }
 
@@ -140,7 +110,7 @@ impl Job {
             .max(1);
         let attempt = |threads| {
             let resources = self.resources(threads);
-            self.begin_phase("reading", size);
+            self.progress.begin("reading", size);
             work(Table::open(&inputs, options, &resources)?, &resources)
         };
         attempt(threads).or_else(|error| match error.downcast_ref::<Malformed>() {
@@ -149,31 +119,9 @@ impl Job {
         })
     }
 
-    /// Starts the bar again, for a phase that will count this many bytes.
-    pub fn begin_phase(&self, name: &'static str, bytes: Option<u64>) {
-        let template = match bytes {
-            Some(_) => "{msg} {wide_bar} {bytes}/{total_bytes}, {bytes_per_sec}, {eta} left",
-            None => "{msg} {bytes}, {bytes_per_sec}",
-        };
-        self.progress.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
-        self.progress.set_length(bytes.unwrap_or(0));
-        self.progress.reset();
-        self.progress.set_message(name);
-    }
-
-    /// Has the bar follow `output`, or takes it off a terminal that rows are about to be printed to.
-    pub fn begin_writing(&self, output: &mut OutputFile, bytes: Option<u64>) {
-        self.begin_phase("writing", bytes);
-        output.show_on(self.progress.clone());
-        if output.is_terminal() {
-            self.progress.finish_and_clear();
-            self.progress.set_draw_target(indicatif::ProgressDrawTarget::hidden());
-        }
-    }
-
     /// Ends the job, and writes the statistics if they were asked for.
     pub fn write_stats(self, stats: &mut Stats) -> Result<()> {
-        self.progress.finish_and_clear();
+        self.progress.bar.finish_and_clear();
         stats.close(self.began.elapsed(), self.memory.take().map_or(0, |memory| memory.peak()));
         let Some(mut file) = self.stats_file else { return Ok(()) };
         file.write_row(&serde_json::to_vec_pretty(&stats)?)?;
