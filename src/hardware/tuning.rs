@@ -60,7 +60,7 @@ impl Tuning {
         Ok(self)
     }
 
-    /// Fixes the widest digit of a radix pass: 1 to 16 bits.
+    /// Fixes the widest digit of the pointer sort: 1 to 16 bits. The key sort has its own.
     pub fn with_radix_bits(mut self, bits: u32) -> Result<Self> {
         self.radix_bits = check_range("the radix digit width", bits, 1..=16)?;
         Ok(self)

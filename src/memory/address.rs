@@ -3,6 +3,7 @@
 use super::PageTable;
 
 /// A place in a task's memory: a 13-bit page number and a 51-bit offset.
+/// It is [`bytemuck::Pod`], so that pages can hold addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Address(u64);

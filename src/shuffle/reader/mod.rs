@@ -23,6 +23,9 @@ use crate::{Error, Result};
 /// No byte is returned before a checksum has covered it. A file that is missing, cut or altered gives
 /// [`Error::Damaged`] with its name, and every later call fails too. The reader holds a bounded number
 /// of files open, however many outputs there are.
+///
+/// With a codec that has no checksums of its own, a large block is read twice: to verify it, then to decode it.
+/// Damage done between the two is an error only at that block's end.
 pub struct ShuffleReader {
     format: Format,
     stream: Stream,
