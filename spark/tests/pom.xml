@@ -7,31 +7,41 @@
   <version>0</version>
   <packaging>pom</packaging>
 
-  <dependencies>
-    <dependency>
-      <groupId>junit</groupId>
-      <artifactId>junit</artifactId>
-      <version>4.13.2</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.spark</groupId>
-      <artifactId>spark-core_${scala}</artifactId>
-      <version>${suite}</version>
-      <classifier>tests</classifier>
-      <exclusions>
-        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>org.scalatest</groupId>
-      <artifactId>scalatest_${scala}</artifactId>
-      <version>${scalatest}</version>
-      <exclusions>
-        <exclusion><groupId>org.scala-lang</groupId><artifactId>*</artifactId></exclusion>
-        <exclusion><groupId>org.scala-lang.modules</groupId><artifactId>*</artifactId></exclusion>
-      </exclusions>
-    </dependency>
-  </dependencies>
+  <profiles>
+    <profile>
+      <id>junit</id>
+      <dependencies>
+        <dependency>
+          <groupId>junit</groupId>
+          <artifactId>junit</artifactId>
+          <version>4.13.2</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>suite</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-core_${scala}</artifactId>
+          <version>${suite}</version>
+          <classifier>tests</classifier>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.scalatest</groupId>
+          <artifactId>scalatest_${scala}</artifactId>
+          <version>${scalatest}</version>
+          <exclusions>
+            <exclusion><groupId>org.scala-lang</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.scala-lang.modules</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 
   <build>
     <plugins>
