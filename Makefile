@@ -6,9 +6,9 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test lint test-rust test-spark test-spark-all test-huge test-neon test-asan soak mutants deny jar spark-demo bench profile fuzz
+.PHONY: test lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench profile fuzz
 
-test: lint test-rust test-spark
+test: lint test-api test-rust test-spark
 
 $(PYTHON)/ruff:
 	python3 -m venv target/python
@@ -17,12 +17,16 @@ $(PYTHON)/ruff:
 lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff format --check -q .
 	$(PYTHON)/ruff check -q .
-	$(PYTHON)/mypy --strict --no-error-summary benches
+	$(PYTHON)/mypy --strict --no-error-summary benches tests/api
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features
+
+# Checked alone, the crate sees the library without the features that only our tests turn on.
+test-api:
+	cargo check --locked -p tungsten-released-api
 
 test-rust:
 	cargo test --locked --workspace
@@ -32,6 +36,12 @@ test-spark: jar
 
 test-spark-all: jar
 	spark/tests/run all
+
+# Random settings and jobs, on stock Spark and with Tungsten. A seed takes a few seconds.
+SPARK ?= 4.3.0
+test-differential: SEEDS = 0..200
+test-differential: jar
+	SEEDS=$(SEEDS) spark/tests/run $(SPARK) DifferentialTest
 
 jar:
 	cargo build --locked --release -p tungsten-spark
