@@ -59,25 +59,13 @@ impl KeyBuilder {
     /// Adds a float.
     #[inline]
     pub fn f64(&mut self, value: f64) -> &mut Self {
-        let bits = if value.is_nan() { !SIGN } else { (value + 0.0).to_bits() };
-        self.u64(if bits & SIGN == 0 { bits | SIGN } else { !bits })
+        self.u64(rising_bits(value))
     }
 
     /// Adds a string of any bytes. It takes two more, and one more for each zero in it.
     #[inline]
     pub fn bytes(&mut self, value: &[u8]) -> &mut Self {
-        self.field(|bytes| {
-            if value.contains(&0) {
-                bytes.extend(
-                    value
-                        .iter()
-                        .flat_map(|&byte| [byte, ESCAPE].into_iter().take(1 + usize::from(byte == 0))),
-                );
-            } else {
-                bytes.extend_from_slice(value);
-            }
-            bytes.extend([0, 0]);
-        })
+        self.field(|bytes| push_escaped(value, bytes))
     }
 
     /// The key so far.
@@ -94,6 +82,26 @@ impl KeyBuilder {
         }
         self
     }
+}
+
+/// A number that rises with `value`. Both zeros give one number, and every NaN gives the highest.
+#[inline]
+pub(crate) fn rising_bits(value: f64) -> u64 {
+    let bits = if value.is_nan() { !SIGN } else { (value + 0.0).to_bits() };
+    if bits & SIGN == 0 { bits | SIGN } else { !bits }
+}
+
+/// Appends a string and its end, so that it sorts before every longer string that starts with it.
+#[inline]
+pub(crate) fn push_escaped(value: &[u8], out: &mut Vec<u8>) {
+    if value.contains(&0) {
+        out.extend(
+            value.iter().flat_map(|&byte| [byte, ESCAPE].into_iter().take(1 + usize::from(byte == 0))),
+        );
+    } else {
+        out.extend_from_slice(value);
+    }
+    out.extend([0, 0]);
 }
 
 impl AsRef<[u8]> for KeyBuilder {

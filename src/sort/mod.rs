@@ -9,6 +9,7 @@ mod pointers;
 mod sorter;
 
 pub use encoding::{KeyBuilder, KeyReader};
+pub(crate) use encoding::{push_escaped, rising_bits};
 pub use external::SpillMetrics;
 pub(crate) use external::{Buffer, Cursor, External, Feed, Fold, Lack, Merging, Recipe};
 pub use groups::Groups;

@@ -73,6 +73,13 @@ impl Pairs {
         Ok(Some((key, frame.value())))
     }
 
+    /// The pair that [`next_pair`](Self::next_pair) will return.
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Result<Option<(&[u8], &[u8])>> {
+        self.load()?;
+        Ok(self.cursor.front().map(|frame| (&frame.key()[self.order.head.len()..], frame.value())))
+    }
+
     /// The partition of the last pair, if the sort was [by partition](crate::SorterBuilder::by_partition). Else 0.
     pub fn partition(&self) -> u32 {
         self.partition

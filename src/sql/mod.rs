@@ -4,6 +4,17 @@
 //! length, which is how Spark SQL frames them in a shuffle.
 
 mod batch;
+mod columns;
+mod hash;
+mod order;
+mod partition;
 mod row;
+mod sorter;
+#[cfg(test)]
+mod tests;
 
+pub use columns::{KeyColumn, RowKey};
+pub use order::RowKeyEncoder;
+pub use partition::RowPartitioner;
 pub use row::DataType;
+pub use sorter::{RowOrder, RowSorter, SortedRows};

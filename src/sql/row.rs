@@ -40,7 +40,7 @@ pub enum DataType {
 
 impl DataType {
     /// The size of the slot that an array gives a value of this type.
-    fn element_size(&self) -> usize {
+    pub(crate) fn element_size(&self) -> usize {
         match self {
             Self::Byte => 1,
             Self::Short => 2,

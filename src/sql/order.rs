@@ -1,0 +1,145 @@
+//! Keys whose bytes compare as Spark SQL compares the rows that they come from.
+//!
+//! Every value starts with a tag, and no value's bytes are the start of another's. So values can follow one
+//! another, and inverting a value's bytes reverses its order.
+//!
+//! | Value | Tag | Then |
+//! |---|---|---|
+//! | null | `01`, or `FF` to come last | |
+//! | integer or decimal of `n` significant bytes | `80 + n`, or `7F - n` if negative | those bytes |
+//! | float | `80` | its bits, arranged to rise with it |
+//! | bytes | `80` | the bytes with each zero escaped, and two zeros |
+//! | struct | `80` | its fields |
+//! | array | `80` | its elements, and a zero |
+//!
+//! Integers drop their leading bytes because the sort holds only a key's first ten bytes beside its pointer.
+//! Three typical integers fit there, and the sort then never has to visit the row.
+
+use super::row::{Row, Value, unscaled};
+use super::{KeyColumn, RowKey};
+use crate::Result;
+use crate::sort::{push_escaped, rising_bits};
+
+const END_OF_ARRAY: u8 = 0x00;
+const NULL_FIRST: u8 = 0x01;
+const VALUE: u8 = 0x80;
+const NULL_LAST: u8 = 0xFF;
+
+/// Encodes the key of an `UnsafeRow`, so that comparing two keys' bytes compares the rows as Spark SQL does.
+///
+/// −0.0 equals 0.0, and every NaN is one value above infinity. Nulls inside a struct or an array are the
+/// smallest values. The encoding may change between releases, so do not store it.
+///
+/// ```
+/// use tungsten::sql::{DataType, KeyColumn, RowKey, RowKeyEncoder};
+///
+/// let by_weight = KeyColumn::new(0, DataType::Double).descending(true);
+/// let encoder = RowKeyEncoder::new(RowKey::new(1, [by_weight])?);
+/// let (mut tungsten, mut tin) = (vec![], vec![]);
+/// encoder.encode([[0; 8], 19.25f64.to_le_bytes()].as_flattened(), &mut tungsten)?;
+/// encoder.encode([[0; 8], 7.27f64.to_le_bytes()].as_flattened(), &mut tin)?;
+/// assert!(tungsten < tin);
+/// # Ok::<(), tungsten::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RowKeyEncoder {
+    pub(super) key: RowKey,
+}
+
+impl RowKeyEncoder {
+    /// An encoder of `key`.
+    pub fn new(mut key: RowKey) -> Self {
+        // A column that comes again decides nothing. Leaving it out keeps a key within `room_for`.
+        let mut seen = std::collections::HashSet::new();
+        key.columns.retain(|column| seen.insert(column.field));
+        Self { key }
+    }
+
+    /// The spare capacity with which encoding a row of `row_len` bytes does not grow a vector.
+    pub(super) fn room_for(row_len: usize) -> usize {
+        2 * row_len + size_of::<u128>()
+    }
+
+    /// Appends the key of `row`, which has no length in front, to `out`.
+    #[inline]
+    pub fn encode(&self, row: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let row = self.key.view(row)?;
+        self.key.columns.iter().try_for_each(|column| push_column(row, column, out))
+    }
+}
+
+#[inline(always)]
+fn push_column(row: Row<'_>, column: &KeyColumn, out: &mut Vec<u8>) -> Result<()> {
+    // The complement of an integer reverses its order, which saves a pass over the commonest keys.
+    let complement = -i64::from(column.descending);
+    match row.value(column.field, &column.data_type)? {
+        Value::Null => out.push(if column.nulls_last { NULL_LAST } else { NULL_FIRST }),
+        Value::Int(value) => push_integer(i64::from(value) ^ complement, out),
+        Value::Long(value) => push_integer(value ^ complement, out),
+        value => {
+            let start = out.len();
+            push_value(value, out)?;
+            if column.descending {
+                out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Appends a value in ascending order.
+fn push_value(value: Value<'_>, out: &mut Vec<u8>) -> Result<()> {
+    match value {
+        Value::Null => out.push(NULL_FIRST),
+        Value::Int(value) => push_integer(value.into(), out),
+        Value::Long(value) => push_integer(value, out),
+        Value::LargeDecimal(bytes) => {
+            let value = unscaled(bytes);
+            let len = (value ^ value >> 127).checked_ilog2().map_or(0, |bit| bit as usize / 8 + 1);
+            out.push(integer_tag(len, value < 0));
+            out.extend_from_slice(&value.to_be_bytes()[size_of::<i128>() - len..]);
+        }
+        // A float widens exactly, and the last three bytes of the result tell no two floats apart.
+        Value::Float(value) => push_float(&rising_bits(value.into()).to_be_bytes()[..5], out),
+        Value::Double(value) => push_float(&rising_bits(value).to_be_bytes(), out),
+        Value::Bytes(bytes) => {
+            out.push(VALUE);
+            push_escaped(bytes, out);
+        }
+        Value::Struct(row, fields) => {
+            out.push(VALUE);
+            for (index, field) in fields.iter().enumerate() {
+                push_value(row.value(index, field)?, out)?;
+            }
+        }
+        Value::Array(array, element) => {
+            out.push(VALUE);
+            for index in 0..array.len() {
+                push_value(array.value(index, element)?, out)?;
+            }
+            out.push(END_OF_ARRAY);
+        }
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn push_float(bits: &[u8], out: &mut Vec<u8>) {
+    out.push(VALUE);
+    out.extend_from_slice(bits);
+}
+
+/// Stores a whole word and then gives back what was not needed, so that no branch depends on the value.
+#[inline(always)]
+fn push_integer(value: i64, out: &mut Vec<u8>) {
+    let unused = (value ^ value >> 63).leading_zeros() / 8;
+    let mut bytes = [integer_tag(8 - unused as usize, value < 0); 9];
+    bytes[1..].copy_from_slice(&value.wrapping_shl(8 * unused).to_be_bytes());
+    out.extend_from_slice(&bytes);
+    out.truncate(out.len() - unused as usize);
+}
+
+#[inline(always)]
+fn integer_tag(len: usize, negative: bool) -> u8 {
+    (VALUE + len as u8) ^ 0u8.wrapping_sub(negative.into())
+}

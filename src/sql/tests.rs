@@ -1,0 +1,278 @@
+//! The operators against a plain model of Spark's values, on seeded random schemas and awkward values.
+
+use std::cmp::Ordering;
+
+use super::*;
+use crate::testing::Rng;
+use crate::{Error, MemoryManager, Sorter, SqlHash};
+
+#[derive(Clone, Debug)]
+enum Model {
+    Null,
+    Integer(i128),
+    Float(f64),
+    Bytes(Vec<u8>),
+    Nested(Vec<Model>),
+}
+
+fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.word() as usize % choices.len()].clone()
+}
+
+fn some_type(rng: &mut Rng, depth: u32) -> DataType {
+    use DataType::*;
+    match rng.word() % 5 {
+        0 if depth > 0 => Struct((0..rng.word() % 3).map(|_| some_type(rng, depth - 1)).collect()),
+        1 if depth > 0 => Array(Box::new(some_type(rng, depth - 1))),
+        _ => pick(rng, &[Null, Byte, Short, Int, Long, Float, Double, LargeDecimal, Bytes, Bytes]),
+    }
+}
+
+fn some_value(rng: &mut Rng, data_type: &DataType) -> Model {
+    let integer = |rng: &mut Rng, bits: u32| {
+        let edge = 1i128 << (rng.word() as u32 % (bits - 1));
+        let any = (i128::from(rng.word()) << 64 | i128::from(rng.word())) >> (128 - bits);
+        let lowest = i128::MIN >> (128 - bits);
+        Model::Integer(pick(rng, &[0, -1, edge, edge - 1, -edge, -edge - 1, any, lowest, !lowest]))
+    };
+    let floats = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0, -1.0, 5e-324, 1e-45];
+    let floats =
+        [&floats[..], &[1.0 + f64::EPSILON, 1.0 + f64::from(f32::EPSILON), f64::from_bits(rng.word())]];
+    match data_type {
+        _ if rng.word().is_multiple_of(6) => Model::Null,
+        DataType::Null => Model::Null,
+        DataType::Byte => integer(rng, 8),
+        DataType::Short => integer(rng, 16),
+        DataType::Int => integer(rng, 32),
+        DataType::Long => integer(rng, 64),
+        DataType::LargeDecimal => integer(rng, 128),
+        DataType::Float => Model::Float((pick(rng, &floats.concat()) as f32).into()),
+        DataType::Double => Model::Float(pick(rng, &floats.concat())),
+        DataType::Bytes => {
+            let shared = pick(rng, &[&b""[..], b"a long start that many share", &[0; 40]]).to_vec();
+            Model::Bytes(
+                [shared, (0..rng.word() % 3).map(|_| pick(rng, &[0, 1, b'a', 0xFF])).collect()].concat(),
+            )
+        }
+        DataType::Struct(fields) => {
+            Model::Nested(fields.iter().map(|field| some_value(rng, field)).collect())
+        }
+        DataType::Array(element) => {
+            Model::Nested((0..pick(rng, &[0, 1, 1, 2, 70])).map(|_| some_value(rng, element)).collect())
+        }
+    }
+}
+
+/// Spark's ascending order, in which a null is the smallest value.
+fn compare(a: &Model, b: &Model) -> Ordering {
+    match (a, b) {
+        (Model::Integer(a), Model::Integer(b)) => a.cmp(b),
+        (Model::Float(a), Model::Float(b)) => a.partial_cmp(b).unwrap_or(a.is_nan().cmp(&b.is_nan())),
+        (Model::Bytes(a), Model::Bytes(b)) => a.cmp(b),
+        (Model::Nested(a), Model::Nested(b)) => a
+            .iter()
+            .zip(b)
+            .map(|(a, b)| compare(a, b))
+            .find(|order| order.is_ne())
+            .unwrap_or(a.len().cmp(&b.len())),
+        _ => matches!(b, Model::Null).cmp(&matches!(a, Model::Null)),
+    }
+}
+
+fn compare_rows(a: &[Model], b: &[Model], columns: &[KeyColumn]) -> Ordering {
+    let by_column = |column: &KeyColumn| {
+        let (a, b) = (&a[column.field], &b[column.field]);
+        let has_null = matches!(a, Model::Null) || matches!(b, Model::Null);
+        let reversed = if has_null { column.nulls_last } else { column.descending };
+        if reversed { compare(b, a) } else { compare(a, b) }
+    };
+    columns.iter().map(by_column).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}
+
+/// The bytes of a row, or of an array if `count` holds its first word.
+fn lay_out(count: &[u8], slot_size: usize, values: &[Model], types: &[DataType]) -> Vec<u8> {
+    let slots_at = count.len() + values.len().div_ceil(64) * 8;
+    let mut bytes = count.to_vec();
+    bytes.resize((slots_at + values.len() * slot_size).next_multiple_of(8), 0);
+    for (index, (value, data_type)) in values.iter().zip(types.iter().cycle()).enumerate() {
+        let mut append = |value: &[u8]| {
+            let slot = (bytes.len() as u64) << 32 | value.len() as u64;
+            bytes.extend(value);
+            bytes.resize(bytes.len().next_multiple_of(8), 0);
+            slot
+        };
+        let slot = match (value, data_type) {
+            (Model::Null, _) => {
+                bytes[count.len() + index / 8] |= 1 << (index % 8);
+                0
+            }
+            (Model::Integer(value), DataType::LargeDecimal) => {
+                append(&value.to_be_bytes()[((value ^ value >> 127).leading_zeros() as usize - 1) / 8..])
+            }
+            (Model::Integer(value), _) => *value as u64,
+            (Model::Float(value), DataType::Float) => (*value as f32).to_bits().into(),
+            (Model::Float(value), _) => value.to_bits(),
+            (Model::Bytes(value), _) => append(value),
+            (Model::Nested(values), DataType::Array(element)) => {
+                let count = (values.len() as u64).to_le_bytes();
+                append(&lay_out(&count, element.element_size(), values, std::slice::from_ref(element)))
+            }
+            (Model::Nested(values), DataType::Struct(fields)) => append(&lay_out(&[], 8, values, fields)),
+            (Model::Nested(_), _) => unreachable!("only structs and arrays are nested"),
+        };
+        bytes[slots_at + index * slot_size..][..slot_size].copy_from_slice(&slot.to_le_bytes()[..slot_size]);
+    }
+    bytes
+}
+
+fn framed(values: &[Model], types: &[DataType]) -> Vec<u8> {
+    let row = lay_out(&[], 8, values, types);
+    [&(row.len() as u32).to_be_bytes()[..], &row].concat()
+}
+
+struct Table {
+    types: Vec<DataType>,
+    columns: Vec<KeyColumn>,
+    rows: Vec<Vec<Model>>,
+}
+
+impl Table {
+    fn random(rng: &mut Rng, rows: usize) -> Self {
+        let types: Vec<_> = (0..1 + rng.word() % 4).map(|_| some_type(rng, 2)).collect();
+        let column = |rng: &mut Rng| {
+            let field = rng.word() as usize % types.len();
+            let column = KeyColumn::new(field, types[field].clone());
+            column.descending(pick(rng, &[false, true])).nulls_last(pick(rng, &[false, true]))
+        };
+        let columns = (0..1 + rng.word() % 3).map(|_| column(rng)).collect();
+        let rows = (0..rows).map(|_| types.iter().map(|field| some_value(rng, field)).collect()).collect();
+        Self { types, columns, rows }
+    }
+
+    fn key(&self) -> RowKey {
+        RowKey::new(self.types.len(), self.columns.clone()).unwrap()
+    }
+
+    fn encoded(&self, row: &[Model]) -> Vec<u8> {
+        let (row, mut key) = (lay_out(&[], 8, row, &self.types), vec![]);
+        RowKeyEncoder::new(self.key()).encode(&row, &mut key).unwrap();
+        assert!(key.len() <= 2 * row.len(), "the room that the sorter reserves holds the key");
+        key
+    }
+
+    fn batch(&self) -> Vec<u8> {
+        self.rows.iter().flat_map(|row| framed(row, &self.types)).collect()
+    }
+}
+
+/// Returns the sorted batch and the number of spills.
+fn sort(order: RowOrder, batch: &[u8], spill_after: u64) -> (Vec<u8>, u64) {
+    let (memory, settings) =
+        (MemoryManager::new(16 << 20), Sorter::builder().spill_after_records(spill_after));
+    let mut sorter = RowSorter::new(&memory.task(), order, &settings).unwrap();
+    sorter.write_batch(batch).unwrap();
+    let (mut rows, mut sorted, mut room) = (sorter.finish().unwrap(), vec![], vec![0; 1 << 20]);
+    while let len @ 1.. = rows.next_batch(&mut room).unwrap() {
+        sorted.extend(&room[..len]);
+    }
+    (sorted, rows.metrics().spills)
+}
+
+#[test]
+fn keys_compare_as_their_rows_do() {
+    for seed in 0..300 {
+        let table = Table::random(&mut Rng::new(seed), 40);
+        let keys: Vec<_> = table.rows.iter().map(|row| table.encoded(row)).collect();
+        for (a, a_key) in table.rows.iter().zip(&keys) {
+            for (b, b_key) in table.rows.iter().zip(&keys) {
+                assert_eq!(a_key.cmp(b_key), compare_rows(a, b, &table.columns), "seed {seed}: {a:?} {b:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn rows_sort_stably_in_memory_and_through_spills_wherever_their_keys_are() {
+    for seed in 0..30 {
+        let mut table = Table::random(&mut Rng::new(seed), 600);
+        let plain = table.batch();
+        let with_key_rows: Vec<_> =
+            table.rows.iter().flat_map(|row| framed(row, &table.types).repeat(2)).collect();
+        table.rows.sort_by(|a, b| compare_rows(a, b, &table.columns));
+        for (key, batch) in [(table.key(), plain), (table.key().in_key_rows(), with_key_rows)] {
+            for (spill_after, spills) in [(u64::MAX, false), (100, true)] {
+                let sorted = sort(RowOrder::Key(RowKeyEncoder::new(key.clone())), &batch, spill_after);
+                assert!(sorted.0 == table.batch(), "seed {seed}");
+                assert_eq!(sorted.1 > 0, spills);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_order_by_content_is_by_signed_hash_then_length_then_bytes() {
+    let table = Table::random(&mut Rng::new(3), 2000);
+    let mut rows: Vec<_> = table.rows.iter().map(|row| framed(row, &table.types)).collect();
+    rows.sort_by_key(|row| (SqlHash::new().bytes(&row[4..]).value(), row.len(), row.clone()));
+    assert!(sort(RowOrder::Content, &table.batch(), 500).0 == rows.concat());
+}
+
+#[test]
+fn a_row_goes_to_the_first_range_whose_bound_is_not_below_it() {
+    for seed in 0..100 {
+        let table = Table::random(&mut Rng::new(seed), 100);
+        let mut bounds = table.rows[..20].to_vec();
+        bounds.sort_by(|a, b| compare_rows(a, b, &table.columns));
+        let keys = bounds.iter().map(|bound| table.encoded(bound)).collect();
+        let (batch, mut placed) = (table.batch(), vec![]);
+        RowPartitioner::range(RowKeyEncoder::new(table.key()), keys).partition(&batch, &mut placed).unwrap();
+        let below =
+            |row| bounds.iter().filter(|bound| compare_rows(bound, row, &table.columns).is_lt()).count();
+        let expected: Vec<_> = table.rows.iter().map(|row| below(row) as u32).collect();
+        assert_eq!(placed.iter().map(|row| row.0).collect::<Vec<_>>(), expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn round_robin_counts_skipped_rows_and_wraps_as_a_java_int() {
+    let (mut partitioner, mut placed) = (RowPartitioner::round_robin(7, i32::MAX - 3).unwrap(), vec![]);
+    partitioner.partition(&[0; 4], &mut placed).unwrap();
+    partitioner.skip_row();
+    partitioner.partition(&[0; 8], &mut placed).unwrap();
+    let expected = [i32::MAX - 2, i32::MAX, i32::MIN].map(|position| position.rem_euclid(7) as u32);
+    assert_eq!(placed.iter().map(|row| row.0).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn damaged_rows_are_errors_and_never_panics() {
+    let mut refused = 0;
+    for seed in 0..2000 {
+        let mut rng = Rng::new(seed);
+        let table = Table::random(&mut rng, 2);
+        let mut batch = table.batch();
+        let at = rng.word() as usize % batch.len();
+        batch[at] = pick(&mut rng, &[0, 1, 0x7F, 0xFF]);
+        let by_range = RowPartitioner::range(RowKeyEncoder::new(table.key()), vec![]);
+        for mut partitioner in [RowPartitioner::hash(table.key(), 3).unwrap(), by_range] {
+            if let Err(error) = partitioner.partition(&batch, &mut vec![]) {
+                assert!(matches!(error, Error::InvalidArgument(_)));
+                refused += 1;
+            }
+        }
+    }
+    assert!(refused > 100);
+}
+
+#[test]
+fn a_row_that_outgrows_the_keys_and_the_batch_is_kept() {
+    let row = framed(&[Model::Bytes(vec![0; 100_000])], &[DataType::Bytes]);
+    let key = RowKey::new(1, [KeyColumn::new(0, DataType::Bytes)]).unwrap();
+    let task = MemoryManager::new(16 << 20).task();
+    let mut sorter =
+        RowSorter::new(&task, RowOrder::Key(RowKeyEncoder::new(key)), &Sorter::builder()).unwrap();
+    sorter.write_batch(&row).unwrap();
+    let (mut rows, mut batch) = (sorter.finish().unwrap(), vec![0; row.len()]);
+    assert!(matches!(rows.next_batch(&mut batch[1..]), Err(Error::InvalidArgument(_))));
+    assert_eq!(rows.next_batch(&mut batch).unwrap(), row.len());
+    assert!(batch == row);
+}
