@@ -45,7 +45,7 @@ fn throw(env: &mut Env<'_>, failure: Failure) -> jni::errors::Result<()> {
         Failure::Corrupt(problem) => (jni_str!("java/io/IOException"), problem.to_string()),
         Failure::Engine(error) => {
             let class = match error {
-                Error::BudgetTooSmall { .. } => jni_str!("dev/tungsten/spark/Native$BudgetTooSmall"),
+                Error::BudgetTooSmall { .. } => jni_str!("dev/tungsten/spark/jni/Native$BudgetTooSmall"),
                 Error::InvalidArgument(_) => jni_str!("java/lang/IllegalArgumentException"),
                 _ => jni_str!("java/io/IOException"),
             };

@@ -3,6 +3,9 @@ package dev.tungsten.spark;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.write.Batch;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,16 +53,18 @@ public class SubmitTest {
       Thread.currentThread().interrupt();
       assertEquals(java.util.Optional.empty(), NativeLibrary.load());
       assertTrue(Thread.interrupted());
-      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), null, 0);
-      Batch batch = new Batch(bytes -> Native.write(task, bytes));
-      batch.attach(Native.start(task, 7, arguments[1], 1, "CRC32C", 50_000, 1L << 40, false, folder, true, Batch.SIZE));
+      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, 0, false);
+      long writer =
+          Native.openWriter(task, 7, arguments[1], 1, "CRC32C", 50_000, 1L << 40, false, folder, true, false, Batch.SIZE);
+      Batch batch = new Batch(bytes -> Native.write(writer, bytes));
+      batch.attach(Native.batchAddress(writer));
       for (long n = 0; n < 200_000; n++) {
         batch.addPrefixed((int) (n % 7), new long[] {0, n, n % 13}, org.apache.spark.unsafe.Platform.LONG_ARRAY_OFFSET, 24);
       }
       batch.flush();
       long[] checksums = new long[7];
       long[] figures = new long[6];
-      Native.finish(task, folder[0] + "/data", new long[7], checksums, figures);
+      Native.finish(writer, folder[0] + "/data", new long[7], checksums, null, figures);
       System.out.println("rows: " + figures[5] + java.util.Arrays.toString(checksums));
     }
   }

@@ -3,6 +3,8 @@ package dev.tungsten.spark;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.memory.NativeExecutor;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -103,8 +105,9 @@ public class MemoryTest {
           n -> {
             if (n == 7000) {
               assertTrue(App.manager().poolUsed() > 7 * MIB);
-              long other = Native.openTask(App.manager().pool.handle(), null, 0);
-              Native.start(other, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, 1 << 20);
+              long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false);
+              Native.closeWriter(
+                  Native.openWriter(other, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, 1 << 20));
               Native.closeTask(other);
             }
           });

@@ -5,6 +5,9 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.write.Batch;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
@@ -132,16 +135,17 @@ public class WriterTest {
   public void aPanicAndAClosedHandleAreExceptions() throws IOException {
     assertEquals(Optional.empty(), NativeLibrary.load());
     long pool = Native.openPool(8 << 20, 1, 0);
-    long task = Native.openTask(pool, null, 0);
+    long task = Native.openTask(pool, 1, null, 0, false);
     assertThrows(IllegalStateException.class, () -> Native.write(task, 0));
-    Native.start(task, 1, "lz4", 1, "ADLER32", 1, 1, false, new String[0], false, Batch.SIZE);
+    long writer = Native.openWriter(task, 1, "lz4", 1, "ADLER32", 1, 1, false, new String[0], false, false, Batch.SIZE);
     assertFalse(Native.poolUsed(pool) == 0);
-    String panic = assertThrows(RuntimeException.class, () -> Native.write(task, Batch.SIZE + 1)).getMessage();
+    String panic = assertThrows(RuntimeException.class, () -> Native.write(writer, Batch.SIZE + 1)).getMessage();
     assertTrue(panic, panic.contains("panic"));
+    Native.closeWriter(writer);
     Native.closeTask(task);
     assertEquals(0, Native.poolUsed(pool));
-    assertThrows(IllegalStateException.class, () -> Native.write(task, 0));
+    assertThrows(IllegalStateException.class, () -> Native.write(writer, 0));
     Native.closePool(pool);
-    assertThrows(IllegalStateException.class, () -> Native.openTask(pool, null, 0));
+    assertThrows(IllegalStateException.class, () -> Native.openTask(pool, 1, null, 0, false));
   }
 }

@@ -1,5 +1,7 @@
 package dev.tungsten.spark;
 
+import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.versions.SparkVersions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +29,7 @@ final class Fallback {
       return Optional.of("spark.shuffle.sort.io.plugin.class is set");
     } else if (partitions < 1 || partitions > MAX_PARTITIONS) {
       return Optional.of("it has " + partitions + " partitions");
-    } else if (SparkVersions.wantsRowChecksums(dependency) && !SqlRows.areIn(dependency)) {
+    } else if (SparkVersions.wantsRowChecksums(dependency) && !SparkVersions.hasSqlRows(dependency)) {
       return Optional.of("it checksums records that are not SQL rows");
     }
     return Optional.empty();

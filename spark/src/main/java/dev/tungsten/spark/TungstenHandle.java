@@ -1,5 +1,7 @@
 package dev.tungsten.spark;
 
+import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.read.DecodedStream;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;

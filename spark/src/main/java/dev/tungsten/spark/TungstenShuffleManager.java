@@ -1,5 +1,14 @@
 package dev.tungsten.spark;
 
+import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.memory.NativeExecutor;
+import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.read.NativeStreams;
+import dev.tungsten.spark.read.SqlRowReader;
+import dev.tungsten.spark.versions.SparkVersions;
+import dev.tungsten.spark.write.NativeWriter;
+import dev.tungsten.spark.write.TungstenShuffleWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
@@ -29,7 +38,6 @@ import org.slf4j.LoggerFactory;
 public final class TungstenShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(TungstenShuffleManager.class);
 
-  final NativePool pool;
   private final Settings settings;
   /** The parent removes only the outputs of its own writers. */
   private final Map<Integer, Set<Long>> mapsByShuffle = new ConcurrentHashMap<>();
@@ -39,7 +47,6 @@ public final class TungstenShuffleManager extends SortShuffleManager {
   public TungstenShuffleManager(SparkConf conf) {
     super(conf);
     settings = new Settings(conf);
-    pool = new NativePool(settings);
   }
 
   @Override
@@ -62,14 +69,15 @@ public final class TungstenShuffleManager extends SortShuffleManager {
       return super.getWriter(handle, mapId, context, metrics);
     }
     TungstenHandle<K, V, ?> ours = (TungstenHandle<K, V, ?>) handle;
-    Optional<String> obstacle = loadLibrary();
+    Optional<String> obstacle = NativeExecutor.obstacle();
     if (!obstacle.isPresent()) {
       try {
-        NativeWriter writer = NativeWriter.open(pool, settings, ours, context);
+        NativeWriter writer = new NativeWriter(NativeTask.of(context), ours.dependency(), ours.codec, settings);
         mapsByShuffle.computeIfAbsent(ours.shuffleId(), id -> ConcurrentHashMap.newKeySet()).add(mapId);
-        return new TungstenShuffleWriter<>(writer, ours, mapId, context, metrics, shuffleBlockResolver(), settings);
+        return new TungstenShuffleWriter<>(
+            writer, ours.dependency(), mapId, metrics, ours.nativeWrites, shuffleBlockResolver(), settings);
       } catch (Native.BudgetTooSmall e) {
-        String setting = settings.offHeapBytes > 0 ? "spark.memory.offHeap.size" : "spark.tungsten.memory";
+        String setting = NativeExecutor.get().resources.offHeapBytes > 0 ? "spark.memory.offHeap.size" : "spark.tungsten.memory";
         obstacle = Optional.of(e.getMessage() + " (" + setting + ")");
       } catch (IOException e) {
         throw new UncheckedIOException(e);
@@ -94,7 +102,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     TungstenHandle<?, ?, ?> ours = (TungstenHandle<?, ?, ?>) handle;
     ShuffleDependency<?, ?, ?> dependency = ours.dependency();
     boolean inChunks =
-        SqlRows.areIn(dependency) && dependency.aggregator().isEmpty() && dependency.keyOrdering().isEmpty();
+        SparkVersions.hasSqlRows(dependency) && dependency.aggregator().isEmpty() && dependency.keyOrdering().isEmpty();
     ShuffleReadMetricsReporter reporter = inChunks ? SqlRowReader.withoutRecords(metrics) : metrics;
     ShuffleReader<K, C> reader =
         super.getReader(handle, startMap, endMap, startPartition, endPartition, context, reporter);
@@ -106,20 +114,12 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     if (!handle.decodesNatively) {
       return false;
     }
-    Optional<String> obstacle = loadLibrary();
+    Optional<String> obstacle = NativeExecutor.obstacle();
     if (!obstacle.isPresent() && !SparkVersions.CAN_REPLACE_STREAMS) {
       obstacle = Optional.of("Tungsten does not know this version of Spark's reader");
     }
     obstacle.ifPresent(reason -> leaveToSpark(handle, reason));
     return !obstacle.isPresent();
-  }
-
-  private Optional<String> loadLibrary() {
-    Optional<String> obstacle = NativeLibrary.load();
-    if (obstacle.isPresent() && settings.strict) {
-      throw new IllegalStateException("spark.tungsten.strict is set, and " + obstacle.get());
-    }
-    return obstacle;
   }
 
   /** Each is made once, since its parent sets up a serializer. */
@@ -151,7 +151,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
 
   @Override
   public void stop() {
-    pool.close();
+    NativeExecutor.stop();
     super.stop();
   }
 
@@ -162,6 +162,6 @@ public final class TungstenShuffleManager extends SortShuffleManager {
 
   /** For tests: the bytes that tasks hold of the native pool. */
   long poolUsed() {
-    return Native.poolUsed(pool.handle());
+    return Native.poolUsed(NativeExecutor.get().pool());
   }
 }

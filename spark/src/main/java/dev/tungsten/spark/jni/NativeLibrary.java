@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.jni;
 
 import java.io.BufferedReader;
 import java.io.File;
@@ -15,7 +15,7 @@ import java.util.Optional;
 import org.apache.commons.io.IOUtils;
 
 /** Loads the native library out of the jar. */
-final class NativeLibrary {
+public final class NativeLibrary {
   private static boolean linked;
   private static boolean checked;
   /** Unpacking the library again for every task would make the fallback slower than Spark. */
@@ -24,7 +24,7 @@ final class NativeLibrary {
   private NativeLibrary() {}
 
   /** Returns why the library cannot be used, if it cannot. After an I/O error the next call tries again. */
-  static synchronized Optional<String> load() {
+  public static synchronized Optional<String> load() {
     if (refusal != null) {
       return obstacle(refusal);
     }
@@ -79,7 +79,7 @@ final class NativeLibrary {
   }
 
   private static InputStream resource(String name) throws IOException {
-    InputStream in = NativeLibrary.class.getResourceAsStream(name);
+    InputStream in = NativeLibrary.class.getResourceAsStream("/dev/tungsten/spark/" + name);
     if (in == null) {
       throw new FileNotFoundException("the jar has no " + name + "; run `make jar` on this platform");
     }

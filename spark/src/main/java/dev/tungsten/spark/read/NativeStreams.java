@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.read;
 
 import java.io.InputStream;
 import org.apache.spark.SparkEnv;
@@ -6,11 +6,11 @@ import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.storage.BlockId;
 
 /** What makes Spark's reader decode natively. It asks nothing of it but to wrap each fetched block. */
-final class NativeStreams extends SerializerManager {
+public final class NativeStreams extends SerializerManager {
   private final boolean packed;
   private final boolean inChunks;
 
-  NativeStreams(SparkEnv env, boolean packed, boolean inChunks) {
+  public NativeStreams(SparkEnv env, boolean packed, boolean inChunks) {
     super(env.serializer(), env.conf());
     this.packed = packed;
     this.inChunks = inChunks;

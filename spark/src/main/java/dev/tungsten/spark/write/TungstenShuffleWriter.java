@@ -1,44 +1,53 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.write;
 
+import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.versions.SparkVersions;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.util.LongAccumulator;
 import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
 /** One map task as Spark sees it: records in, files committed through Spark's resolver, metrics out. */
-final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
+public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
+  /** In memory a record also has a length, a pointer, and the sort's scratch for that pointer. */
+  private static final int BYTES_BESIDE_A_RECORD = 4 + 8 + 8;
+
   private final NativeWriter writer;
-  private final TungstenHandle<K, V, ?> handle;
+  private final ShuffleDependency<K, V, ?> dependency;
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
+  private final LongAccumulator nativeWrites;
   private final IndexShuffleBlockResolver resolver;
   private final Settings settings;
   private long[] lengths;
   private MapStatus status;
   private boolean stopped;
 
-  TungstenShuffleWriter(
+  public TungstenShuffleWriter(
       NativeWriter writer,
-      TungstenHandle<K, V, ?> handle,
+      ShuffleDependency<K, V, ?> dependency,
       long mapId,
-      TaskContext context,
       ShuffleWriteMetricsReporter metrics,
+      LongAccumulator nativeWrites,
       IndexShuffleBlockResolver resolver,
       Settings settings) {
     this.writer = writer;
-    this.handle = handle;
+    this.dependency = dependency;
     this.mapId = mapId;
-    this.context = context;
+    this.context = writer.task().context();
     this.metrics = metrics;
+    this.nativeWrites = nativeWrites;
     this.resolver = resolver;
     this.settings = settings;
   }
@@ -46,10 +55,7 @@ final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   @Override
   public void write(Iterator<Product2<K, V>> records) throws IOException {
     try {
-      long count =
-          SqlRows.areIn(handle.dependency())
-              ? SqlRows.copy(records, handle.dependency(), writer.batch)
-              : SerializedRecords.copy(records, handle.dependency(), writer.batch);
+      long count = copy(records);
       NativeWriter.Outcome outcome = commit();
       report(count, outcome);
       // If an earlier attempt won, the resolver has put its lengths in the array.
@@ -62,12 +68,22 @@ final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     }
   }
 
+  /** Returns the number of records. */
+  private long copy(Iterator<Product2<K, V>> records) throws IOException {
+    if (!SparkVersions.hasSqlRows(dependency)) {
+      return SerializedRecords.copy(records, dependency, writer.batch);
+    }
+    return records instanceof SelfWritingRows
+        ? ((SelfWritingRows) records).writeTo(writer)
+        : SqlRows.copy(records, dependency.partitioner(), writer);
+  }
+
   private NativeWriter.Outcome commit() throws IOException {
-    File data = resolver.createTempFile(resolver.getDataFile(handle.shuffleId(), mapId));
+    File data = resolver.createTempFile(resolver.getDataFile(dependency.shuffleId(), mapId));
     try {
       NativeWriter.Outcome outcome = writer.finish(data);
       long[] checksums = settings.checksums ? outcome.checksums : new long[0];
-      resolver.writeMetadataFileAndCommit(handle.shuffleId(), mapId, outcome.lengths, checksums, data);
+      resolver.writeMetadataFileAndCommit(dependency.shuffleId(), mapId, outcome.lengths, checksums, data);
       return outcome;
     } finally {
       Files.deleteIfExists(data.toPath());
@@ -80,8 +96,13 @@ final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     metrics.incWriteTime(outcome.writeNanos);
     context.taskMetrics().incDiskBytesSpilled(outcome.diskBytesSpilled);
     context.taskMetrics().incMemoryBytesSpilled(outcome.memoryBytesSpilled);
-    context.taskMetrics().incPeakExecutionMemory(outcome.peakMemory);
-    handle.nativeWrites.add(1);
+    // Fixed buffers that no record has touched are left out, as Spark's own writers leave theirs out.
+    long filled = outcome.recordBytes + records * BYTES_BESIDE_A_RECORD;
+    context.taskMetrics().incPeakExecutionMemory(Math.min(outcome.peakMemory, filled));
+    if (SparkVersions.hasSqlRows(dependency) && records > 0) {
+      SqlRows.reportDataSize(dependency, outcome.recordBytes - records * Integer.BYTES);
+    }
+    nativeWrites.add(1);
   }
 
   @Override

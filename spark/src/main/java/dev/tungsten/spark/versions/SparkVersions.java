@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.versions;
 
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
@@ -13,30 +13,35 @@ import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.storage.BlockManagerId;
 
 /** All that differs between Spark's versions, and all that we reach by reflection. */
-final class SparkVersions {
+public final class SparkVersions {
   /** Absent before 4.1. */
   private static final Method ROW_CHECKSUMS = method(ShuffleDependency.class, "rowBasedChecksums");
   /** From 4.1 it takes the row checksum too. */
   private static final Method MAP_STATUS = method(MapStatus$.class, "apply");
 
   private static final String STREAMS = "serializerManager";
-  static final boolean CAN_REPLACE_STREAMS =
+  public static final boolean CAN_REPLACE_STREAMS =
       Arrays.stream(BlockStoreShuffleReader.class.getDeclaredFields()).anyMatch(f -> f.getName().equals(STREAMS));
 
   private SparkVersions() {}
 
-  static boolean wantsRowChecksums(ShuffleDependency<?, ?, ?> dependency) {
+  /** Whether a shuffle's records are Spark SQL's rows. It goes by name, since Spark SQL may be absent. */
+  public static boolean hasSqlRows(ShuffleDependency<?, ?, ?> dependency) {
+    return dependency.serializer().getClass().getName().equals("org.apache.spark.sql.execution.UnsafeRowSerializer");
+  }
+
+  public static boolean wantsRowChecksums(ShuffleDependency<?, ?, ?> dependency) {
     return ROW_CHECKSUMS != null && ((Object[]) invoke(ROW_CHECKSUMS, dependency)).length > 0;
   }
 
-  static MapStatus mapStatus(BlockManagerId location, long[] lengths, long mapId, long rowChecksum) {
+  public static MapStatus mapStatus(BlockManagerId location, long[] lengths, long mapId, long rowChecksum) {
     Object[] arguments = {location, lengths, mapId, rowChecksum};
     return (MapStatus)
         invoke(MAP_STATUS, MapStatus$.MODULE$, Arrays.copyOf(arguments, MAP_STATUS.getParameterCount()));
   }
 
   /** The exchange's metric that an {@code UnsafeRowSerializer} adds each row's size to. It may be null. */
-  static Object dataSizeMetric(Serializer serializer) {
+  public static Object dataSizeMetric(Serializer serializer) {
     try {
       return field(serializer, "dataSize").get(serializer);
     } catch (ReflectiveOperationException e) {
@@ -45,7 +50,7 @@ final class SparkVersions {
   }
 
   /** Has Spark's own reader decode blocks through {@code streams}. Its fetching and retries stay as they are. */
-  static void replaceStreams(ShuffleReader<?, ?> reader, SerializerManager streams) {
+  public static void replaceStreams(ShuffleReader<?, ?> reader, SerializerManager streams) {
     try {
       field(reader, STREAMS).set(reader, streams);
     } catch (ReflectiveOperationException e) {

@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.memory;
 
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicLong;
@@ -6,15 +6,15 @@ import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 
-/** A native writer's account with Spark's off-heap memory. Each side can make the other spill. */
+/** A native task's account with Spark's off-heap memory. Each side can make the other spill. */
 final class OffHeapConsumer extends MemoryConsumer {
   /** Spark's own count is not atomic in every version, and a spill may come from another thread. */
   private final AtomicLong held = new AtomicLong();
-  private final NativeWriter writer;
+  private final NativeTask task;
 
-  OffHeapConsumer(TaskMemoryManager manager, NativeWriter writer) {
+  OffHeapConsumer(TaskMemoryManager manager, NativeTask task) {
     super(manager, manager.pageSizeBytes(), MemoryMode.OFF_HEAP);
-    this.writer = writer;
+    this.task = task;
   }
 
   @Override
@@ -24,8 +24,13 @@ final class OffHeapConsumer extends MemoryConsumer {
 
   @Override
   public long spill(long size, MemoryConsumer trigger) throws IOException {
-    // Our own request is refused instead, and the writer then spills outside Spark's lock.
-    return trigger == this ? 0 : writer.spill();
+    if (trigger == this) {
+      // Our own request is refused instead, and native code then spills outside Spark's lock.
+      return 0;
+    }
+    long before = held.get();
+    task.spill();
+    return Math.max(0, before - held.get());
   }
 
   /** Called from native code, which an exception cannot pass through. */
@@ -35,7 +40,7 @@ final class OffHeapConsumer extends MemoryConsumer {
       held.addAndGet(granted);
       return granted;
     } catch (Throwable cause) {
-      writer.abort(cause);
+      task.abort(cause);
       return 0;
     }
   }
@@ -45,7 +50,7 @@ final class OffHeapConsumer extends MemoryConsumer {
     try {
       taskMemoryManager.releaseExecutionMemory(bytes, this);
     } catch (Throwable cause) {
-      writer.abort(cause);
+      task.abort(cause);
     }
     return held.addAndGet(-bytes);
   }

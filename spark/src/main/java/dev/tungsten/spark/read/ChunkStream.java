@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.read;
 
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.write;
 
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,5 +1,6 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.read;
 
+import dev.tungsten.spark.jni.Native;
 import java.io.IOException;
 import java.io.InputStream;
 
@@ -9,9 +10,9 @@ import java.io.InputStream;
  * <p>All its memory is one array on the heap: stored bytes first, then decoded ones and the decoder's
  * scratch. Damage is an {@link IOException}, which Spark's fetcher turns into a retry.
  */
-final class DecodedStream extends InputStream {
+public final class DecodedStream extends InputStream {
   /** The most bytes that a block may decode to. */
-  static final int MAX_BLOCK = 64 << 10;
+  public static final int MAX_BLOCK = 64 << 10;
 
   /** It holds the largest block, and the rest holds what that needs to be decoded. */
   private static final int STORED = 80 << 10;
@@ -30,7 +31,7 @@ final class DecodedStream extends InputStream {
   /** Whether the input may end where the decoded blocks do. Spark never fetches an empty stream. */
   private boolean atEndMark;
 
-  DecodedStream(InputStream in, boolean packed) {
+  public DecodedStream(InputStream in, boolean packed) {
     this.in = in;
     this.packed = packed;
     SPARE.remove();

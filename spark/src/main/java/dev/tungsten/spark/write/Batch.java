@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.write;
 
 import java.io.IOException;
 import java.nio.ByteOrder;
@@ -11,14 +11,14 @@ import org.apache.spark.unsafe.Platform;
  * <p>Only the task's thread uses it. Every store is checked against {@code end}, which is 0 once the
  * memory is gone.
  */
-final class Batch {
+public final class Batch {
   /** Takes the entries in the first bytes of the batch. */
-  interface Sink {
+  public interface Sink {
     void write(int bytes) throws IOException;
   }
 
-  /** It stays in the L2 cache between being filled and being read. */
-  static final int SIZE = 64 << 10;
+  /** A batch of this size stays in the L2 cache between being filled and being read. */
+  public static final int SIZE = 64 << 10;
 
   private static final int HEADER = 8;
   private static final int PREFIX = 4;
@@ -31,11 +31,11 @@ final class Batch {
   private long next;
   private long end;
 
-  Batch(Sink sink) {
+  public Batch(Sink sink) {
     this.sink = sink;
   }
 
-  void attach(long address) {
+  public void attach(long address) {
     start = address;
     next = address;
     end = address + SIZE;
@@ -48,7 +48,7 @@ final class Batch {
   }
 
   /** Adds bytes after their big-endian length, as Spark SQL frames a row. */
-  void addPrefixed(int partition, Object base, long offset, int length) throws IOException {
+  public void addPrefixed(int partition, Object base, long offset, int length) throws IOException {
     int first = Math.min(length, SIZE - HEADER - PREFIX);
     long at = open(partition, PREFIX + first);
     Platform.putInt(null, at, LITTLE_ENDIAN ? Integer.reverseBytes(length) : length);
@@ -64,14 +64,14 @@ final class Batch {
     }
   }
 
-  void add(int partition, Object base, long offset, int length) throws IOException {
+  public void add(int partition, Object base, long offset, int length) throws IOException {
     for (long done = 0; done < length; done += SIZE - HEADER) {
       int piece = (int) Math.min(length - done, SIZE - HEADER);
       Platform.copyMemory(base, offset + done, null, open(partition, piece), piece);
     }
   }
 
-  void flush() throws IOException {
+  public void flush() throws IOException {
     if (end == 0) {
       throw new IllegalStateException("the writer is closed");
     }

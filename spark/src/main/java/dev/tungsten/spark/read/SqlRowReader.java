@@ -1,4 +1,4 @@
-package dev.tungsten.spark;
+package dev.tungsten.spark.read;
 
 import java.lang.reflect.Proxy;
 import java.util.Arrays;
@@ -16,19 +16,19 @@ import scala.collection.Iterator;
  * Points one row after another into the chunks of a {@link ChunkStream}, which come through Spark's reader.
  * Its streams and iterators, which cost more than decoding does, then run once per chunk and not per row.
  */
-final class SqlRowReader<K, C> implements ShuffleReader<K, C> {
+public final class SqlRowReader<K, C> implements ShuffleReader<K, C> {
   private final ShuffleReader<K, C> chunks;
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
 
-  SqlRowReader(ShuffleReader<K, C> chunks, TaskContext context, ShuffleReadMetricsReporter metrics) {
+  public SqlRowReader(ShuffleReader<K, C> chunks, TaskContext context, ShuffleReadMetricsReporter metrics) {
     this.chunks = chunks;
     this.context = context;
     this.metrics = metrics;
   }
 
   /** The reporter for Spark's reader, which would count each chunk as a record. */
-  static ShuffleReadMetricsReporter withoutRecords(ShuffleReadMetricsReporter metrics) {
+  public static ShuffleReadMetricsReporter withoutRecords(ShuffleReadMetricsReporter metrics) {
     Class<ShuffleReadMetricsReporter> type = ShuffleReadMetricsReporter.class;
     return type.cast(
         Proxy.newProxyInstance(

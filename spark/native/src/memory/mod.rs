@@ -1,0 +1,140 @@
+//! An executor's pool, and the one [`TaskMemory`] of each Spark task.
+
+mod budget;
+
+use std::sync::Arc;
+
+use jni::objects::{JClass, JObject, JObjectArray, JString};
+use jni::sys::{jboolean, jint, jlong};
+use jni::{Env, EnvUnowned};
+use tungsten::{MemoryManager, TaskMemory, Tuning};
+
+use crate::exception::{Result, guarded};
+use crate::handles::Handles;
+use budget::SparkBudget;
+
+static POOLS: Handles<MemoryManager> = Handles::new();
+/// By `NativeTask.handle()`. A task's writer and operators are all built on the same entry.
+pub(crate) static TASKS: Handles<TaskMemory> = Handles::new();
+
+/// The paths in what `NativeTask.spillFolders()` returns.
+pub(crate) fn spill_folders(
+    env: &mut Env<'_>,
+    folders: &JObjectArray<'_, JString<'_>>,
+) -> Result<Vec<String>> {
+    (0..folders.len(env)?)
+        .map(|index| {
+            let folder = folders.get_element(env, index)?;
+            let path = folder.try_to_string(env)?;
+            env.delete_local_ref(folder);
+            Ok(path)
+        })
+        .collect()
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_openPool(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    bytes: jlong,
+    task_slots: jint,
+    block_size: jint,
+) -> jlong {
+    guarded(&mut env, |_| {
+        let tuning = Tuning::detect();
+        let tuning = if block_size == 0 { tuning } else { tuning.with_block_size(block_size as usize)? };
+        let pool = MemoryManager::builder().budget(bytes as usize).expected_tasks(task_slots as usize);
+        Ok(POOLS.insert(pool.tuning(tuning).build()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_poolUsed(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    pool: jlong,
+) -> jlong {
+    guarded(&mut env, |_| Ok(POOLS.get(pool)?.used() as jlong))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_closePool(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    pool: jlong,
+) {
+    guarded(&mut env, |_| {
+        POOLS.remove(pool);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    pool: jlong,
+    task_slots: jint,
+    consumer: JObject<'_>,
+    off_heap_bytes: jlong,
+    barrier: jboolean,
+) -> jlong {
+    guarded(&mut env, |env| {
+        let _ = barrier;
+        let mut task = POOLS.get(pool)?.task_builder();
+        if !consumer.is_null() {
+            let share = off_heap_bytes as usize / task_slots as usize;
+            task = task.charge_to(Arc::new(SparkBudget::new(env, &consumer, share)?));
+        }
+        Ok(TASKS.insert(task.build()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_spill(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+) {
+    guarded(&mut env, |_| {
+        if let Ok(task) = TASKS.get(task) {
+            task.spill(usize::MAX)?;
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_isOverShare(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+) -> jboolean {
+    guarded(&mut env, |_| Ok(TASKS.get(task).is_ok_and(|task| task.is_over_share())))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_cancel(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+) {
+    guarded(&mut env, |_| {
+        if let Ok(task) = TASKS.get(task) {
+            task.cancel_token().cancel();
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_closeTask(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+) {
+    guarded(&mut env, |_| {
+        TASKS.remove(task);
+        Ok(())
+    })
+}

@@ -1,0 +1,87 @@
+package dev.tungsten.spark.config;
+
+import java.util.Locale;
+import org.apache.spark.SparkConf;
+import org.apache.spark.io.CompressionCodec$;
+
+/** Our settings and those of Spark's that the shuffle honours, read once. */
+public final class Settings {
+  public static final String PACKED = "packed";
+
+  private static final String LOCAL_DISK_IO = "org.apache.spark.shuffle.sort.io.LocalDiskShuffleDataIO";
+  /** Each zstd block is a frame of its own. Smaller ones compress worse than Spark's one stream. */
+  private static final int ZSTD_BLOCK = 256 << 10;
+  private static final int MIN_BLOCK = 64;
+  private static final int MAX_BLOCK = 32 << 20;
+
+  public final boolean strict;
+  /** The codec that stock Spark would use: its short name, a class name, or `none`. */
+  public final String sparksCodec;
+  /** The codec that we write: {@link #sparksCodec} or `packed`. */
+  public final String codec;
+  public final int level;
+  /** The codec's block size, or 0 where the native library chooses. */
+  public final int blockSize;
+  public final boolean checksums;
+  public final String checksumAlgorithm;
+  public final long spillAfterRecords;
+  public final long spillAfterBytes;
+  public final boolean sync;
+  public final boolean encrypted;
+  public final boolean writesToLocalDisk;
+
+  public Settings(SparkConf sparkConf) {
+    Conf conf = new Conf(sparkConf);
+    strict = conf.flag("spark.tungsten.strict", false);
+    sparksCodec = sparksCodec(conf);
+    codec = wantsPacked(conf) ? PACKED : sparksCodec;
+    level = codec.equals("zstd") ? (int) clamp(conf.number("spark.io.compression.zstd.level", 1), -(1 << 17), 22) : 1;
+    blockSize = blockSize(conf, codec);
+    checksums = conf.flag("spark.shuffle.checksum.enabled", true);
+    checksumAlgorithm = checksums ? conf.text("spark.shuffle.checksum.algorithm", "ADLER32") : "ADLER32";
+    spillAfterRecords = Math.max(1, conf.number("spark.shuffle.spill.numElementsForceSpillThreshold", Long.MAX_VALUE));
+    spillAfterBytes = Math.max(1, conf.number("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE));
+    sync = conf.flag("spark.shuffle.sync", false);
+    encrypted = conf.flag("spark.io.encryption.enabled", false);
+    writesToLocalDisk = conf.text("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO).equals(LOCAL_DISK_IO);
+  }
+
+  /** Whether Tungsten is on. When it is off, none of its other settings is read. */
+  public static boolean isEnabled(SparkConf conf) {
+    return new Conf(conf).flag("spark.tungsten.enabled", true);
+  }
+
+  private static boolean wantsPacked(Conf conf) {
+    String codec = conf.text("spark.tungsten.codec", "");
+    if (!codec.isEmpty() && !codec.equalsIgnoreCase(PACKED)) {
+      throw new IllegalArgumentException(
+          "spark.tungsten.codec can only be packed; for Spark's codecs unset it, and see spark.io.compression.codec");
+    }
+    return !codec.isEmpty();
+  }
+
+  private static String sparksCodec(Conf conf) {
+    if (!conf.flag("spark.shuffle.compress", true)) {
+      return "none";
+    }
+    String name = conf.text("spark.io.compression.codec", "lz4");
+    try {
+      return CompressionCodec$.MODULE$.getShortName(name).toLowerCase(Locale.ROOT);
+    } catch (IllegalArgumentException notOneOfSparks) {
+      return name.contains(".") ? name : name.toLowerCase(Locale.ROOT);
+    }
+  }
+
+  private static int blockSize(Conf conf, String codec) {
+    if (codec.equals("zstd")) {
+      return ZSTD_BLOCK;
+    }
+    String key = "spark.io.compression." + codec + ".blockSize";
+    boolean chosen = (codec.equals("lz4") || codec.equals("snappy")) && conf.isSet(key);
+    return chosen ? (int) clamp(conf.number(key, 0), MIN_BLOCK, MAX_BLOCK) : 0;
+  }
+
+  private static long clamp(long value, long least, long most) {
+    return Math.max(least, Math.min(value, most));
+  }
+}

@@ -1,0 +1,113 @@
+package dev.tungsten.spark.memory;
+
+import dev.tungsten.spark.config.ExecutorResources;
+import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.jni.NativeLibrary;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkEnv;
+
+/**
+ * What the native tasks of one executor share: the settings, the native pool, and the threads that watch over them.
+ * It is made on first use, whichever shuffle manager is configured.
+ */
+public final class NativeExecutor {
+  private static final long WATCH_MILLIS = 100;
+
+  private static NativeExecutor current;
+
+  public final Settings settings;
+  public final ExecutorResources resources;
+
+  private final SparkEnv env;
+  /** It passes on kills, so nothing that runs on it may wait. */
+  private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, daemons("tungsten-watcher"));
+  /** Each spill has a thread of its own, so that a slow disk delays no other task. */
+  private final ExecutorService spillers = Executors.newCachedThreadPool(daemons("tungsten-spiller"));
+  private long pool;
+
+  private NativeExecutor(SparkEnv env) {
+    this.env = env;
+    settings = new Settings(env.conf());
+    resources = new ExecutorResources(env);
+    watcher.setRemoveOnCancelPolicy(true);
+  }
+
+  /** The one of the running application. A JVM may run several applications, one after another. */
+  public static synchronized NativeExecutor get() {
+    SparkEnv env = SparkEnv.get();
+    if (current == null || current.env != env) {
+      stop();
+      current = new NativeExecutor(env);
+    }
+    return current;
+  }
+
+  /** Frees the pool and ends the threads, when the application stops. */
+  public static synchronized void stop() {
+    if (current != null) {
+      current.close();
+      current = null;
+    }
+  }
+
+  /**
+   * Loads the library, and returns why native code cannot run on this executor, if it cannot. Under
+   * {@code spark.tungsten.strict} a library that does not load is an exception.
+   */
+  public static Optional<String> obstacle() {
+    SparkEnv env = SparkEnv.get();
+    if (!Settings.isEnabled(env.conf())) {
+      return Optional.of("spark.tungsten.enabled is false");
+    }
+    Class<?> manager = env.shuffleManager().getClass();
+    if (manager.getName().startsWith("dev.tungsten.spark.")
+        && manager.getClassLoader() != NativeExecutor.class.getClassLoader()) {
+      // This copy would open a second pool, and so take twice the memory that was allowed.
+      return Optional.of("the task's class loader has a second copy of the jar; give the jar in one way only");
+    }
+    Optional<String> obstacle = NativeLibrary.load();
+    if (obstacle.isPresent() && get().settings.strict) {
+      throw new IllegalStateException("spark.tungsten.strict is set, and " + obstacle.get());
+    }
+    return obstacle;
+  }
+
+  /** The handle of the native pool. The library must be loaded. */
+  public synchronized long pool() {
+    if (pool == 0) {
+      pool = Native.openPool(resources.poolBytes, resources.taskSlots, settings.blockSize);
+    }
+    return pool;
+  }
+
+  Future<?> watch(Runnable check) {
+    return watcher.scheduleWithFixedDelay(check, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  Future<?> spillInBackground(Runnable spill) {
+    return spillers.submit(spill);
+  }
+
+  private synchronized void close() {
+    watcher.shutdown();
+    spillers.shutdown();
+    if (pool != 0) {
+      Native.closePool(pool);
+    }
+  }
+
+  private static ThreadFactory daemons(String name) {
+    return work -> {
+      Thread thread = new Thread(work, name);
+      thread.setDaemon(true);
+      return thread;
+    };
+  }
+}

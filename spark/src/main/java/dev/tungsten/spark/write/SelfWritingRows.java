@@ -1,0 +1,12 @@
+package dev.tungsten.spark.write;
+
+import java.io.IOException;
+
+/**
+ * A map task's iterator of SQL rows that has a quicker way into the native writer than one row at a time. It must
+ * still work as an iterator, because Spark's own writer takes the task when ours cannot.
+ */
+public interface SelfWritingRows {
+  /** Writes all the rows, each after its big-endian length, and returns how many there were. */
+  long writeTo(NativeWriter writer) throws IOException;
+}
