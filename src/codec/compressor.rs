@@ -2,6 +2,15 @@
 
 use super::{Codec, lz4, packed, snappy, zstd};
 use crate::Result;
+use crate::hardware::Isa;
+
+/// What one call to [`Compressor::compress`] did.
+pub(crate) struct Compressed {
+    /// The plain bytes that the block holds, from the start of the input.
+    pub(crate) consumed: usize,
+    /// The length of the block.
+    pub(crate) produced: usize,
+}
 
 /// A codec's reusable state.
 pub(crate) enum Compressor {
@@ -18,7 +27,7 @@ impl Compressor {
             Codec::Lz4 => Some(Self::Lz4(Box::new(lz4::Encoder::new(block_size)))),
             Codec::Zstd => Some(Self::Zstd(zstd::Encoder::new(level)?)),
             Codec::Snappy => Some(Self::Snappy(Box::new(snappy::Encoder::new()))),
-            Codec::Packed => Some(Self::Packed(Box::new(packed::Encoder::new()))),
+            Codec::Packed => Some(Self::Packed(Box::new(packed::Encoder::new(Isa::best(), block_size)))),
             Codec::None => None,
         })
     }
@@ -29,7 +38,7 @@ impl Compressor {
             Codec::Lz4 => size_of::<lz4::Encoder>() + lz4::TABLE_SIZE,
             Codec::Zstd => zstd::encoder_size(level, block_size),
             Codec::Snappy => size_of::<snappy::Encoder>() + snappy::TABLE_SIZE,
-            Codec::Packed => packed::Encoder::STATE_SIZE,
+            Codec::Packed => packed::Encoder::state_size(block_size),
             Codec::None => 0,
         }
     }
@@ -56,13 +65,23 @@ impl Compressor {
         }
     }
 
-    /// Writes `plain` as one block at the start of `out`, which has `bound` bytes, and returns its length.
-    pub(crate) fn compress(&mut self, plain: &[u8], out: &mut [u8]) -> Result<usize> {
-        match self {
-            Self::Lz4(encoder) => Ok(encoder.compress(plain, out)),
-            Self::Packed(encoder) => Ok(encoder.compress(plain, out)),
-            Self::Zstd(encoder) => encoder.compress(plain, out),
-            Self::Snappy(encoder) => Ok(encoder.compress(plain, out)),
-        }
+    /// Writes one block at the start of `out`, which has the [`bound`](Self::bound) for `plain`.
+    ///
+    /// `plain` is not empty, and no longer than the block size. `packed` ends its blocks between rows, so it
+    /// may consume only some of it, and the next call must begin with the rest. `more_follows` says whether
+    /// the segment goes on after `plain`.
+    pub(crate) fn compress(
+        &mut self,
+        plain: &[u8],
+        more_follows: bool,
+        out: &mut [u8],
+    ) -> Result<Compressed> {
+        let produced = match self {
+            Self::Packed(encoder) => return Ok(encoder.compress(plain, more_follows, out)),
+            Self::Lz4(encoder) => encoder.compress(plain, out),
+            Self::Zstd(encoder) => encoder.compress(plain, out)?,
+            Self::Snappy(encoder) => encoder.compress(plain, out),
+        };
+        Ok(Compressed { consumed: plain.len(), produced })
     }
 }

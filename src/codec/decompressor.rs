@@ -2,6 +2,7 @@
 
 use super::{Codec, lz4, packed, snappy, zstd};
 use crate::Result;
+use crate::hardware::Isa;
 
 /// Why some bytes are not a valid stream.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,7 +38,7 @@ enum Decoder {
     Lz4,
     Zstd(zstd::Decoder),
     Snappy,
-    Packed,
+    Packed(Isa),
     None,
 }
 
@@ -48,7 +49,7 @@ impl Decompressor {
             Codec::Lz4 => Decoder::Lz4,
             Codec::Zstd => Decoder::Zstd(zstd::Decoder::new()?),
             Codec::Snappy => Decoder::Snappy,
-            Codec::Packed => Decoder::Packed,
+            Codec::Packed => Decoder::Packed(Isa::best()),
             Codec::None => Decoder::None,
         };
         Ok(Self { decoder, at_end: true })
@@ -66,7 +67,7 @@ impl Decompressor {
 
     /// Whether damaged bytes fail in `step`, before they yield any output.
     pub(crate) fn verifies_blocks(&self) -> bool {
-        matches!(self.decoder, Decoder::Lz4 | Decoder::Packed)
+        matches!(self.decoder, Decoder::Lz4 | Decoder::Packed(_))
     }
 
     /// Whether a stream may end where the input consumed so far ends.
@@ -78,7 +79,7 @@ impl Decompressor {
     pub fn step(&mut self, input: &[u8], out: &mut [u8]) -> Result<DecodeStep, CorruptStream> {
         match &mut self.decoder {
             Decoder::Lz4 => lz4::decode(input, out, &mut self.at_end),
-            Decoder::Packed => packed::decode(input, out, &mut self.at_end),
+            Decoder::Packed(isa) => packed::decode(*isa, input, out, &mut self.at_end),
             Decoder::Snappy => snappy::decode(input, out),
             Decoder::Zstd(_) | Decoder::None if out.is_empty() => Ok(DecodeStep::NeedsRoom(1)),
             Decoder::Zstd(decoder) => decoder.decode(input, out, &mut self.at_end),

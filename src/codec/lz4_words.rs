@@ -23,11 +23,8 @@ const LONG: usize = 15;
 /// Compresses `plain` into `out`, which has the codec's bound, and returns the length.
 pub(super) fn compress(plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-    {
-        // SAFETY: the CPU has the features, as was just seen. BMI2 implies BMI1.
+    if crate::hardware::Isa::best().has_avx2() {
+        // SAFETY: the `Isa` proves the features that the kernel enables.
         return unsafe { compress_avx2(plain, out, table) };
     }
     compress_portably(plain, out, table)

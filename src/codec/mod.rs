@@ -7,6 +7,7 @@ mod checksum;
 mod compressor;
 mod decompressor;
 mod lz4;
+mod lz4_block;
 mod lz4_words;
 mod packed;
 mod snappy;
@@ -14,7 +15,7 @@ mod zstd;
 
 pub use checksum::Checksum;
 pub(crate) use checksum::Digest;
-pub(crate) use compressor::Compressor;
+pub(crate) use compressor::{Compressed, Compressor};
 pub use decompressor::{CorruptStream, DecodeStep, Decompressor};
 
 use crate::{Error, Result};
@@ -56,7 +57,8 @@ impl Codec {
         let marks = [
             (&lz4::MAGIC[..], Self::Lz4),
             (zstd::MAGIC, Self::Zstd),
-            (packed::MAGIC, Self::Packed),
+            (b"WP\x01", Self::Packed),
+            (&packed::END_MARK[..3], Self::Packed),
             (&snappy::OPENING[..8], Self::Snappy),
         ];
         marks.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, codec)| codec)

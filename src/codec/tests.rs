@@ -1,7 +1,7 @@
 //! Byte vectors taken from Spark's own streams, and the bounds that the budget relies on.
 
 use super::*;
-use crate::testing::Rng;
+use crate::testing::{Rng, SegmentEncoder};
 
 fn hex(text: &str) -> Vec<u8> {
     let digits: Vec<u8> =
@@ -10,14 +10,8 @@ fn hex(text: &str) -> Vec<u8> {
 }
 
 fn encode(codec: Codec, block_size: usize, plain: &[u8]) -> Vec<u8> {
-    let mut compressor = Compressor::new(codec, 1, block_size).unwrap().unwrap();
-    let mut stream = compressor.opening().to_vec();
-    for block in plain.chunks(block_size) {
-        let mut out = vec![0; Compressor::bound(block.len())];
-        let len = compressor.compress(block, &mut out).unwrap();
-        stream.extend(&out[..len]);
-    }
-    stream.extend(compressor.closing());
+    let mut stream = vec![];
+    SegmentEncoder::new(codec, block_size).encode(plain, &mut stream);
     stream
 }
 

@@ -2,10 +2,12 @@
 
 mod caches;
 mod cgroup;
+mod cpu;
 mod machine;
 mod prefetch;
 mod tuning;
 
+pub(crate) use cpu::{Isa, Level};
 pub use machine::{Hardware, HugePages};
 pub(crate) use prefetch::{CACHE_LINE, prefetch};
 pub use tuning::Tuning;

@@ -91,7 +91,7 @@ impl<'a> SegmentWriter<'a> {
     fn write_across_blocks(&mut self, mut plain: &[u8]) -> Result<()> {
         while !plain.is_empty() {
             if self.gathered == self.encoding.block.len() {
-                self.compress_block()?;
+                self.compress_block(true)?;
             }
             let room = &mut self.encoding.block[self.gathered..];
             let len = room.len().min(plain.len());
@@ -102,15 +102,24 @@ impl<'a> SegmentWriter<'a> {
         Ok(())
     }
 
-    fn compress_block(&mut self) -> Result<()> {
-        if self.gathered == 0 {
-            return Ok(());
+    /// Compresses all that is gathered, where a segment ends or stored bytes follow.
+    fn compress_gathered(&mut self) -> Result<()> {
+        while self.gathered > 0 {
+            self.compress_block(false)?;
         }
+        Ok(())
+    }
+
+    /// Writes one block. What the codec leaves for the next one, such as a row that is cut, stays gathered.
+    fn compress_block(&mut self, more_follows: bool) -> Result<()> {
         self.update_digest();
-        let plain = &self.encoding.block[..std::mem::take(&mut self.gathered)];
+        let plain = &self.encoding.block[..self.gathered];
         let compressor = self.encoding.compressor.as_mut().expect("blocks are gathered for a compressor");
-        let len = compressor.compress(plain, self.out.room(Compressor::bound(plain.len()))?)?;
-        self.out.advance(len);
+        let done =
+            compressor.compress(plain, more_follows, self.out.room(Compressor::bound(plain.len()))?)?;
+        self.out.advance(done.produced);
+        self.encoding.block.copy_within(done.consumed..self.gathered, 0);
+        self.gathered -= done.consumed;
         Ok(())
     }
 
@@ -144,7 +153,7 @@ impl<'a> SegmentWriter<'a> {
         file: &DiskFile,
         mut position: u64,
     ) -> Result<()> {
-        self.compress_block()?;
+        self.compress_gathered()?;
         self.update_digest();
         self.digest.append(stored.checksum, stored.len);
         self.out.append(head)?;
@@ -180,7 +189,7 @@ impl<'a> SegmentWriter<'a> {
         self.begin();
         self.put_mark(Compressor::opening)?;
         fill(self)?;
-        self.compress_block()?;
+        self.compress_gathered()?;
         self.put_mark(Compressor::closing)?;
         Ok(self.end(partition))
     }
@@ -196,7 +205,7 @@ impl<'a> SegmentWriter<'a> {
         self.out.append(&[0; N])?;
         self.begin();
         fill(self)?;
-        self.compress_block()?;
+        self.compress_gathered()?;
         let segment = self.end(partition);
         self.out.patch(header, &describe(segment))
     }

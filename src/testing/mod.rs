@@ -2,20 +2,24 @@
 
 mod budget;
 mod case;
+mod codec;
 mod damage;
 mod faults;
 mod keyed;
 mod rng;
+mod samples;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use budget::ScriptedBudget;
 pub use case::{Case, Row, grouped, read_rows};
+pub use codec::{Field, SegmentEncoder, push_row};
 pub use damage::damaged_copies;
 pub use faults::ScriptedDisk;
 pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_length, concatenated};
 pub use rng::Rng;
+pub use samples::Sample;
 
 use crate::memory::Address;
 pub use crate::sort::{PackedPointer, PointerArray};

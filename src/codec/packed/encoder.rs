@@ -1,127 +1,167 @@
-//! Writing blocks. Now and then a sample goes through every recipe, to choose one for the blocks after it.
+//! Writing blocks: where each ends, and which encoding it takes.
+//!
+//! Trying every encoding costs as much as writing dozens of blocks. So one block now and then is a trial,
+//! and the blocks after it keep its choice.
 
-use lz4_flex::block::{CompressTable, compress_into_with_table};
+use super::parts::{PartEncoding, PartWriter, part_header};
+use super::rows::{Effort, RowEncoder};
+use super::{BLOCK_HEADER, END_MARK, MAX_BLOCK, PART_HEADER, ROWS, checksum};
+use crate::codec::{Compressed, lz4_block};
+use crate::hardware::Isa;
 
-use super::kernels::{Kernel, LANES};
-use super::recipe::Recipe;
-use super::{BLOCK_HEADER, LZ4, MAGIC, MAX_BLOCK, PART_HEADER, SQUEEZED, STORED, checksum};
-use crate::codec::lz4;
+/// How many bytes are encoded between two trials.
+const TRIAL_PERIOD: usize = 32 << 20;
+/// A block that compresses unlike the trial's counts this many times its length, to bring the next one nearer.
+const SURPRISE_WEIGHT: usize = 32;
 
-const TRIAL_SIZE: usize = 16 << 10;
-/// How many blocks a choice lasts. It ends after the fewest if they come out unlike its sample.
-const LONGEST_CHOICE: u32 = 256;
-const SHORTEST_CHOICE: u32 = 16;
-/// The masks and literals of a block, and those of its masks.
-const SCRATCH_SIZE: usize = (MAX_BLOCK + MAX_BLOCK / 8) * 9 / 8 + 4 * LANES;
-
-pub(crate) struct Encoder {
-    parts: PartWriter,
-    scratch: Box<[u8]>,
-    pub(super) recipe: Recipe,
-    /// The sample's length, and what the recipe made of it.
-    trial: (usize, usize),
-    blocks_left: u32,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BlockEncoding {
+    /// Rows by column. The [`RowEncoder`] remembers the encoding of each column.
+    Columns,
+    Bytes(PartEncoding),
 }
 
-struct PartWriter {
-    kernel: Kernel,
-    table: CompressTable,
+/// The outcome of a trial.
+#[derive(Clone, Copy)]
+struct Choice {
+    encoding: BlockEncoding,
+    plain_len: usize,
+    encoded_len: usize,
+    /// How many more bytes the choice lasts.
+    bytes_left: usize,
+}
+
+pub(crate) struct Encoder {
+    rows: RowEncoder,
+    parts: PartWriter,
+    /// In words, since the row encoder keeps a column there.
+    scratch: Box<[u64]>,
+    max_block: usize,
+    choice: Choice,
+    /// The bytes still to come of a row that was too long for one block.
+    rest_of_row: usize,
 }
 
 impl Encoder {
-    pub(in crate::codec) const STATE_SIZE: usize = size_of::<Self>() + SCRATCH_SIZE + lz4::TABLE_SIZE;
-
-    pub(in crate::codec) fn new() -> Self {
-        Self::with_kernel(Kernel::best())
+    /// The memory that an encoder allocates.
+    pub(in crate::codec) fn state_size(block_size: usize) -> usize {
+        let max_block = block_size.min(MAX_BLOCK);
+        let buffers =
+            PartWriter::scratch_size(max_block).next_multiple_of(8) + RowEncoder::heap_size(max_block);
+        size_of::<Self>() + buffers + lz4_block::Compressor::HEAP_SIZE
     }
 
-    pub(super) fn with_kernel(kernel: Kernel) -> Self {
-        let parts = PartWriter { kernel, table: CompressTable::small() };
+    pub(in crate::codec) fn new(isa: Isa, block_size: usize) -> Self {
+        let max_block = block_size.min(MAX_BLOCK);
         Self {
-            parts,
-            scratch: vec![0; SCRATCH_SIZE].into(),
-            recipe: Recipe::Stored,
-            trial: (0, 0),
-            blocks_left: 0,
+            rows: RowEncoder::new(isa, max_block),
+            parts: PartWriter::new(isa),
+            scratch: vec![0; PartWriter::scratch_size(max_block).div_ceil(8)].into(),
+            max_block,
+            choice: Choice { encoding: BlockEncoding::Columns, plain_len: 0, encoded_len: 0, bytes_left: 0 },
+            rest_of_row: 0,
         }
     }
 
-    /// Writes `plain` as blocks at the start of `out`, which has the codec's bound, and returns their length.
-    pub(in crate::codec) fn compress(&mut self, plain: &[u8], out: &mut [u8]) -> usize {
-        plain.chunks(MAX_BLOCK).fold(0, |written, plain| written + self.put_block(plain, &mut out[written..]))
-    }
-
-    fn put_block(&mut self, plain: &[u8], out: &mut [u8]) -> usize {
-        if self.blocks_left == 0 || plain.len().min(TRIAL_SIZE) > 4 * self.trial.0 {
-            self.choose(&plain[..plain.len().min(TRIAL_SIZE)], out);
-        }
-        let len = self.parts.put(self.recipe, plain, &mut out[BLOCK_HEADER..], &mut self.scratch);
-        let expected = self.trial.1 * plain.len() / self.trial.0;
-        // A stored block cannot show that its bytes have become compressible.
-        let doubtful = self.recipe == Recipe::Stored || len.abs_diff(expected) > expected / 4 + 64;
-        self.blocks_left =
-            self.blocks_left.saturating_sub(if doubtful { LONGEST_CHOICE / SHORTEST_CHOICE } else { 1 });
-
-        let block = &mut out[..BLOCK_HEADER + len];
-        block[..3].copy_from_slice(MAGIC);
-        block[3..6].copy_from_slice(&(plain.len() as u32).to_le_bytes()[..3]);
-        let checksum = checksum(block);
-        block[6..BLOCK_HEADER].copy_from_slice(&checksum);
-        block.len()
-    }
-
-    fn choose(&mut self, sample: &[u8], out: &mut [u8]) {
-        let tried = Recipe::candidates(sample)
-            .map(|recipe| (recipe, self.parts.put(recipe, sample, out, &mut self.scratch)));
-        let (recipe, len) =
-            tried.min_by_key(|(recipe, len)| recipe.price(*len)).expect("there are candidates");
-        (self.recipe, self.trial, self.blocks_left) = (recipe, (sample.len(), len), LONGEST_CHOICE);
-    }
-}
-
-impl PartWriter {
-    /// Writes a part, and returns its length. One that the recipe does not shorten is stored.
-    fn put(&mut self, recipe: Recipe, plain: &[u8], out: &mut [u8], scratch: &mut [u8]) -> usize {
-        let (header, payload) = out.split_at_mut(PART_HEADER);
-        let attempt = match recipe {
-            Recipe::Stored => None,
-            // LZ4 declines if the room is less than its worst case.
-            Recipe::Lz4 => {
-                compress_into_with_table(plain, payload, &mut self.table).ok().map(|len| (LZ4, len))
-            }
-            Recipe::Squeezed { stride, lz4 } => {
-                Some((SQUEEZED, self.put_squeezed(plain, stride, lz4, payload, scratch)))
-            }
-        };
-        let (method, len) = attempt.filter(|(_, len)| *len < plain.len()).unwrap_or_else(|| {
-            payload[..plain.len()].copy_from_slice(plain);
-            (STORED, plain.len())
-        });
-        header.copy_from_slice(&((len as u32) << 8 | u32::from(method)).to_le_bytes());
-        PART_HEADER + len
-    }
-
-    fn put_squeezed(
+    /// Writes one block from the start of `plain`. See [`Compressor::compress`](crate::codec::Compressor::compress).
+    pub(in crate::codec) fn compress(
         &mut self,
         plain: &[u8],
-        stride: usize,
-        lz4: bool,
+        more_follows: bool,
         out: &mut [u8],
-        scratch: &mut [u8],
-    ) -> usize {
-        let room = plain.len().next_multiple_of(LANES);
-        let (masks, scratch) = scratch.split_at_mut(room / 8);
-        let (literals, scratch) = scratch.split_at_mut(room);
-        let count = self.kernel.squeeze(plain, stride, masks, literals);
-        let leaf = if lz4 { Recipe::Lz4 } else { Recipe::Stored };
-        let again = stride > 0 && stride.is_multiple_of(8) && !scratch.is_empty();
-        let of_masks = if again { Recipe::Squeezed { stride: stride / 8, lz4: false } } else { leaf };
+    ) -> Compressed {
+        let (len, is_rows) =
+            self.cut(&plain[..plain.len().min(self.max_block)], more_follows || plain.len() > self.max_block);
+        let part_len = self.put_part(&plain[..len], is_rows, &mut out[BLOCK_HEADER..]);
+        let block = &mut out[..BLOCK_HEADER + part_len];
+        block[..3].copy_from_slice(&END_MARK[..3]);
+        block[3..6].copy_from_slice(&(len as u32).to_le_bytes()[..3]);
+        let checksum = checksum(block);
+        block[6..BLOCK_HEADER].copy_from_slice(&checksum);
+        Compressed { consumed: len, produced: block.len() }
+    }
 
-        out[..2].copy_from_slice(&(stride as u16).to_le_bytes());
-        // The masks' own masks get no scratch, and so are not squeezed a third time.
-        let masks = &masks[..plain.len().div_ceil(8)];
-        let inner = (masks.len().next_multiple_of(LANES) * 9 / 8).min(scratch.len());
-        let len = 2 + self.put(of_masks, masks, &mut out[2..], &mut scratch[..inner]);
-        len + self.put(leaf, &literals[..count], &mut out[len..], &mut [])
+    /// How much of `plain` the next block takes, and whether that is whole rows.
+    fn cut(&mut self, plain: &[u8], more_follows: bool) -> (usize, bool) {
+        if self.rest_of_row == 0 {
+            let found = self.rows.find_rows(plain);
+            if found.len == plain.len() || more_follows && found.len > 0 && found.next_row.is_some() {
+                return (found.len, true);
+            }
+            self.rest_of_row = found.next_row.unwrap_or(0);
+        }
+        if !more_follows && !(1..plain.len()).contains(&self.rest_of_row) {
+            self.rest_of_row = 0;
+        }
+        let len = if self.rest_of_row == 0 { plain.len() } else { self.rest_of_row.min(plain.len()) };
+        self.rest_of_row = self.rest_of_row.saturating_sub(len);
+        (len, false)
+    }
+
+    fn put_part(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> usize {
+        // A short trial says little of a block that is much longer.
+        if self.choice.bytes_left == 0 || plain.len() > 4 * self.choice.plain_len {
+            let (encoding, encoded_len) = self.run_trial(plain, is_rows, out);
+            self.choice = Choice { encoding, plain_len: plain.len(), encoded_len, bytes_left: TRIAL_PERIOD };
+        }
+        let Choice { encoding, plain_len, encoded_len, bytes_left } = self.choice;
+        let len = match encoding {
+            BlockEncoding::Bytes(encoding) => Some(self.put_bytes(encoding, plain, out)),
+            BlockEncoding::Columns => is_rows.then(|| self.put_columns(plain, None, out)).flatten(),
+        };
+        let expected = encoded_len * plain.len() / plain_len;
+        // A stored block cannot show that its bytes have become compressible.
+        let as_expected = encoding != BlockEncoding::Bytes(PartEncoding::Stored)
+            && len.is_some_and(|len| len.abs_diff(expected) <= expected / 4 + 256);
+        let weight = if as_expected { 1 } else { SURPRISE_WEIGHT };
+        self.choice.bytes_left = bytes_left.saturating_sub(weight * plain.len());
+        len.unwrap_or_else(|| self.put_bytes(PartEncoding::Lz4, plain, out))
+    }
+
+    /// Returns the encoding to use, and its length for `plain`. That is never more than LZ4's.
+    fn run_trial(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> (BlockEncoding, usize) {
+        let lz4_len = self.put_bytes(PartEncoding::Lz4, plain, out);
+        let mut by_column = |effort| is_rows.then(|| self.put_columns(plain, Some(effort), out)).flatten();
+        if let Some(len) = by_column(Effort::Fast).filter(|&len| len <= lz4_len * 2 / 3) {
+            return (BlockEncoding::Columns, len);
+        }
+        let columns = by_column(Effort::Small).map(|len| (BlockEncoding::Columns, len));
+        let bytes = PartEncoding::candidates(plain).map(|encoding| {
+            let len =
+                if encoding == PartEncoding::Lz4 { lz4_len } else { self.put_bytes(encoding, plain, out) };
+            (BlockEncoding::Bytes(encoding), len)
+        });
+        // A slow encoding must save a tenth, unless only that keeps the block within LZ4's length.
+        let cost = |&(encoding, len): &(BlockEncoding, usize)| match encoding {
+            BlockEncoding::Bytes(PartEncoding::Stored) => len * 99,
+            BlockEncoding::Bytes(encoding) if encoding.is_slow() => len * 110,
+            _ => len * 100,
+        };
+        columns
+            .into_iter()
+            .chain(bytes)
+            .filter(|(_, len)| *len <= lz4_len)
+            .min_by_key(cost)
+            .expect("LZ4 is one")
+    }
+
+    fn put_bytes(&mut self, encoding: PartEncoding, plain: &[u8], out: &mut [u8]) -> usize {
+        self.parts.put(encoding, plain, out, bytemuck::cast_slice_mut(&mut self.scratch))
+    }
+
+    /// `None` if the rows have no common layout, or are no shorter by column.
+    fn put_columns(&mut self, rows: &[u8], trial: Option<Effort>, out: &mut [u8]) -> Option<usize> {
+        let (header, payload) = out.split_at_mut(PART_HEADER);
+        if let Some(effort) = trial {
+            self.rows.choose(rows, effort, &mut self.parts, &mut self.scratch, payload)?;
+        }
+        let len = self.rows.encode(rows, &mut self.parts, &mut self.scratch, payload)?;
+        header.copy_from_slice(&part_header(ROWS, len));
+        (len < rows.len()).then_some(PART_HEADER + len)
+    }
+
+    #[cfg(test)]
+    pub(super) fn encoding(&self) -> BlockEncoding {
+        self.choice.encoding
     }
 }

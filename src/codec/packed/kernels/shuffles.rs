@@ -1,4 +1,5 @@
-//! For CPUs that can only shuffle: a table of indices for each mask of eight bytes.
+//! Compacting the bytes that a mask selects, and spreading them out again, on CPUs that have a byte shuffle
+//! but no instruction for this. A table holds the shuffle's indices for each mask of eight bytes.
 
 use super::Chunk;
 
@@ -43,4 +44,15 @@ pub(super) fn unpack(mask: u64, packed: &Chunk, shuffle: impl Fn(Word, Word) -> 
         taken += bits.count_ones() as usize;
         shuffle(word, TABLES[1][usize::from(bits)])
     }))
+}
+
+/// The `shuffle` of x86.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+#[target_feature(enable = "ssse3")]
+pub(super) fn ssse3(word: Word, indices: Word) -> Word {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+    cast(_mm_cvtsi128_si64(_mm_shuffle_epi8(_mm_cvtsi64_si128(cast(word)), _mm_cvtsi64_si128(cast(indices)))))
 }

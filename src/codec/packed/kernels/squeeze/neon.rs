@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 
 use bytemuck::cast;
 
-use super::{Chunk, shuffles};
+use crate::codec::packed::kernels::{Chunk, shuffles};
 
 kernel!(#[target_feature(enable = "neon")]);
 

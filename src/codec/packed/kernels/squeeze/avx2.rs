@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Chunk, shuffles};
+use crate::codec::packed::kernels::{Chunk, shuffles};
 
 kernel!(#[target_feature(enable = "avx2,popcnt")]);
 
@@ -15,18 +15,12 @@ fn pack(chunk: Chunk, out: &mut Chunk) -> u64 {
     let zeros =
         |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_setzero_si256())) as u32);
     let mask = !(zeros(low) | zeros(high) << 32);
-    shuffles::pack(chunk, mask, out, |word, indices| shuffle(word, indices));
+    shuffles::pack(chunk, mask, out, |word, indices| shuffles::ssse3(word, indices));
     mask
 }
 
 #[inline]
 #[target_feature(enable = "avx2,popcnt")]
 fn unpack(mask: u64, packed: &Chunk) -> Chunk {
-    shuffles::unpack(mask, packed, |word, indices| shuffle(word, indices))
-}
-
-#[inline]
-#[target_feature(enable = "avx2")]
-fn shuffle(word: [u8; 8], indices: [u8; 8]) -> [u8; 8] {
-    cast(_mm_cvtsi128_si64(_mm_shuffle_epi8(_mm_cvtsi64_si128(cast(word)), _mm_cvtsi64_si128(cast(indices)))))
+    shuffles::unpack(mask, packed, |word, indices| shuffles::ssse3(word, indices))
 }
