@@ -6,9 +6,9 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench profile fuzz
+.PHONY: test test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench profile fuzz
 
-test: lint test-api test-rust test-spark
+test: lint test-api test-rust test-loom test-spark
 
 $(PYTHON)/ruff:
 	python3 -m venv target/python
@@ -30,6 +30,9 @@ test-api:
 
 test-rust:
 	cargo test --locked --workspace
+
+test-loom:
+	cargo test --locked --no-default-features --features unstable-loom --test loom
 
 test-spark: jar
 	spark/tests/run quick

@@ -133,11 +133,6 @@ impl Error {
         Self::Caller(cause.into())
     }
 
-    /// No `cause` is noted when a step panics.
-    pub(crate) fn already_failed(cause: &str) -> Self {
-        Self::AlreadyFailed { cause: if cause.is_empty() { "a panic" } else { cause }.into() }
-    }
-
     pub(crate) fn no_thread(cause: io::Error) -> Self {
         Self::NoThread { cause }
     }

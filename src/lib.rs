@@ -39,6 +39,7 @@ mod hardware;
 mod memory;
 mod shuffle;
 mod sort;
+mod spill;
 pub mod sql;
 mod storage;
 mod sync;

@@ -9,7 +9,7 @@ use super::{Combiner, States};
 use crate::Result;
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{External, Head, KeyOrder, Merging, Order, Pair, Pairs, Recipe};
+use crate::sort::{ExternalSorter, KeyOrder, KeyPrefix, MergeRules, Order, Pair, Pairs, SortConfig};
 use crate::storage::{SpillSettings, spill_setters};
 
 /// Combines any amount of values into one state per key, in what memory the task's budget grants.
@@ -27,7 +27,7 @@ use crate::storage::{SpillSettings, spill_setters};
 /// assert_eq!((key, Count::decode(state)?), (&b"W"[..], 3));
 /// # Ok::<(), tungsten::Error>(())
 /// ```
-pub struct Aggregator(External<Table>);
+pub struct Aggregator(ExternalSorter<Table>);
 
 impl Aggregator {
     /// An aggregator with default settings. Like [`AggregatorBuilder::build`], it waits for its minimum memory.
@@ -47,7 +47,7 @@ impl Aggregator {
 
     /// Returns 1 if the key was not in memory.
     pub(crate) fn write_one(&mut self, key: &[u8], value: &[u8]) -> Result<usize> {
-        self.0.write(&[Pair { head: 0, key, value }])
+        self.0.write(&[Pair { prefix: 0, key, value }])
     }
 
     /// Adds each value to its key's state.
@@ -64,7 +64,7 @@ impl Aggregator {
         &mut self,
         pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     ) -> Result<usize> {
-        self.0.write_all(pairs.map(|(key, value)| Pair { head: 0, key, value }))
+        self.0.write_all(pairs.map(|(key, value)| Pair { prefix: 0, key, value }))
     }
 
     /// Ends the input, and returns each key with its state. Their order differs from run to run.
@@ -108,36 +108,36 @@ impl AggregatorBuilder {
 
     /// The smallest budget in which this aggregator runs.
     pub fn minimum_budget(&self, tuning: &Tuning) -> usize {
-        self.recipe().minimum(tuning, 0)
+        self.config().minimum(tuning, 0)
     }
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Aggregator> {
-        let (share, mut funds) = self.recipe().reserve(task, "an aggregator")?;
-        self.build_from(task, share, &mut funds)
+        let (share, mut reserved) = self.config().reserve(task, "an aggregator")?;
+        self.build_from(task, share, &mut reserved)
     }
 
     /// Merges the results of aggregators that this builder or its clones made, such as one per thread,
     /// into one state per key. An earlier part's values count as earlier.
     pub fn merge(&self, task: &TaskMemory, parts: Vec<Pairs>) -> Result<Pairs> {
-        Pairs::merge(parts, &self.recipe().merging, task)
+        Pairs::merge(parts, &self.config().rules, task)
     }
 
-    /// Builds out of `funds`, which hold the minimum for `share`.
+    /// Builds out of `reserved`, which hold the minimum for `share`.
     pub(crate) fn build_from(
         &self,
         task: &TaskMemory,
         share: usize,
-        funds: &mut Reservation,
+        reserved: &mut Reservation,
     ) -> Result<Aggregator> {
         let table = |page_size, _| Table::new(self.combiner.clone(), self.hasher.clone(), page_size);
-        External::new(&self.recipe(), task, share, funds, table).map(Aggregator)
+        ExternalSorter::new(&self.config(), task, share, reserved, table).map(Aggregator)
     }
 
-    pub(crate) fn recipe(&self) -> Recipe {
-        let order = Order { head: Head::Hash(self.hasher.identity()), keys: KeyOrder::bytes() };
+    pub(crate) fn config(&self) -> SortConfig {
+        let order = Order { prefix: KeyPrefix::Hash(self.hasher.identity()), keys: KeyOrder::bytes() };
         let fold = Arc::new(States(self.combiner.clone()));
-        Recipe { spill: self.spill.clone(), merging: Merging { order, fold: Some(fold) } }
+        SortConfig { spill: self.spill.clone(), rules: MergeRules { order, fold: Some(fold) } }
     }
 }
 

@@ -98,16 +98,16 @@ impl Slots {
     }
 
     /// Takes in the keys of a smaller index, which has less slack, so none runs off the end here.
-    pub(super) fn absorb(&mut self, smaller: Self, funds: &mut Reservation) {
+    pub(super) fn absorb(&mut self, smaller: Self, reserved: &mut Reservation) {
         for &slot in smaller.all().iter().filter(|&&slot| slot != Slot::EMPTY) {
             let home = self.home(slot.tag());
             *self.all_mut()[home..].iter_mut().find(|free| **free == Slot::EMPTY).expect("there is slack") =
                 slot;
         }
-        smaller.refund(funds);
+        smaller.free_into(reserved);
     }
 
-    pub(super) fn refund(self, funds: &mut Reservation) {
-        self.block.refund(funds);
+    pub(super) fn free_into(self, reserved: &mut Reservation) {
+        self.block.free_into(reserved);
     }
 }

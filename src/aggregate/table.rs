@@ -7,7 +7,8 @@ use super::slots::{MAX_PROBES, Slot, Slots};
 use super::{Addition, Combiner, create_state};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, same_short};
-use crate::sort::{Arena, Buffer, Frame, Lack, Pair};
+use crate::sort::{Arena, Frame, Pair, SortBuffer};
+use crate::spill::Shortage;
 
 /// How many keys have their slots, and then their frames, on the way from memory at once.
 const STAGE: usize = 64;
@@ -15,7 +16,7 @@ const TAG_LEN: usize = size_of::<u32>();
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
 
-/// Each key follows its tag, which is the head that its runs are ordered by.
+/// Each key follows its tag, which is the prefix that its runs are ordered by.
 pub(super) struct Table {
     combiner: Arc<dyn Combiner>,
     hasher: Hasher,
@@ -44,13 +45,15 @@ impl Table {
     }
 
     #[cold]
-    fn grow(&mut self, funds: &mut Reservation) -> Result<Option<Lack>> {
+    fn grow(&mut self, reserved: &mut Reservation) -> Result<Option<Shortage>> {
         let size = self.slots.as_ref().map_or(Slots::MIN_SIZE, |slots| self.last_size.max(2 * slots.size()));
-        if let Some(lack) = Lack::of(size, funds).or((size > Slots::MAX_SIZE).then_some(Lack::Room)) {
-            return Ok(Some(lack));
+        if let Some(shortage) =
+            Shortage::of(size, reserved).or((size > Slots::MAX_SIZE).then_some(Shortage::Capacity))
+        {
+            return Ok(Some(shortage));
         }
-        let mut larger = Slots::new(MemoryBlock::new(size, funds)?);
-        self.slots.take().into_iter().for_each(|smaller| larger.absorb(smaller, funds));
+        let mut larger = Slots::new(MemoryBlock::new(size, reserved)?);
+        self.slots.take().into_iter().for_each(|smaller| larger.absorb(smaller, reserved));
         self.slots = Some(larger);
         Ok(None)
     }
@@ -61,7 +64,7 @@ impl Table {
         &mut self,
         pairs: &mut &[Pair<'_>],
         starts: &[(u32, usize)],
-        funds: &mut Reservation,
+        reserved: &mut Reservation,
     ) -> Result<Stop> {
         let Some(slots) = &mut self.slots else { return Ok(Stop::Crowded) };
         for (pair, &(tag, mut at)) in pairs.iter().zip(starts) {
@@ -70,7 +73,7 @@ impl Table {
                     return Ok(if slots.all().len() < 4 * MAX_PROBES {
                         Stop::Crowded
                     } else {
-                        Stop::Lacks(Lack::Room)
+                        Stop::Short(Shortage::Capacity)
                     });
                 };
                 let slot = slots.all()[found];
@@ -80,8 +83,8 @@ impl Table {
                     }
                     let size =
                         Frame::size_for(TAG_LEN + pair.key.len(), self.combiner.initial_size(pair.value))?;
-                    if let Some(lack) = self.arena.make_room(size, funds)? {
-                        return Ok(Stop::Lacks(lack));
+                    if let Some(shortage) = self.arena.make_room(size, reserved)? {
+                        return Ok(Stop::Short(shortage));
                     }
                     let (place, room) = self.arena.push(size);
                     create_state(
@@ -101,10 +104,10 @@ impl Table {
                 let (mut state, mut place) = (frame.value_offset()..frame.size(), slot.place());
                 if let growth @ 1.. = self.combiner.growth(frame.value(), Addition::Value(pair.value)) {
                     state.end = Frame::size_for(frame.key().len(), state.len().saturating_add(growth))?;
-                    if let Some(lack) =
-                        extend(&mut self.arena, &mut slots.all_mut()[found], state.end, funds)?
+                    if let Some(shortage) =
+                        extend(&mut self.arena, &mut slots.all_mut()[found], state.end, reserved)?
                     {
-                        return Ok(Stop::Lacks(lack));
+                        return Ok(Stop::Short(shortage));
                     }
                     (place, self.largest) = (slots.all()[found].place(), self.largest.max(state.end));
                 }
@@ -120,15 +123,20 @@ impl Table {
 enum Stop {
     Done,
     Crowded,
-    Lacks(Lack),
+    Short(Shortage),
 }
 
 /// Makes a frame `size` bytes long. If it must move, it moves to room of a power of two, and so not often.
-fn extend(arena: &mut Arena, slot: &mut Slot, size: usize, funds: &mut Reservation) -> Result<Option<Lack>> {
+fn extend(
+    arena: &mut Arena,
+    slot: &mut Slot,
+    size: usize,
+    reserved: &mut Reservation,
+) -> Result<Option<Shortage>> {
     let old = arena.frame(slot.place()).size();
     if !(slot.is_roomy() && size <= old.next_power_of_two()) {
-        if let Some(lack) = arena.make_room(size.next_power_of_two(), funds)? {
-            return Ok(Some(lack));
+        if let Some(shortage) = arena.make_room(size.next_power_of_two(), reserved)? {
+            return Ok(Some(shortage));
         }
         let place = arena.push(size.next_power_of_two()).0;
         arena.copy(slot.place(), place, old);
@@ -140,10 +148,10 @@ fn extend(arena: &mut Arena, slot: &mut Slot, size: usize, funds: &mut Reservati
     Ok(None)
 }
 
-impl Buffer for Table {
+impl SortBuffer for Table {
     const FOLDS: bool = true;
 
-    fn insert(&mut self, pairs: &mut &[Pair<'_>], funds: &mut Reservation) -> Result<Option<Lack>> {
+    fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
         let mut starts = [(0, 0); STAGE];
         while !pairs.is_empty() {
             let starts = &mut starts[..pairs.len().min(STAGE)];
@@ -159,13 +167,13 @@ impl Buffer for Table {
                     }
                 }
             }
-            let lack = match self.upsert_all(pairs, starts, funds)? {
+            let shortage = match self.upsert_all(pairs, starts, reserved)? {
                 Stop::Done => None,
-                Stop::Crowded => self.grow(funds)?,
-                Stop::Lacks(lack) => Some(lack),
+                Stop::Crowded => self.grow(reserved)?,
+                Stop::Short(shortage) => Some(shortage),
             };
-            if lack.is_some() {
-                return Ok(lack);
+            if shortage.is_some() {
+                return Ok(shortage);
             }
         }
         Ok(None)
@@ -215,11 +223,11 @@ impl Buffer for Table {
         self.front += 1;
     }
 
-    fn reset(&mut self, funds: &mut Reservation) {
+    fn reset(&mut self, reserved: &mut Reservation) {
         let fresh = Self::new(self.combiner.clone(), self.hasher.clone(), self.arena.page_size);
         let spent = std::mem::replace(self, fresh);
         self.last_size = spent.slots.as_ref().map_or(spent.last_size, Slots::size);
-        spent.slots.into_iter().for_each(|slots| slots.refund(funds));
-        spent.arena.refund(funds);
+        spent.slots.into_iter().for_each(|slots| slots.free_into(reserved));
+        spent.arena.free_into(reserved);
     }
 }

@@ -112,7 +112,7 @@ impl Tuning {
     }
 
     /// The blocks in which sorted runs are written and read. Half the share reads 128 runs or more at once.
-    pub(crate) fn run_block_size(&self, share: usize) -> usize {
+    pub(crate) fn batch_size(&self, share: usize) -> usize {
         power_of_two_within(share / 256, 4 << 10, 64 << 10)
     }
 

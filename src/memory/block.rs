@@ -34,17 +34,17 @@ impl MemoryBlock {
         bytes.max(1).checked_next_multiple_of(GRANULE).unwrap_or(usize::MAX)
     }
 
-    /// A block that holds `bytes`, paid for out of `funds`.
-    pub(crate) fn new(bytes: usize, funds: &mut Reservation) -> Result<Self> {
-        let allocation = funds.task.manager.allocation(Self::cost(bytes))?;
-        Ok(Self { reservation: funds.split(allocation.len()), allocation })
+    /// A block that holds `bytes`, paid for out of `reserved`.
+    pub(crate) fn new(bytes: usize, reserved: &mut Reservation) -> Result<Self> {
+        let allocation = reserved.memory.task.manager.allocation(Self::cost(bytes))?;
+        Ok(Self { reservation: reserved.split(allocation.len()), allocation })
     }
 
-    /// Frees the block and adds its price to `funds`, without a call to the budget.
-    pub(crate) fn refund(mut self, funds: &mut Reservation) {
-        // The funds cover the idle bytes until they buy something else, which trims first.
-        funds.task.recycle(mem::take(&mut self.allocation), usize::MAX);
-        funds.absorb(self.reservation.split(self.reservation.bytes()));
+    /// Frees the block and adds its price to `reserved`, without a call to the budget.
+    pub(crate) fn free_into(mut self, reserved: &mut Reservation) {
+        // The reserved cover the idle bytes until they buy something else, which trims first.
+        reserved.memory.task.recycle(mem::take(&mut self.allocation), usize::MAX);
+        reserved.merge(self.reservation.split(self.reservation.bytes()));
     }
 }
 
@@ -68,7 +68,7 @@ impl Drop for MemoryBlock {
     fn drop(&mut self) {
         // The reservation goes after this, so the bytes are never unaccounted for.
         if let len @ 1.. = self.allocation.len() {
-            self.reservation.task.recycle(mem::take(&mut self.allocation), len);
+            self.reservation.memory.task.recycle(mem::take(&mut self.allocation), len);
         }
     }
 }

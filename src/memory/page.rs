@@ -37,7 +37,7 @@ struct Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.reservation.task.page_numbers.give_back(self.number);
+        self.reservation.memory.task.page_numbers.give_back(self.number);
     }
 }
 
@@ -57,19 +57,19 @@ impl Page {
         MemoryBlock::cost(bytes).saturating_add(Self::SLOT_COST)
     }
 
-    /// A page that holds `bytes`, paid for out of `funds`. `None` if the task's page table is full.
-    pub(crate) fn new(bytes: usize, funds: &mut Reservation) -> Result<Option<Self>> {
-        let Some(number) = funds.task.page_numbers.take() else { return Ok(None) };
-        let mut slot = Slot { number, reservation: funds.split(0) };
-        let block = MemoryBlock::new(bytes, funds)?;
-        slot.reservation.absorb(funds.split(Self::SLOT_COST));
+    /// A page that holds `bytes`, paid for out of `reserved`. `None` if the task's page table is full.
+    pub(crate) fn new(bytes: usize, reserved: &mut Reservation) -> Result<Option<Self>> {
+        let Some(number) = reserved.memory.task.page_numbers.take() else { return Ok(None) };
+        let mut slot = Slot { number, reservation: reserved.split(0) };
+        let block = MemoryBlock::new(bytes, reserved)?;
+        slot.reservation.merge(reserved.split(Self::SLOT_COST));
         Ok(Some(Self { block, slot }))
     }
 
-    /// Frees the page and adds its price to `funds`, without a call to the budget.
-    pub(crate) fn refund(mut self, funds: &mut Reservation) {
-        funds.absorb(self.slot.reservation.split(Self::SLOT_COST));
-        self.block.refund(funds);
+    /// Frees the page and adds its price to `reserved`, without a call to the budget.
+    pub(crate) fn free_into(mut self, reserved: &mut Reservation) {
+        reserved.merge(self.slot.reservation.split(Self::SLOT_COST));
+        self.block.free_into(reserved);
     }
 
     /// The address of the page's first byte.

@@ -1,52 +1,69 @@
 //! Granted bytes as an owned value.
 
 use std::fmt;
-use std::sync::Arc;
 
-use super::task::Task;
+use super::TaskMemory;
+use crate::Result;
 
 /// Bytes that a task's budget has granted. They go back when this is dropped.
 ///
-/// Hold one for memory that is allocated elsewhere, such as inside a codec.
+/// Hold one for memory that is allocated elsewhere, such as inside a codec or an operator's own table.
+///
+/// ```
+/// let task = tungsten::MemoryManager::new(1000).task();
+/// let mut table = task.reserve(600, "a table")?;
+/// assert!(table.try_grow(400)? && !table.try_grow(1)?);
+/// let index = table.split(300);
+/// drop(table);
+/// assert_eq!((index.bytes(), task.used()), (300, 300));
+/// # Ok::<(), tungsten::Error>(())
+/// ```
 #[must_use = "the bytes go back to the budget when the reservation is dropped"]
 pub struct Reservation {
-    pub(super) task: Arc<Task>,
-    bytes: usize,
+    /// The handle that the bytes were asked for through. Growth is asked for through it too.
+    pub(super) memory: TaskMemory,
+    pub(super) bytes: usize,
 }
 
 impl Reservation {
-    pub(super) fn empty(task: Arc<Task>) -> Self {
-        Self { task, bytes: 0 }
-    }
-
     /// How many bytes are held.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// Takes charge of bytes that the budget has just granted.
-    pub(super) fn add(&mut self, granted: usize) {
-        self.bytes += granted;
-        self.task.count_granted(granted);
+    /// Adds bytes that the work cannot do without, as [`TaskMemory::reserve`] grants them.
+    pub fn grow(&mut self, bytes: usize, purpose: &'static str) -> Result<()> {
+        self.memory.reserve(bytes, purpose).map(|more| self.merge(more))
     }
 
-    /// Takes over another reservation of the same task.
-    pub(crate) fn absorb(&mut self, mut other: Self) {
-        debug_assert!(Arc::ptr_eq(&self.task, &other.task));
-        self.bytes += std::mem::take(&mut other.bytes);
+    /// Adds bytes if [`TaskMemory::try_reserve`] grants them. False tells the caller to spill.
+    pub fn try_grow(&mut self, bytes: usize) -> Result<bool> {
+        Ok(self.memory.try_reserve(bytes)?.map(|more| self.merge(more)).is_some())
     }
 
-    /// Moves `bytes` into a reservation of their own.
-    pub(crate) fn split(&mut self, bytes: usize) -> Self {
+    /// Moves `bytes` into a reservation of their own. Dropping that gives them back to the budget.
+    ///
+    /// # Panics
+    /// If fewer bytes are held.
+    pub fn split(&mut self, bytes: usize) -> Self {
         self.bytes = self.bytes.checked_sub(bytes).expect("a part is no larger than the whole");
-        Self { task: self.task.clone(), bytes }
+        Self { memory: self.memory.clone(), bytes }
+    }
+
+    /// Takes over the bytes of another reservation.
+    ///
+    /// # Panics
+    /// If it is another task's.
+    pub fn merge(&mut self, mut other: Self) {
+        assert!(std::sync::Arc::ptr_eq(&self.memory.task, &other.memory.task), "reservations of two tasks");
+        self.bytes += std::mem::take(&mut other.bytes);
     }
 }
 
 impl Drop for Reservation {
     fn drop(&mut self) {
         if self.bytes > 0 {
-            self.task.release(self.bytes);
+            self.memory.task.release(self.bytes);
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use super::allocation::Allocation;
 use super::page::PageNumbers;
 use super::{Budget, MemoryBlock, MemoryManager, Page, Reservation};
 use crate::hardware::Tuning;
-use crate::sync::lock;
+use crate::sync::{Mutex, lock};
 use crate::{CancelToken, Error, Result};
 
 /// A holder of a task's memory that can give some back, as a shuffle writer can.
@@ -34,10 +34,6 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub(super) fn count_granted(&self, bytes: usize) {
-        self.used.fetch_add(bytes, Ordering::Relaxed);
-    }
-
     pub(super) fn release(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Ordering::Relaxed);
         self.budget.release(bytes);
@@ -69,9 +65,10 @@ impl Task {
 /// methods are for growth: `None` tells the caller to spill.
 #[derive(Clone)]
 pub struct TaskMemory {
-    task: Arc<Task>,
-    /// The consumer that asks through this handle. It is refused, not spilled behind its back.
-    owner: Option<Weak<dyn Consumer>>,
+    pub(super) task: Arc<Task>,
+    /// The address of the consumer that asks through this handle, or 0. Its own requests never spill it,
+    /// since it may hold its lock while it asks.
+    owner: usize,
 }
 
 impl TaskMemory {
@@ -83,7 +80,7 @@ impl TaskMemory {
         let mut consumers = lock(&self.task.consumers);
         consumers.retain(|known| known.strong_count() > 0);
         consumers.push(consumer.clone());
-        Self { task: self.task.clone(), owner: Some(consumer) }
+        Self { task: self.task.clone(), owner: consumer.as_ptr().addr() }
     }
 
     /// Reserves bytes that the work cannot do without. A refusal names their `purpose`.
@@ -94,7 +91,7 @@ impl TaskMemory {
         {
             return Ok(reservation);
         }
-        let reservation = self.obtain(bytes, |missing| self.task.budget.admit(missing))?;
+        let reservation = self.obtain(bytes, true)?;
         let reservation = reservation.ok_or(Error::BudgetTooSmall { purpose, minimum: bytes })?;
         self.task.manager.pool.make_room();
         Ok(reservation)
@@ -116,7 +113,7 @@ impl TaskMemory {
 
     /// Reserves bytes if the budget has them.
     pub fn try_reserve(&self, bytes: usize) -> Result<Option<Reservation>> {
-        let reservation = self.try_fund(bytes)?;
+        let reservation = self.try_acquire(bytes)?;
         self.task.manager.pool.make_room();
         Ok(reservation)
     }
@@ -128,14 +125,14 @@ impl TaskMemory {
 
     /// Allocates a block if the budget has room.
     pub fn try_allocate(&self, bytes: usize) -> Result<Option<MemoryBlock>> {
-        self.try_fund(MemoryBlock::cost(bytes))?
-            .map(|mut funds| MemoryBlock::new(bytes, &mut funds))
+        self.try_acquire(MemoryBlock::cost(bytes))?
+            .map(|mut reserved| MemoryBlock::new(bytes, &mut reserved))
             .transpose()
     }
 
     /// Allocates a page if the budget and the task's page table have room.
     pub fn try_allocate_page(&self, bytes: usize) -> Result<Option<Page>> {
-        self.try_fund(Page::cost(bytes))?.map_or(Ok(None), |mut funds| Page::new(bytes, &mut funds))
+        self.try_acquire(Page::cost(bytes))?.map_or(Ok(None), |mut reserved| Page::new(bytes, &mut reserved))
     }
 
     /// Has the task's consumers spill, largest first, until `bytes` are free. Returns what they freed.
@@ -174,37 +171,35 @@ impl TaskMemory {
     }
 
     /// Like `try_reserve`, but leaves idle blocks alone: the caller is about to reuse one.
-    pub(crate) fn try_fund(&self, bytes: usize) -> Result<Option<Reservation>> {
-        self.obtain(bytes, |missing| self.task.budget.acquire(missing))
+    pub(crate) fn try_acquire(&self, bytes: usize) -> Result<Option<Reservation>> {
+        self.obtain(bytes, false)
     }
 
     /// Asks until `bytes` are granted, or neither the budget nor a spill yields any more.
-    fn obtain(&self, bytes: usize, ask: impl Fn(usize) -> usize) -> Result<Option<Reservation>> {
-        let mut reservation = Reservation::empty(self.task.clone());
-        while reservation.bytes() < bytes {
-            let granted = ask(bytes - reservation.bytes());
-            reservation.add(granted);
+    fn obtain(&self, bytes: usize, essential: bool) -> Result<Option<Reservation>> {
+        let (mut reservation, budget) = (Reservation { memory: self.clone(), bytes: 0 }, &self.task.budget);
+        while let missing @ 1.. = bytes.saturating_sub(reservation.bytes) {
+            let granted = if essential { budget.admit(missing) } else { budget.acquire(missing) };
+            reservation.bytes += granted;
+            self.task.used.fetch_add(granted, Ordering::Relaxed);
             self.task.cancel.check()?;
-            if granted == 0 && !self.spill_a_larger_consumer()? {
+            if granted == 0 && !self.spill_another_consumer(essential)? {
                 return Ok(None);
             }
         }
         Ok(Some(reservation))
     }
 
-    fn spill_a_larger_consumer(&self) -> Result<bool> {
+    /// Spills the largest consumer but the owner. Smaller ones than the owner spill only for essential memory.
+    fn spill_another_consumer(&self, essential: bool) -> Result<bool> {
         let used = self.used();
         for consumer in self.task.spillable_consumers() {
-            if self
-                .owner
-                .as_ref()
-                .is_some_and(|owner| std::ptr::addr_eq(owner.as_ptr(), Arc::as_ptr(&consumer)))
-            {
-                break;
-            }
-            // Judged by the accounts, so that a consumer's claim alone cannot keep the caller asking.
-            if consumer.spill()? > 0 && self.used() < used {
-                return Ok(true);
+            match Arc::as_ptr(&consumer).addr() == self.owner {
+                true if essential => {}
+                true => break,
+                // A consumer that claims to free memory and does not would keep the caller asking for ever.
+                false if consumer.spill()? > 0 && self.used() < used => return Ok(true),
+                false => {}
             }
         }
         Ok(false)
@@ -255,6 +250,6 @@ impl TaskBuilder {
             consumers: Mutex::default(),
             used: AtomicUsize::new(0),
         };
-        TaskMemory { task: Arc::new(task), owner: None }
+        TaskMemory { task: Arc::new(task), owner: 0 }
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::{Frame, Frames, Pairs, SpillMetrics};
+use super::{Frame, FrameBatch, Pairs, SpillMetrics};
 use crate::Result;
 
 /// Each key once, and then its values one by one, so that a group may be larger than memory.
@@ -24,15 +24,15 @@ use crate::Result;
 /// ```
 pub struct Groups {
     pairs: Pairs,
-    /// The current key, with its head.
-    key: Frames,
+    /// The current key, with its prefix.
+    key: FrameBatch,
     open: bool,
 }
 
 impl Pairs {
     /// The same pairs, with those of one key as a group.
     pub fn groups(self) -> Result<Groups> {
-        Ok(Groups { key: Frames::allocate(&self.task)?, open: false, pairs: self })
+        Ok(Groups { key: FrameBatch::allocate(&self.task)?, open: false, pairs: self })
     }
 }
 
@@ -50,7 +50,7 @@ impl Groups {
 
     /// The current group's key. Under a comparator it is that of the group's first pair.
     pub fn key(&self) -> &[u8] {
-        self.key.bytes().get(self.pairs.order.head.len()..).unwrap_or_default()
+        self.key.bytes().get(self.pairs.order.prefix.len()..).unwrap_or_default()
     }
 
     /// The current group's next value.

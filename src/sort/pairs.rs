@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::external::{Merge, ReadAhead, Tally};
-use super::{Cursor, Feed, Frame, Frames, Head, Merging, Order, SpillMetrics};
+use super::external::{Merge, ReadAhead, SharedMetrics};
+use super::{BatchSource, Cursor, Frame, FrameBatch, KeyPrefix, MergeRules, Order, SpillMetrics};
 use crate::memory::TaskMemory;
+use crate::spill::FailureLatch;
 use crate::{Error, Result};
 
 /// How many buffers a thread that reads ahead may have filled.
@@ -18,25 +19,25 @@ pub struct Pairs {
     pub(super) cursor: Cursor,
     pub(super) order: Order,
     pub(super) task: TaskMemory,
-    tallies: Vec<Tally>,
+    metrics: Vec<SharedMetrics>,
     partition: u32,
-    failure: Option<String>,
+    failure: FailureLatch,
 }
 
 impl Pairs {
-    pub(super) fn new(cursor: Cursor, order: Order, task: &TaskMemory, tallies: Vec<Tally>) -> Self {
-        Self { cursor, order, task: task.clone(), tallies, partition: 0, failure: None }
+    pub(super) fn new(cursor: Cursor, order: Order, task: &TaskMemory, metrics: Vec<SharedMetrics>) -> Self {
+        Self { cursor, order, task: task.clone(), metrics, partition: 0, failure: FailureLatch::default() }
     }
 
-    /// The pairs of `feed`, as they come.
-    pub(crate) fn unordered(feed: Box<dyn Feed>, frames: Frames) -> Self {
+    /// The pairs of `source`, as they come.
+    pub(crate) fn unordered(source: Box<dyn BatchSource>, frames: FrameBatch) -> Self {
         let task = frames.task().clone();
-        Self::new(Cursor::new(feed, frames), Order::default(), &task, vec![])
+        Self::new(Cursor::new(source, frames), Order::default(), &task, vec![])
     }
 
     /// One result out of `parts` that are each in the order of `merging`.
-    pub(crate) fn merge(mut parts: Vec<Self>, merging: &Merging, task: &TaskMemory) -> Result<Self> {
-        if parts.iter().any(|part| part.order.head != merging.order.head) {
+    pub(crate) fn merge(mut parts: Vec<Self>, rules: &MergeRules, task: &TaskMemory) -> Result<Self> {
+        if parts.iter().any(|part| part.order.prefix != rules.order.prefix) {
             return Err(Error::InvalidArgument("only results of one builder can be merged by it".into()));
         }
         parts.iter_mut().try_for_each(Self::load)?;
@@ -44,14 +45,14 @@ impl Pairs {
             return Ok(parts.remove(0));
         }
         let lists = task.reserve(parts.len() * Merge::SOURCE_COST, "a merge of results")?;
-        let tallies = parts.iter().flat_map(|part| part.tallies.clone()).collect();
+        let metrics = parts.iter().flat_map(|part| part.metrics.clone()).collect();
         let merge =
-            Merge::new(parts.into_iter().map(|part| part.cursor).collect(), merging.clone(), Some(lists))?;
+            Merge::new(parts.into_iter().map(|part| part.cursor).collect(), rules.clone(), Some(lists))?;
         Ok(Self::new(
-            Cursor::new(Box::new(merge), Frames::allocate(task)?),
-            merging.order.clone(),
+            Cursor::new(Box::new(merge), FrameBatch::allocate(task)?),
+            rules.order.clone(),
             task,
-            tallies,
+            metrics,
         ))
     }
 
@@ -66,9 +67,9 @@ impl Pairs {
     pub fn next_pair(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         self.load()?;
         let Some(frame) = self.cursor.pop() else { return Ok(None) };
-        let (head, key) = frame.key().split_at(self.order.head.len());
-        if self.order.head == Head::Partition {
-            self.partition = partition_in(head);
+        let (prefix, key) = frame.key().split_at(self.order.prefix.len());
+        if self.order.prefix == KeyPrefix::Partition {
+            self.partition = partition_in(prefix);
         }
         Ok(Some((key, frame.value())))
     }
@@ -77,7 +78,7 @@ impl Pairs {
     #[inline]
     pub(crate) fn peek(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         self.load()?;
-        Ok(self.cursor.front().map(|frame| (&frame.key()[self.order.head.len()..], frame.value())))
+        Ok(self.cursor.front().map(|frame| (&frame.key()[self.order.prefix.len()..], frame.value())))
     }
 
     /// The partition of the last pair, if the sort was [by partition](crate::SorterBuilder::by_partition). Else 0.
@@ -88,30 +89,32 @@ impl Pairs {
     /// Moves the merging to a thread of its own, which works ahead of the reader. Each of its eight
     /// buffers grows to hold the largest pair.
     pub fn read_ahead(mut self) -> Result<Self> {
-        let buffers = (0..BUFFERS_AHEAD).map(|_| Frames::allocate(&self.task)).collect::<Result<_>>()?;
-        self.cursor.wrap_feed(|feed| Ok(Box::new(ReadAhead::start(feed, buffers)?)))?;
+        let buffers = (0..BUFFERS_AHEAD).map(|_| FrameBatch::allocate(&self.task)).collect::<Result<_>>()?;
+        self.cursor.wrap_source(|source| Ok(Box::new(ReadAhead::start(source, buffers)?)))?;
         Ok(self)
     }
 
     /// What it took to get here.
     pub fn metrics(&self) -> SpillMetrics {
-        self.tallies.iter().fold(SpillMetrics::default(), |sum, tally| sum + tally.update(|metrics| *metrics))
+        self.metrics
+            .iter()
+            .fold(SpillMetrics::default(), |sum, metrics| sum + metrics.update(|metrics| *metrics))
     }
 
     /// Counts the work of an earlier step in [`metrics`](Self::metrics).
     pub(crate) fn after(mut self, earlier: SpillMetrics) -> Self {
-        let tally = Tally::default();
-        tally.update(|metrics| *metrics = SpillMetrics { records: 0, ..earlier });
-        self.tallies.push(tally);
+        let metrics = SharedMetrics::default();
+        metrics.update(|metrics| *metrics = SpillMetrics { records: 0, ..earlier });
+        self.metrics.push(metrics);
         self
     }
 
     /// The next keys and values, many at a time. `None` at the end.
     pub(crate) fn next_batch(&mut self) -> Result<Option<impl Iterator<Item = (&[u8], &[u8])>>> {
         self.load()?;
-        let (head, frames) = (self.order.head.len(), self.cursor.pop_loaded());
+        let (prefix, frames) = (self.order.prefix.len(), self.cursor.pop_loaded());
         Ok((!frames.is_empty())
-            .then(|| Frame::all(frames).map(move |frame| (&frame.key()[head..], frame.value()))))
+            .then(|| Frame::all(frames).map(move |frame| (&frame.key()[prefix..], frame.value()))))
     }
 
     /// The partition of the next pair of a sort by partition, once [`load`](Self::load) has found it.
@@ -122,14 +125,7 @@ impl Pairs {
 
     #[inline(always)]
     pub(crate) fn load(&mut self) -> Result<()> {
-        if self.cursor.front().is_some() { Ok(()) } else { self.refill() }
-    }
-
-    fn refill(&mut self) -> Result<()> {
-        if self.cursor.is_broken() {
-            return Err(Error::already_failed(self.failure.as_deref().unwrap_or_default()));
-        }
-        self.cursor.load().inspect_err(|error| self.failure = Some(error.to_string()))
+        if self.cursor.front().is_some() { Ok(()) } else { self.failure.run(|| self.cursor.load()) }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::external::{KeyBuffer, StretchBuffer};
-use super::{External, Fold, Head, KeyOrder, Merging, Order, Pair, Pairs, Recipe};
+use super::external::{KeyBuffer, PresortedBuffer};
+use super::{ExternalSorter, Fold, KeyOrder, KeyPrefix, MergeRules, Order, Pair, Pairs, SortConfig};
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::{SpillSettings, spill_setters};
@@ -25,8 +25,8 @@ use crate::{Error, Result};
 pub struct Sorter(Input);
 
 enum Input {
-    Unsorted(External<KeyBuffer>),
-    Presorted(External<StretchBuffer>),
+    Unsorted(ExternalSorter<KeyBuffer>),
+    Presorted(ExternalSorter<PresortedBuffer>),
 }
 
 impl Sorter {
@@ -37,13 +37,13 @@ impl Sorter {
 
     /// Starts on a sorter with other settings.
     pub fn builder() -> SorterBuilder {
-        SorterBuilder { spill: SpillSettings::default(), merging: Merging::default(), presorted: false }
+        SorterBuilder { spill: SpillSettings::default(), rules: MergeRules::default(), presorted: false }
     }
 
     /// Copies one pair in. [`write_batch`](Self::write_batch) is quicker for many.
     pub fn write(&mut self, key: impl AsRef<[u8]>, value: impl AsRef<[u8]>) -> Result<()> {
         let (key, value) = (key.as_ref(), value.as_ref());
-        let pair = [Pair { head: 0, key, value }];
+        let pair = [Pair { prefix: 0, key, value }];
         match &mut self.0 {
             Input::Unsorted(external) => external.write(&pair).map(drop),
             Input::Presorted(external) => external.write(&pair).map(drop),
@@ -57,7 +57,7 @@ impl Sorter {
         V: AsRef<[u8]> + ?Sized + 'a,
     {
         self.write_all(pairs.into_iter().map(|(key, value)| Pair {
-            head: 0,
+            prefix: 0,
             key: key.as_ref(),
             value: value.as_ref(),
         }))
@@ -72,13 +72,13 @@ impl Sorter {
         K: AsRef<[u8]> + ?Sized + 'a,
         V: AsRef<[u8]> + ?Sized + 'a,
     {
-        if !matches!(&self.0, Input::Unsorted(external) if external.head() == Head::Partition) {
+        if !matches!(&self.0, Input::Unsorted(external) if external.prefix() == KeyPrefix::Partition) {
             return Err(Error::InvalidArgument(
                 "this sorter keeps no partitions; build it with by_partition".into(),
             ));
         }
-        self.write_all(pairs.into_iter().map(|(head, key, value)| Pair {
-            head,
+        self.write_all(pairs.into_iter().map(|(prefix, key, value)| Pair {
+            prefix,
             key: key.as_ref(),
             value: value.as_ref(),
         }))
@@ -111,20 +111,20 @@ impl fmt::Debug for Sorter {
 #[must_use]
 pub struct SorterBuilder {
     spill: SpillSettings,
-    merging: Merging,
+    rules: MergeRules,
     presorted: bool,
 }
 
 impl SorterBuilder {
     /// The order of keys. Default: [`KeyOrder::bytes`].
     pub fn order(mut self, order: KeyOrder) -> Self {
-        self.merging.order.keys = order;
+        self.rules.order.keys = order;
         self
     }
 
     /// Orders by the partitions given to [`Sorter::write_partitioned`], and then by key.
     pub fn by_partition(mut self) -> Self {
-        self.merging.order.head = Head::Partition;
+        self.rules.order.prefix = KeyPrefix::Partition;
         self
     }
 
@@ -134,55 +134,55 @@ impl SorterBuilder {
         Self { spill: spill.clone(), ..self }
     }
 
-    /// Expects long stretches that are already in order, and merges them. Equal keys go through `fold`.
+    /// Expects long sequences that are already in order, and merges them. Equal keys go through `fold`.
     pub(crate) fn presorted(mut self, fold: Option<Arc<dyn Fold>>) -> Self {
-        (self.presorted, self.merging.fold) = (true, fold);
+        (self.presorted, self.rules.fold) = (true, fold);
         self
     }
 
     /// The smallest budget in which this sorter runs.
     pub fn minimum_budget(&self, tuning: &Tuning) -> usize {
-        self.recipe().minimum(tuning, 0)
+        self.config().minimum(tuning, 0)
     }
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Sorter> {
-        let (share, mut funds) = self.recipe().reserve(task, "a sorter")?;
-        self.build_from(task, share, &mut funds)
+        let (share, mut reserved) = self.config().reserve(task, "a sorter")?;
+        self.build_from(task, share, &mut reserved)
     }
 
     /// Merges the results of sorters that this builder made, such as one per thread. Of equal keys, an
     /// earlier part's come first.
     pub fn merge(&self, task: &TaskMemory, parts: Vec<Pairs>) -> Result<Pairs> {
-        Pairs::merge(parts, &self.merging, task)
+        Pairs::merge(parts, &self.rules, task)
     }
 
-    /// Builds out of `funds`, which hold the minimum for `share`.
+    /// Builds out of `reserved`, which hold the minimum for `share`.
     pub(crate) fn build_from(
         &self,
         task: &TaskMemory,
         share: usize,
-        funds: &mut Reservation,
+        reserved: &mut Reservation,
     ) -> Result<Sorter> {
-        let (recipe, order) = (self.recipe(), || -> Order { self.merging.order.clone() });
+        let (config, order) = (self.config(), || -> Order { self.rules.order.clone() });
         Ok(Sorter(if self.presorted {
-            Input::Presorted(External::new(&recipe, task, share, funds, |page, own| {
-                StretchBuffer::new(order(), page, own)
+            Input::Presorted(ExternalSorter::new(&config, task, share, reserved, |page, own| {
+                PresortedBuffer::new(order(), page, own)
             })?)
         } else {
-            Input::Unsorted(External::new(&recipe, task, share, funds, |page, own| {
+            Input::Unsorted(ExternalSorter::new(&config, task, share, reserved, |page, own| {
                 KeyBuffer::new(order(), page, own)
             })?)
         }))
     }
 
-    pub(crate) fn recipe(&self) -> Recipe {
-        Recipe { spill: self.spill.clone(), merging: self.merging.clone() }
+    pub(crate) fn config(&self) -> SortConfig {
+        SortConfig { spill: self.spill.clone(), rules: self.rules.clone() }
     }
 }
 
 impl fmt::Debug for SorterBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SorterBuilder").field("order", &self.merging.order).finish_non_exhaustive()
+        f.debug_struct("SorterBuilder").field("order", &self.rules.order).finish_non_exhaustive()
     }
 }

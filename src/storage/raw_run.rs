@@ -6,6 +6,7 @@
 use super::{Partitioned, RunPlace, Segment, SegmentWriter};
 use crate::Result;
 use crate::codec::{Checksum, Digest};
+use crate::memory::ReadBuffer;
 
 pub(super) struct RawRun {
     pub(super) place: RunPlace,
@@ -40,9 +41,7 @@ fn parse_header(bytes: &[u8]) -> Option<Segment> {
 pub(super) struct RunReader<'a> {
     run: &'a RawRun,
     checksum: Checksum,
-    buffer: &'a mut [u8],
-    /// The part of `buffer` that is read and not yet used.
-    unread: std::ops::Range<usize>,
+    buffer: ReadBuffer<&'a mut [u8]>,
     /// Where the file's next unbuffered byte is.
     position: u64,
     front: Option<Segment>,
@@ -50,30 +49,28 @@ pub(super) struct RunReader<'a> {
 
 impl<'a> RunReader<'a> {
     pub(super) fn open(run: &'a RawRun, checksum: Checksum, buffer: &'a mut [u8]) -> Result<Self> {
-        let mut reader = Self { run, checksum, buffer, unread: 0..0, position: run.place.start, front: None };
+        let mut reader =
+            Self { run, checksum, buffer: ReadBuffer::new(buffer), position: run.place.start, front: None };
         reader.next_header().map_err(|error| run.place.blame(error))?;
         Ok(reader)
     }
 
     fn remaining(&self) -> u64 {
-        self.unread.len() as u64 + (self.run.place.end - self.position)
+        self.buffer.filled().len() as u64 + (self.run.place.end - self.position)
     }
 
     fn refill(&mut self) -> Result<()> {
-        let kept = self.unread.len();
-        self.buffer.copy_within(self.unread.clone(), 0);
-        let len = (self.run.place.end - self.position).min((self.buffer.len() - kept) as u64) as usize;
-        self.run.place.file.read_at(&mut self.buffer[kept..kept + len], self.position)?;
+        let room = self.buffer.room();
+        let len = (self.run.place.end - self.position).min(room.len() as u64) as usize;
+        self.run.place.file.read_at(&mut room[..len], self.position)?;
+        self.buffer.fill(len);
         self.position += len as u64;
-        self.unread = 0..kept + len;
         Ok(())
     }
 
-    /// Uses up to `most` buffered bytes.
-    fn take(&mut self, most: u64) -> std::ops::Range<usize> {
-        let start = self.unread.start;
-        self.unread.start += most.min(self.unread.len() as u64) as usize;
-        start..self.unread.start
+    /// How many of the next `most` bytes are buffered.
+    fn buffered(&self, most: u64) -> usize {
+        most.min(self.buffer.filled().len() as u64) as usize
     }
 
     fn next_header(&mut self) -> Result<()> {
@@ -81,22 +78,23 @@ impl<'a> RunReader<'a> {
         if self.remaining() == 0 {
             return Ok(());
         }
-        if self.unread.len() < HEADER {
+        if self.buffer.filled().len() < HEADER {
             self.refill()?;
         }
-        let bytes = self.take(HEADER as u64);
-        self.front = parse_header(&self.buffer[bytes])
+        self.front = parse_header(self.buffer.take(self.buffered(HEADER as u64)))
             .filter(|segment| Some(segment.partition) > previous && segment.len <= self.remaining());
         self.front.map(drop).ok_or_else(|| self.run.place.damaged("a segment's header is not valid"))
     }
 
     fn splice(&mut self, segment: Segment, out: &mut SegmentWriter<'_>) -> Result<()> {
         // A short remainder is cheaper as part of the next refill than as a read of its own.
-        if (self.unread.len() as u64) < segment.len && segment.len <= self.buffer.len() as u64 / 2 {
+        if (self.buffer.filled().len() as u64) < segment.len
+            && segment.len <= self.buffer.capacity() as u64 / 2
+        {
             self.refill()?;
         }
-        let head = self.take(segment.len);
-        out.splice(segment, &self.buffer[head.clone()], &self.run.place.file, self.position)?;
+        let head = self.buffer.take(self.buffered(segment.len));
+        out.splice(segment, head, &self.run.place.file, self.position)?;
         self.position += segment.len - head.len() as u64;
         if self.remaining() == 0 {
             out.count_spliced(self.run.plain_bytes);
@@ -109,13 +107,13 @@ impl<'a> RunReader<'a> {
         let mut digest = Digest::new(self.checksum);
         let mut left = segment.len;
         while left > 0 {
-            if self.unread.is_empty() {
+            if self.buffer.filled().is_empty() {
                 self.refill()?;
             }
-            let piece = self.take(left);
+            let piece = self.buffer.take(self.buffered(left));
             left -= piece.len() as u64;
-            digest.update(&self.buffer[piece.clone()]);
-            out.write(&self.buffer[piece])?;
+            digest.update(piece);
+            out.write(piece)?;
         }
         if digest.value() != segment.checksum {
             return Err(self

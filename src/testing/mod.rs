@@ -24,6 +24,7 @@ pub use samples::Sample;
 use crate::memory::Address;
 pub use crate::sort::{PackedPointer, PointerArray};
 pub use crate::storage::{Faults, Operation};
+pub use crate::sync::OrderedWorkers;
 use crate::{Format, MapOutput, Result, ShuffleReader, TaskMemory};
 
 /// An address that need not point anywhere.

@@ -1,54 +1,20 @@
-//! The locks and hand-overs that ship, compiled over loom's primitives and run in every interleaving.
+//! The library as it ships, built over loom's locks and threads and run in every interleaving.
 
 mod chunks;
-mod crew;
-mod hand_over;
-#[path = "../../src/sync/locks.rs"]
-mod locks;
 mod pool;
+mod spill;
+mod workers;
 
-use tungsten::CancelToken;
+use loom::thread::{Builder, JoinHandle};
 
-mod sync {
-    pub use loom::sync::atomic::{AtomicBool, AtomicUsize};
-    pub use loom::sync::{Condvar, Mutex, MutexGuard};
-    pub use loom::thread;
-
-    pub(crate) use crate::locks::{lock, wait, wait_timeout};
+/// Loom's own stacks are too small for the engine.
+fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
+    Builder::new().stack_size(1 << 16).spawn(work).unwrap()
 }
 
-mod cancel {
-    /// Loom's waits never time out, so a lost wake-up is a deadlock here.
-    pub const TICK: std::time::Duration = std::time::Duration::MAX;
-}
-
-use chunks::{memory, storage};
-
-type Result<T> = tungsten::Result<T, Error>;
-
-/// What the code under test needs of the crate's error.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Error(String);
-
-impl Error {
-    fn already_failed(cause: &str) -> Self {
-        Self(format!("already: {cause}"))
-    }
-
-    fn no_thread(cause: std::io::Error) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-impl From<tungsten::Error> for Error {
-    fn from(cause: tungsten::Error) -> Self {
-        Self(cause.to_string())
-    }
-}
-
-fn check(model: impl Fn() + Send + Sync + 'static) {
+/// Runs `model` with up to `preemptions` forced switches between its threads.
+fn check(preemptions: usize, model: impl Fn() + Clone + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
-    builder.check(model);
+    (builder.preemption_bound, builder.max_branches) = (Some(preemptions), 100_000);
+    builder.check(move || spawn(model.clone()).join().unwrap());
 }

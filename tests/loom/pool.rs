@@ -1,84 +1,47 @@
-//! The memory pool.
+//! The memory pool. Loom's waits never time out, so a lost wake-up is a deadlock here.
 
-use std::sync::Arc;
+use tungsten::{Allocator, MemoryManager, TaskMemory};
 
-use loom::thread;
-use tungsten::{Budget, CancelToken};
+const UNIT: usize = 4096;
 
-mod budget {
-    pub use tungsten::Budget;
-}
-
-mod allocation {
-    /// The pool needs nothing of an allocation but its length.
-    pub struct Allocation(pub usize);
-
-    impl Allocation {
-        pub fn len(&self) -> usize {
-            self.0
-        }
-    }
-}
-
-#[path = "../../src/memory/pool.rs"]
-mod shipped;
-
-use allocation::Allocation;
-use shipped::{Pool, PoolBudget};
-
-/// Runs `tasks` side by side on a pool of 100 bytes, which they must leave at zero.
-fn model<const N: usize>(tasks: [fn(&Pool, &PoolBudget); N]) {
-    crate::check(move || {
-        let pool = Arc::new(Pool::new(100));
-        let threads = tasks.map(|task| {
-            let pool = pool.clone();
-            thread::spawn(move || task(&pool, &pool.join(50, CancelToken::new())))
+/// Runs `tasks` side by side on a pool of 100 units, which they must leave at zero.
+fn model<const N: usize>(tasks: [fn(&MemoryManager, &TaskMemory); N]) {
+    crate::check(3, move || {
+        let pool = MemoryManager::builder().budget(100 * UNIT).allocator(Allocator::OnHeap).build();
+        let threads = tasks.map(|work| {
+            let (pool, task) = (pool.clone(), pool.task());
+            crate::spawn(move || work(&pool, &task))
         });
         threads.into_iter().for_each(|thread| thread.join().unwrap());
-        assert!(pool.used() == 0 && pool.peak() <= 100 && pool.idle() <= 100);
+        assert!(pool.used() == 0 && pool.peak() <= 100 * UNIT && pool.idle() <= 100 * UNIT);
     });
 }
 
 #[test]
 fn minimums_that_do_not_fit_together_take_turns() {
-    let task = |_: &Pool, budget: &PoolBudget| {
-        assert_eq!(budget.admit(60), 60);
-        budget.release(60);
-    };
-    model([task; 3]);
+    model([|_: &_, task: &TaskMemory| drop(task.reserve(60 * UNIT, "a minimum").unwrap()); 3]);
 }
 
 #[test]
 fn a_task_under_half_its_share_is_never_refused() {
-    let greedy = |_: &Pool, budget: &PoolBudget| budget.release(budget.acquire(95));
-    let modest = |_: &Pool, budget: &PoolBudget| {
-        assert_eq!(budget.acquire(20), 20);
-        budget.release(20);
-    };
+    let greedy = |_: &_, task: &TaskMemory| drop(task.try_reserve(95 * UNIT).unwrap());
+    let modest = |_: &_, task: &TaskMemory| assert!(task.try_reserve(20 * UNIT).unwrap().is_some());
     model([greedy, modest]);
 }
 
 #[test]
 fn two_holders_that_wait_for_each_other_do_not_hang() {
-    let task = |_: &Pool, budget: &PoolBudget| {
-        let held = budget.admit(40);
-        budget.release(held + budget.admit(40));
-    };
-    model([task; 2]);
+    let grow =
+        |_: &_, task: &TaskMemory| _ = task.reserve(40 * UNIT, "a half").unwrap().grow(40 * UNIT, "more");
+    model([grow; 2]);
 }
 
 #[test]
 fn idle_blocks_give_way_to_granted_bytes() {
-    let recycler = |pool: &Pool, budget: &PoolBudget| {
-        assert_eq!(budget.admit(40), 40);
-        pool.recycle(pool.reuse(40).unwrap_or(Allocation(40)), 40);
-        budget.release(40);
-    };
-    let reserver = |pool: &Pool, budget: &PoolBudget| {
-        assert_eq!(budget.admit(70), 70);
-        pool.make_room();
-        assert!(pool.idle() <= 30);
-        budget.release(70);
+    let recycler = |_: &_, task: &TaskMemory| drop(task.allocate(40 * UNIT, "a block").unwrap());
+    let reserver = |pool: &MemoryManager, task: &TaskMemory| {
+        let _most = task.reserve(70 * UNIT, "most of the pool").unwrap();
+        assert!(pool.idle() <= 30 * UNIT);
     };
     model([recycler, reserver]);
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, MutexGuard};
 
 use super::{Shuffle, ShuffleSpec};
 use crate::Result;
 use crate::memory::{MemoryManager, TaskMemory};
-use crate::shuffle::sinks::Site;
-use crate::sync::lock;
+use crate::shuffle::sinks::SinkContext;
+use crate::sync::{Mutex, MutexGuard, lock};
 
 /// Registers shuffles, keeps their map outputs, and deletes them.
 ///
@@ -65,7 +64,14 @@ impl ShuffleManager {
         let (format, id) = (spec.format()?, self.next_id.fetch_add(1, Ordering::Relaxed));
         let open = || {
             let (folder, disk) = (self.folder.join(format!("shuffle_{id}")), spec.spill.disk(&self.memory));
-            spec.layout.open(Site { folder, id, maps: spec.maps, format, disk, memory: self.memory.clone() })
+            spec.layout.open(SinkContext {
+                folder,
+                id,
+                maps: spec.maps,
+                format,
+                disk,
+                memory: self.memory.clone(),
+            })
         };
         let sink = spec.sink.clone().map_or_else(open, Ok)?;
         let shuffle = Shuffle::new(id, spec, format, sink);

@@ -4,12 +4,13 @@ use std::fmt;
 
 use super::Shuffle;
 use super::stage::Stage;
+use crate::Result;
 use crate::aggregate::Aggregator;
 use crate::memory::TaskMemory;
 use crate::shuffle::{ShuffleWriter, WriteMetrics};
-use crate::sort::{Frames, Sorter, SpillMetrics};
+use crate::sort::{FrameBatch, Sorter, SpillMetrics};
+use crate::spill::FailureLatch;
 use crate::storage::Framing;
-use crate::{Error, Result};
 
 /// Combining stops after this many pairs in a row, if fewer than `LEAST_REPEATS` found their key in memory.
 const WINDOW: usize = 128 << 10;
@@ -37,8 +38,9 @@ pub struct MapReport {
 ///
 /// After any error it has given up its memory and files, and cannot commit. Dropping it publishes nothing.
 pub struct MapWriter {
-    /// The failure, once there has been one.
-    work: Result<Box<Work>, String>,
+    /// `None` after a failure.
+    work: Option<Box<Work>>,
+    failure: FailureLatch,
 }
 
 struct Work {
@@ -64,31 +66,23 @@ impl MapWriter {
 
         // All minimums are granted at once, so that tasks take turns and none waits while it holds a part.
         let writer_share = |share| if kind.sorts() { 0 } else { share };
-        let (share, mut funds) = task.reserve_minimum("a map writer", |share| {
-            combining.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
-                + sorting.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
+        let (share, mut reserved) = task.reserve_minimum("a map writer", |share| {
+            combining.as_ref().map_or(0, |it| it.config().minimum(task.tuning(), share / 2))
+                + sorting.as_ref().map_or(0, |it| it.config().minimum(task.tuning(), share / 2))
                 + writing.minimum(task, writer_share(share))
-                + task.tuning().run_block_size(share)
+                + task.tuning().batch_size(share)
         })?;
-        let block_size = task.tuning().run_block_size(share);
+        let batch_size = task.tuning().batch_size(share);
         let stage = Stage {
             partitioner: spec.partitioner.clone(),
-            frames: Frames::new(block_size, block_size, task, &mut funds)?,
-            sorter: sorting.map(|it| it.build_from(task, share / 2, &mut funds)).transpose()?,
-            writer: writing.build_from(task, writer_share(share), &mut funds)?,
+            frames: FrameBatch::new(batch_size, batch_size, task, &mut reserved)?,
+            sorter: sorting.map(|it| it.build_from(task, share / 2, &mut reserved)).transpose()?,
+            writer: writing.build_from(task, writer_share(share), &mut reserved)?,
             records: 0,
         };
-        let aggregator = combining.map(|it| it.build_from(task, share / 2, &mut funds)).transpose()?;
-        Ok(Self {
-            work: Ok(Box::new(Work {
-                shuffle,
-                map,
-                aggregator,
-                window: (0, 0),
-                stage,
-                report: MapReport::default(),
-            })),
-        })
+        let aggregator = combining.map(|it| it.build_from(task, share / 2, &mut reserved)).transpose()?;
+        let work = Work { shuffle, map, aggregator, window: (0, 0), stage, report: MapReport::default() };
+        Ok(Self { work: Some(Box::new(work)), failure: FailureLatch::default() })
     }
 
     /// Copies one pair in. [`write_batch`](Self::write_batch) is quicker for many.
@@ -121,8 +115,8 @@ impl MapWriter {
     }
 
     /// Hands the output to the shuffle's sink, whole. If an earlier attempt has done so, its output stays.
-    pub fn commit(self) -> Result<MapReport> {
-        let mut work = self.work.map_err(|cause| Error::already_failed(&cause))?;
+    pub fn commit(mut self) -> Result<MapReport> {
+        let mut work = self.failure.run(|| Ok(self.work.expect("no step has failed")))?;
         work.end_combining()?;
         let Work { shuffle, map, stage, report, .. } = *work;
         let (first, write, sort) = stage.finish(|data| shuffle.sink()?.store(map, data))?;
@@ -134,15 +128,10 @@ impl MapWriter {
     /// The work is put back only if the step succeeds, so that an error or a panic drops all of it.
     #[inline]
     fn step(&mut self, step: impl FnOnce(&mut Work) -> Result<()>) -> Result<()> {
-        let outcome = match std::mem::replace(&mut self.work, Err(String::new())) {
-            Ok(mut work) => step(&mut work).map(|()| self.work = Ok(work)),
-            Err(cause) => {
-                let error = Error::already_failed(&cause);
-                self.work = Err(cause);
-                return Err(error);
-            }
-        };
-        outcome.inspect_err(|error| self.work = Err(error.to_string()))
+        self.failure.run(|| {
+            let mut work = self.work.take().expect("no step has failed");
+            step(&mut work).map(|()| self.work = Some(work))
+        })
     }
 }
 

@@ -1,14 +1,14 @@
 //! The reduce side of a keyed shuffle: fetch, then aggregate if asked, then sort or merge if asked.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use super::shuffle::Registration;
 use crate::aggregate::{Combiner, States};
 use crate::memory::{TaskMemory, copy_short};
 use crate::shuffle::{ReadMetrics, ShuffleReader, Sink};
-use crate::sort::{Feed, Fold, Frame, Frames, Groups, Pairs, Sorter, SpillMetrics};
-use crate::sync::lock;
+use crate::sort::{BatchSource, Fold, Frame, FrameBatch, Groups, Pairs, Sorter, SpillMetrics};
+use crate::sync::{Mutex, lock};
 use crate::{Error, Result};
 
 /// Some partitions of a [`Shuffle`](super::Shuffle), lent one pair at a time.
@@ -49,17 +49,17 @@ impl ReduceReader {
             .map(|it| if kind.sorts() { it.presorted(states.map(|it| it as Arc<dyn Fold>)) } else { it });
 
         // All minimums are granted at once, so that tasks take turns and none waits while it holds a part.
-        let (share, mut funds) = task.reserve_minimum("a reduce reader", |share| {
-            aggregating.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
-                + sorting.as_ref().map_or(0, |it| it.recipe().minimum(task.tuning(), share / 2))
+        let (share, mut reserved) = task.reserve_minimum("a reduce reader", |share| {
+            aggregating.as_ref().map_or(0, |it| it.config().minimum(task.tuning(), share / 2))
+                + sorting.as_ref().map_or(0, |it| it.config().minimum(task.tuning(), share / 2))
                 + reading.minimum(task, share, maps.len(), partitions.len())
-                + task.tuning().run_block_size(share)
+                + task.tuning().batch_size(share)
         })?;
-        let aggregator = aggregating.map(|it| it.build_from(task, share / 2, &mut funds)).transpose()?;
-        let sorter = sorting.map(|it| it.build_from(task, share / 2, &mut funds)).transpose()?;
-        let block_size = task.tuning().run_block_size(share);
-        let frames = Frames::new(block_size, block_size, task, &mut funds)?;
-        let reader = reading.open_from(task, share, funds, sink, maps, partitions)?;
+        let aggregator = aggregating.map(|it| it.build_from(task, share / 2, &mut reserved)).transpose()?;
+        let sorter = sorting.map(|it| it.build_from(task, share / 2, &mut reserved)).transpose()?;
+        let batch_size = task.tuning().batch_size(share);
+        let frames = FrameBatch::new(batch_size, batch_size, task, &mut reserved)?;
+        let reader = reading.open_from(task, share, reserved, sink, maps, partitions)?;
         let fetched = Arc::new(Mutex::default());
         let mut pairs = Pairs::unordered(Box::new(Fetched { reader, metrics: fetched.clone() }), frames);
 
@@ -115,8 +115,8 @@ struct Fetched {
     metrics: Arc<Mutex<ReadMetrics>>,
 }
 
-impl Feed for Fetched {
-    fn fill(&mut self, out: &mut Frames) -> Result<()> {
+impl BatchSource for Fetched {
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         while self.reader.next_size()?.is_some_and(|size| !out.is_full_for(size)) {
             let (_, record) = self.reader.next_record()?.expect("it has a size");
             let Some((key, value)) = Frame::parse_record(record) else {

@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use super::{MapReport, MapWriter, ReduceReader, ShuffleSpec, WriterKind};
 use crate::memory::TaskMemory;
 use crate::shuffle::Sink;
 use crate::storage::Format;
-use crate::sync::lock;
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Result};
 
 /// A handle to a shuffle of a [`ShuffleManager`](super::ShuffleManager). Clone it for each thread.

@@ -6,13 +6,13 @@ use crate::Result;
 use crate::aggregate::{Combiner, create_state};
 use crate::memory::copy_short;
 use crate::shuffle::{Partitioner, PendingOutput, ShuffleWriter, WriteMetrics};
-use crate::sort::{Frame, Frames, Pairs, Sorter, SpillMetrics};
+use crate::sort::{Frame, FrameBatch, Pairs, Sorter, SpillMetrics};
 use crate::storage::{Partitioned, SegmentWriter};
 
 pub(super) struct Stage {
     pub(super) partitioner: Arc<dyn Partitioner>,
     /// A frame is a map output's record, length prefix and all, so the writer takes these as opaque bytes.
-    pub(super) frames: Frames,
+    pub(super) frames: FrameBatch,
     pub(super) sorter: Option<Sorter>,
     pub(super) writer: ShuffleWriter,
     pub(super) records: u64,

@@ -9,6 +9,7 @@ use super::segments::Segments;
 use super::stream::Stream;
 use crate::error::check_range;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
+use crate::spill::FailureLatch;
 use crate::storage::{BlockSource, Format};
 use crate::{Error, Result};
 
@@ -49,8 +50,8 @@ impl ReaderBuilder {
         partitions: Range<u32>,
     ) -> Result<ShuffleReader> {
         let minimum = |share| self.minimum(task, share, maps.len(), partitions.len());
-        let (share, funds) = task.reserve_minimum("a shuffle reader", minimum)?;
-        self.open_from(task, share, funds, source, maps, partitions)
+        let (share, reserved) = task.reserve_minimum("a shuffle reader", minimum)?;
+        self.open_from(task, share, reserved, source, maps, partitions)
     }
 
     pub(crate) fn minimum(&self, task: &TaskMemory, share: usize, maps: usize, partitions: usize) -> usize {
@@ -58,12 +59,12 @@ impl ReaderBuilder {
         MemoryBlock::cost(table).saturating_add(Stream::cost(task.tuning(), share, self.format))
     }
 
-    /// Opens with `funds`, which hold the minimum for `share` or more, and are kept.
+    /// Opens with `reserved`, which hold the minimum for `share` or more, and are kept.
     pub(crate) fn open_from(
         &self,
         task: &TaskMemory,
         share: usize,
-        mut funds: Reservation,
+        mut reserved: Reservation,
         source: Arc<dyn BlockSource>,
         maps: Range<usize>,
         partitions: Range<u32>,
@@ -77,25 +78,25 @@ impl ReaderBuilder {
         }
         let table = Segments::table_size(task.tuning(), share, maps.len(), partitions.len());
         let segments =
-            Segments::open(source.clone(), maps, partitions, MemoryBlock::new(table, &mut funds)?)?;
+            Segments::open(source.clone(), maps, partitions, MemoryBlock::new(table, &mut reserved)?)?;
         let fetcher = self.fetcher(task, &source)?;
         Ok(ShuffleReader {
             format: self.format,
-            stream: Stream::new(task, share, self.format, source, segments, fetcher, funds)?,
-            failure: None,
+            stream: Stream::new(task, share, self.format, source, segments, fetcher, reserved)?,
+            failure: FailureLatch::default(),
         })
     }
 
     /// `None` if the budget has no room to fetch ahead.
     fn fetcher(&self, task: &TaskMemory, source: &Arc<dyn BlockSource>) -> Result<Option<Fetcher>> {
         let mut bytes = self.bytes.min(task.expected_share() / 4);
-        while self.requests > 0 && bytes >= Fetcher::least_funds(self.requests) {
+        while self.requests > 0 && bytes >= Fetcher::least_memory(self.requests) {
             // It leaves as much again, for large records and for whatever the reader feeds.
-            if let Some(funds) = task.try_reserve(2 * bytes)?.map(|mut both| both.split(bytes)) {
+            if let Some(reserved) = task.try_reserve(2 * bytes)?.map(|mut both| both.split(bytes)) {
                 return Ok(Some(Fetcher::new(
                     source.clone(),
                     self.requests,
-                    funds,
+                    reserved,
                     task.cancel_token().clone(),
                 )));
             }

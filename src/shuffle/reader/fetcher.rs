@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::segments::{Located, Segments};
-use crate::memory::{Crew, MemoryBlock, Reservation};
+use crate::memory::{MemoryBlock, Reservation};
 use crate::storage::BlockSource;
+use crate::sync::OrderedWorkers;
 use crate::{CancelToken, Result};
 
 /// What a request's places in the queues take from the heap.
@@ -20,41 +21,41 @@ struct Request {
 }
 
 pub(super) struct Fetcher {
-    crew: Crew<(Request, MemoryBlock)>,
-    /// What the crew has, in reading order.
+    workers: OrderedWorkers<(Request, MemoryBlock)>,
+    /// What the workers has, in reading order.
     pending: VecDeque<Request>,
     /// The piece being read. A block of one piece stays until it has been verified and decoded.
     current: Option<(Request, MemoryBlock)>,
     /// A block that is partly asked for, and where its rest begins.
     rest: Option<(Located, u64)>,
     piece_size: usize,
-    funds: Reservation,
+    reserved: Reservation,
     cancel: CancelToken,
 }
 
 impl Fetcher {
     /// Each request needs a page at least, and so does the piece being read.
-    pub(super) fn least_funds(requests: usize) -> usize {
+    pub(super) fn least_memory(requests: usize) -> usize {
         (requests + 1) * (MemoryBlock::cost(1) + REQUEST_COST)
     }
 
     pub(super) fn new(
         source: Arc<dyn BlockSource>,
         requests: usize,
-        funds: Reservation,
+        reserved: Reservation,
         cancel: CancelToken,
     ) -> Self {
-        let piece_size = 1 << (funds.bytes() / (requests + 1) - REQUEST_COST).ilog2();
+        let piece_size = 1 << (reserved.bytes() / (requests + 1) - REQUEST_COST).ilog2();
         let fetch = move |(Request { of, position, len }, buffer): &mut (Request, MemoryBlock)| {
             source.read(of.map, of.block.segment.partition, *position, &mut buffer[..*len])
         };
         Self {
-            crew: Crew::new("tungsten-fetch", requests, fetch),
+            workers: OrderedWorkers::new("tungsten-fetch", requests, fetch),
             pending: VecDeque::new(),
             current: None,
             rest: None,
             piece_size,
-            funds,
+            reserved,
             cancel,
         }
     }
@@ -72,12 +73,12 @@ impl Fetcher {
         };
         if !self.current.as_ref().is_some_and(|(piece, _)| covers(piece)) {
             if let Some((_, buffer)) = self.current.take() {
-                buffer.refund(&mut self.funds);
+                buffer.free_into(&mut self.reserved);
             }
             self.ask_ahead(segments)?;
             if self.pending.front().is_some_and(covers) {
                 self.pending.pop_front();
-                self.current = Some(self.crew.take(&self.cancel)?);
+                self.current = Some(self.workers.take(&self.cancel)?);
             }
         }
         let Some((piece, buffer)) = &self.current else { return Ok(0) };
@@ -96,11 +97,11 @@ impl Fetcher {
             // Buffers of few sizes are recycled.
             let size = MemoryBlock::cost(len.next_power_of_two());
             self.rest = Some((of, position));
-            if size + (self.pending.len() + 1) * REQUEST_COST > self.funds.bytes() {
+            if size + (self.pending.len() + 1) * REQUEST_COST > self.reserved.bytes() {
                 break;
             }
             let request = Request { of, position, len };
-            self.crew.give((request, MemoryBlock::new(size, &mut self.funds)?))?;
+            self.workers.submit((request, MemoryBlock::new(size, &mut self.reserved)?))?;
             self.pending.push_back(request);
             self.rest = (left > len as u64).then_some((of, position + len as u64));
         }

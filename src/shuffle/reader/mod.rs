@@ -14,6 +14,7 @@ pub use stream::ReadMetrics;
 use stream::Stream;
 
 use crate::memory::TaskMemory;
+use crate::spill::FailureLatch;
 use crate::storage::{Disk, Faults, Format, Framing, IndexedFiles, LENGTH_PREFIX, MapOutput};
 use crate::{Error, Result};
 
@@ -29,7 +30,7 @@ use crate::{Error, Result};
 pub struct ShuffleReader {
     format: Format,
     stream: Stream,
-    failure: Option<String>,
+    failure: FailureLatch,
 }
 
 impl ShuffleReader {
@@ -59,10 +60,10 @@ impl ShuffleReader {
         let (settings, maps) = (Self::builder(format).max_requests(0), 0..outputs.len());
         let list: usize = outputs.iter().map(MapOutput::footprint).sum();
         let minimum = |share| list + settings.minimum(task, share, maps.len(), partitions.len());
-        let (share, funds) = task.reserve_minimum("a shuffle reader", minimum)?;
+        let (share, reserved) = task.reserve_minimum("a shuffle reader", minimum)?;
         let disk = Disk { cancel: task.cancel_token().clone(), faults };
         let files = IndexedFiles::new(disk, format, move |map: usize| outputs[map].clone());
-        settings.open_from(task, share, funds, Arc::new(files), maps, partitions)
+        settings.open_from(task, share, reserved, Arc::new(files), maps, partitions)
     }
 
     /// The next record of a [`Framing::LengthPrefixed`] shuffle, with its partition and without its prefix.
@@ -82,13 +83,13 @@ impl ShuffleReader {
             Some(size) if size <= self.stream.plain.filled().len() && self.is_sound_and_framed() => {
                 Ok(Some(size))
             }
-            _ => self.guarded(Self::load_record),
+            _ => self.failure.run(|| load_record(&mut self.stream, self.format)),
         }
     }
 
     /// The next bytes of a partition, as they were written, framing included. They may end inside a record.
     pub fn next_bytes(&mut self) -> Result<Option<(u32, &[u8])>> {
-        let len = self.guarded(Self::load_bytes)?;
+        let len = self.failure.run(|| load_bytes(&mut self.stream))?;
         Ok((len > 0).then(|| (self.stream.partition(), self.stream.plain.take(len))))
     }
 
@@ -103,52 +104,39 @@ impl ShuffleReader {
 
     #[inline]
     fn is_sound_and_framed(&self) -> bool {
-        self.failure.is_none() && self.format.framing() == Framing::LengthPrefixed
+        !self.failure.has_failed() && self.format.framing() == Framing::LengthPrefixed
     }
+}
 
-    fn guarded<T>(&mut self, load: fn(&mut Self) -> Result<T>) -> Result<T> {
-        if let Some(cause) = &self.failure {
-            return Err(Error::already_failed(cause));
-        }
-        // Should a caller's source panic, this is what stays.
-        self.failure = Some(String::new());
-        let outcome = load(self);
-        self.failure = outcome.as_ref().err().map(Error::to_string);
-        outcome
-    }
-
-    /// Decodes until a whole record is at hand, and returns its size with its prefix.
-    fn load_record(&mut self) -> Result<Option<usize>> {
-        if self.format.framing() != Framing::LengthPrefixed {
-            return Err(Error::InvalidArgument(
+/// Decodes until a whole record is at hand, and returns its size with its prefix.
+fn load_record(stream: &mut Stream, format: Format) -> Result<Option<usize>> {
+    if format.framing() != Framing::LengthPrefixed {
+        return Err(Error::InvalidArgument(
                 "opaque records have no boundaries; read them with next_bytes, or write with Framing::LengthPrefixed".into(),
             ));
+    }
+    loop {
+        let filled = stream.plain.filled().len();
+        let size = framed_size(stream.plain.filled()).unwrap_or(LENGTH_PREFIX);
+        if size <= filled {
+            return Ok(Some(size));
         }
-        loop {
-            let filled = self.stream.plain.filled().len();
-            let size = framed_size(self.stream.plain.filled()).unwrap_or(LENGTH_PREFIX);
-            if size <= filled {
-                return Ok(Some(size));
-            }
-            // Room grows with the bytes that really came, so a false length costs no large allocation.
-            if self.stream.decode((size - filled).min(filled))? {
-                continue;
-            }
-            if filled > 0 {
-                return Err(self.stream.damaged("it ends inside a record"));
-            }
-            if !self.stream.next_segment()? {
-                return Ok(None);
-            }
+        // Room grows with the bytes that really came, so a false length costs no large allocation.
+        if stream.decode((size - filled).min(filled))? {
+            continue;
+        }
+        if filled > 0 {
+            return Err(stream.damaged("it ends inside a record"));
+        }
+        if !stream.next_segment()? {
+            return Ok(None);
         }
     }
+}
 
-    fn load_bytes(&mut self) -> Result<usize> {
-        while self.stream.plain.filled().is_empty()
-            && (self.stream.decode(0)? || self.stream.next_segment()?)
-        {}
-        Ok(self.stream.plain.filled().len())
-    }
+fn load_bytes(stream: &mut Stream) -> Result<usize> {
+    while stream.plain.filled().is_empty() && (stream.decode(0)? || stream.next_segment()?) {}
+    Ok(stream.plain.filled().len())
 }
 
 /// The size, with its prefix, of the record that `bytes` start with.

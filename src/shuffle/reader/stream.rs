@@ -8,7 +8,7 @@ use super::fetcher::Fetcher;
 use super::segments::{Located, Segments};
 use crate::codec::{Compressor, CorruptStream, DecodeStep, Decompressor, Digest};
 use crate::hardware::Tuning;
-use crate::memory::{MemoryBlock, Reservation, TaskMemory, Window};
+use crate::memory::{MemoryBlock, ReadBuffer, Reservation, TaskMemory};
 use crate::storage::{Block, BlockSource, Format};
 use crate::{Error, Result};
 
@@ -36,9 +36,9 @@ pub(super) struct Stream {
     /// The positions of the current block that are still unread.
     unread: Range<u64>,
     digest: Digest,
-    stored: Window,
+    stored: ReadBuffer,
     decompressor: Decompressor,
-    pub(super) plain: Window,
+    pub(super) plain: ReadBuffer,
     pub(super) metrics: ReadMetrics,
     /// Pays for the codec's state and the list of outputs.
     _heap: Reservation,
@@ -46,14 +46,14 @@ pub(super) struct Stream {
 
 impl Stream {
     /// Each of the two windows holds a block beside what is left of the last. Larger blocks make them grow.
-    fn window_size(tuning: &Tuning, share: usize, format: Format) -> usize {
+    fn buffer_size(tuning: &Tuning, share: usize, format: Format) -> usize {
         tuning.io_buffer_size(share)
             + Compressor::bound(tuning.block_size())
             + Decompressor::scratch_size(format.codec())
     }
 
     pub(super) fn cost(tuning: &Tuning, share: usize, format: Format) -> usize {
-        2 * MemoryBlock::cost(Self::window_size(tuning, share, format))
+        2 * MemoryBlock::cost(Self::buffer_size(tuning, share, format))
             + Decompressor::state_size(format.codec())
     }
 
@@ -64,10 +64,12 @@ impl Stream {
         source: Arc<dyn BlockSource>,
         segments: Segments,
         fetcher: Option<Fetcher>,
-        mut funds: Reservation,
+        mut reserved: Reservation,
     ) -> Result<Self> {
-        let mut window =
-            || MemoryBlock::new(Self::window_size(task.tuning(), share, format), &mut funds).map(Window::new);
+        let mut window = || {
+            MemoryBlock::new(Self::buffer_size(task.tuning(), share, format), &mut reserved)
+                .map(ReadBuffer::new)
+        };
         Ok(Self {
             task: task.clone(),
             format,
@@ -81,7 +83,7 @@ impl Stream {
             decompressor: Decompressor::new(format.codec())?,
             plain: window()?,
             metrics: ReadMetrics::default(),
-            _heap: funds,
+            _heap: reserved,
         })
     }
 

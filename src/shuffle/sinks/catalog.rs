@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::{PendingOutput, Site};
+use super::{PendingOutput, SinkContext};
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::{Block, Piece};
 use crate::{Error, Result};
@@ -21,8 +21,8 @@ pub(super) struct Catalog<T> {
 }
 
 impl<T> Catalog<T> {
-    pub(super) fn new(site: &Site) -> Self {
-        Self { maps: (0..site.maps).map(|_| OnceLock::new()).collect(), memory: site.memory.clone() }
+    pub(super) fn new(context: &SinkContext) -> Self {
+        Self { maps: (0..context.maps).map(|_| OnceLock::new()).collect(), memory: context.memory.clone() }
     }
 
     /// Lists an attempt while `put` stores its bytes. That returns the position after them.
@@ -41,7 +41,7 @@ impl<T> Catalog<T> {
                 Piece::End(segment) => {
                     if listing.blocks.len() == listing.blocks.capacity() {
                         let more = listing.blocks.len() / 8 + 16;
-                        listing.charge.absorb(reserve(more)?);
+                        listing.charge.merge(reserve(more)?);
                         listing.blocks.reserve_exact(more);
                     }
                     listing.blocks.push(Block { segment, position: end - segment.len });

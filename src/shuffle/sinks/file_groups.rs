@@ -5,16 +5,15 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard};
 
 use super::catalog::Catalog;
-use super::{PendingOutput, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, SinkContext, remove_folder};
 use crate::storage::{Block, BlockSource, DiskFile, Target};
-use crate::sync::lock;
+use crate::sync::{Mutex, MutexGuard, lock};
 use crate::{Error, Result};
 
 pub(super) struct FileGroups {
-    site: Site,
+    context: SinkContext,
     reuses: bool,
     /// Each map's group.
     catalog: Catalog<usize>,
@@ -23,10 +22,10 @@ pub(super) struct FileGroups {
 }
 
 impl FileGroups {
-    pub(super) fn new(site: Site, reuses: bool) -> Self {
+    pub(super) fn new(context: SinkContext, reuses: bool) -> Self {
         Self {
-            catalog: Catalog::new(&site),
-            site,
+            catalog: Catalog::new(&context),
+            context,
             reuses,
             idle: Mutex::default(),
             created: AtomicUsize::new(0),
@@ -34,7 +33,7 @@ impl FileGroups {
     }
 
     fn path(&self, group: usize, partition: u32) -> PathBuf {
-        self.site.folder.join(format!("group_{group}_{partition}.data"))
+        self.context.folder.join(format!("group_{group}_{partition}.data"))
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<usize>> {
@@ -70,7 +69,7 @@ impl Sink for FileGroups {
         let listing = self.catalog.list(data, |partition, bytes| {
             if partition >= lease.unlisted {
                 (lease.unlisted, open) = (partition + 1, None);
-                let file = self.site.disk.open_or_create(&self.path(group, partition))?;
+                let file = self.context.disk.open_or_create(&self.path(group, partition))?;
                 let len = file.len()?;
                 open = Some((file, len));
             }
@@ -87,7 +86,7 @@ impl Sink for FileGroups {
     }
 
     fn delete(&self) -> Result<()> {
-        remove_folder(&self.site.folder)
+        remove_folder(&self.context.folder)
     }
 }
 
@@ -97,7 +96,7 @@ impl BlockSource for FileGroups {
     }
 
     fn read(&self, map: usize, partition: u32, position: u64, buffer: &mut [u8]) -> Result<()> {
-        self.site.disk.open(&self.path(*self.catalog.place(map)?, partition))?.read_at(buffer, position)
+        self.context.disk.open(&self.path(*self.catalog.place(map)?, partition))?.read_at(buffer, position)
     }
 
     fn damaged(&self, map: usize, partition: u32, problem: &str) -> Error {

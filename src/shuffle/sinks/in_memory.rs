@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::catalog::Catalog;
 use super::chunk_store::{CHUNK, ChunkStore};
-use super::{PendingOutput, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, SinkContext, remove_folder};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::storage::{Block, BlockSource};
@@ -29,8 +29,8 @@ struct Chain {
 }
 
 impl InMemory {
-    pub(super) fn new(site: Site) -> Self {
-        let (catalog, Site { folder, disk, memory, .. }) = (Catalog::new(&site), site);
+    pub(super) fn new(context: SinkContext) -> Self {
+        let (catalog, SinkContext { folder, disk, memory, .. }) = (Catalog::new(&context), context);
         let chunks = Arc::new(ChunkStore::new(disk, folder.clone()));
         // Our own requests go through the plain handle, so that they spill us too.
         memory.register(Arc::<ChunkStore>::downgrade(&chunks));
@@ -39,7 +39,7 @@ impl InMemory {
 
     fn seal(&self, chunk: MemoryBlock, chain: &mut Chain) -> Result<()> {
         chain.numbers.push(self.chunks.add(chunk));
-        chain.charge.absorb(self.memory.reserve(NUMBER_COST, "the shuffle manager's list of chunks")?);
+        chain.charge.merge(self.memory.reserve(NUMBER_COST, "the shuffle manager's list of chunks")?);
         Ok(())
     }
 }

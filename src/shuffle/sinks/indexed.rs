@@ -1,10 +1,10 @@
 //! Spark's three files per map.
 
-use super::{PendingOutput, Sink, Site, remove_folder};
+use super::{PendingOutput, Sink, SinkContext, remove_folder};
 use crate::Result;
 use crate::storage::{IndexedFiles, MapOutput};
 
-pub(super) fn open(Site { folder, id, format, disk, .. }: Site) -> impl Sink {
+pub(super) fn open(SinkContext { folder, id, format, disk, .. }: SinkContext) -> impl Sink {
     IndexedFiles::new(disk, format, move |map: usize| MapOutput::new(&folder, id, map as u64))
         .keeping_none_open()
 }

@@ -25,7 +25,7 @@ pub enum Layout {
 }
 
 /// What every layout is made from.
-pub(crate) struct Site {
+pub(crate) struct SinkContext {
     /// The shuffle's own folder.
     pub(crate) folder: PathBuf,
     pub(crate) id: u32,
@@ -40,20 +40,20 @@ impl Layout {
     /// Every layout.
     pub const ALL: &[Self] = &[Self::Indexed, Self::InMemory, Self::FilePerBlock, Self::Consolidated];
 
-    pub(crate) fn open(self, site: Site) -> Result<Arc<dyn Sink>> {
+    pub(crate) fn open(self, context: SinkContext) -> Result<Arc<dyn Sink>> {
         // A folder that is there already would pass off another job's outputs as earlier attempts.
-        std::fs::create_dir(&site.folder).map_err(|cause| match cause.kind() {
+        std::fs::create_dir(&context.folder).map_err(|cause| match cause.kind() {
             std::io::ErrorKind::AlreadyExists => Error::InvalidArgument(format!(
                 "{:?} is another job's shuffle; remove it, or give this manager a folder of its own",
-                site.folder
+                context.folder
             )),
-            _ => Error::io("create the folder", &site.folder, cause),
+            _ => Error::io("create the folder", &context.folder, cause),
         })?;
         Ok(match self {
-            Self::Indexed => Arc::new(indexed::open(site)),
-            Self::InMemory => Arc::new(in_memory::InMemory::new(site)),
-            Self::FilePerBlock => Arc::new(file_groups::FileGroups::new(site, false)),
-            Self::Consolidated => Arc::new(file_groups::FileGroups::new(site, true)),
+            Self::Indexed => Arc::new(indexed::open(context)),
+            Self::InMemory => Arc::new(in_memory::InMemory::new(context)),
+            Self::FilePerBlock => Arc::new(file_groups::FileGroups::new(context, false)),
+            Self::Consolidated => Arc::new(file_groups::FileGroups::new(context, true)),
         })
     }
 }

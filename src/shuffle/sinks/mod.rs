@@ -8,7 +8,7 @@ mod indexed;
 mod layout;
 
 pub use layout::Layout;
-pub(super) use layout::Site;
+pub(super) use layout::SinkContext;
 use layout::remove_folder;
 
 use super::{ShuffleWriter, WriteMetrics};

@@ -5,12 +5,12 @@
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
 
-use super::Record;
-use super::buffer::{Buffer, length_prefix};
-use super::supply::{Need, Supply};
+use super::free_pages::FreePages;
+use super::strategy::{Grouping, Record, length_prefix};
 use crate::Result;
 use crate::hardware::{CACHE_LINE, MAX_PAGE_SIZE, prefetch};
-use crate::memory::{Address, MemoryBlock, Page, PageTable, copy_short};
+use crate::memory::{Address, MemoryBlock, Page, PageTable, Reservation, copy_short};
+use crate::spill::Shortage;
 use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
 
 const LINK: usize = size_of::<Address>();
@@ -26,6 +26,7 @@ pub(super) struct ChunkBuffer {
     /// For each partition the address of its next byte, then for each the address of its first chunk.
     lists: MemoryBlock,
     pages: PageTable,
+    page_bytes: usize,
     /// The newest page's unused chunks: the first one, and how many.
     unused: (Address, usize),
     non_empty: u64,
@@ -46,6 +47,7 @@ impl ChunkBuffer {
             chunk_size: page_size,
             lists,
             pages,
+            page_bytes: 0,
             unused,
             non_empty: 0,
             front: None,
@@ -90,27 +92,11 @@ impl ChunkBuffer {
         records.len()
     }
 
-    fn append_with_growth(
-        &mut self,
-        (partition, record): Record<'_>,
-        supply: &mut Supply,
-    ) -> Result<(), Need> {
-        let prefix = &length_prefix(record)[..self.format.prefix_len()];
-        let overflow = prefix.len() + record.len() - room(self.lists()[partition as usize], self.chunk_size);
-        if overflow > self.unused.1 * (self.chunk_size - LINK) {
-            let chunks = overflow.div_ceil(self.chunk_size - LINK) - self.unused.1;
-            supply.require(chunks.div_ceil(self.page_size / self.chunk_size), self.page_size, None)?;
-        }
-        self.extend(partition, prefix, supply);
-        self.extend(partition, record, supply);
-        Ok(())
-    }
-
-    fn extend(&mut self, partition: u32, mut bytes: &[u8], supply: &mut Supply) {
+    fn extend(&mut self, partition: u32, mut bytes: &[u8], free: &mut FreePages) {
         let mut tail = self.lists()[partition as usize];
         while !bytes.is_empty() {
             if room(tail, self.chunk_size) == 0 {
-                tail = self.link_new_chunk(partition, tail, supply);
+                tail = self.link_new_chunk(partition, tail, free);
             }
             let (piece, rest) = bytes.split_at(bytes.len().min(room(tail, self.chunk_size)));
             self.pages.at_mut(tail)[..piece.len()].copy_from_slice(piece);
@@ -119,9 +105,10 @@ impl ChunkBuffer {
         self.lists()[partition as usize] = tail;
     }
 
-    fn link_new_chunk(&mut self, partition: u32, tail: Address, supply: &mut Supply) -> Address {
+    fn link_new_chunk(&mut self, partition: u32, tail: Address, free: &mut FreePages) -> Address {
         if self.unused.1 == 0 {
-            self.unused = (self.pages.insert(supply.take()), self.page_size / self.chunk_size);
+            self.unused = (self.pages.insert(free.take()), self.page_size / self.chunk_size);
+            self.page_bytes += self.page_size;
         }
         let chunk = self.unused.0;
         self.unused = (chunk.advanced(self.chunk_size), self.unused.1 - 1);
@@ -157,18 +144,33 @@ fn prefetch_tail(pages: &PageTable, tail: Address, size: usize) {
     }
 }
 
-impl Buffer for ChunkBuffer {
-    fn append(&mut self, records: &mut &[Record<'_>], supply: &mut Supply) -> Result<(), Need> {
-        loop {
-            let taken = match self.format.prefix_len() {
-                0 => self.fill_open_chunks::<0>(records),
-                _ => self.fill_open_chunks::<LENGTH_PREFIX>(records),
-            };
-            *records = &records[taken..];
-            let Some((&record, rest)) = records.split_first() else { return Ok(()) };
-            self.append_with_growth(record, supply)?;
-            *records = rest;
+impl Grouping for ChunkBuffer {
+    fn append_in_place(&mut self, records: &[Record<'_>]) -> usize {
+        match self.format.prefix_len() {
+            0 => self.fill_open_chunks::<0>(records),
+            _ => self.fill_open_chunks::<LENGTH_PREFIX>(records),
         }
+    }
+
+    fn append_with_growth(
+        &mut self,
+        (partition, record): Record<'_>,
+        free: &mut FreePages,
+        reserved: &mut Reservation,
+    ) -> Result<Option<Shortage>> {
+        let prefix = &length_prefix(record)[..self.format.prefix_len()];
+        let overflow = prefix.len() + record.len() - room(self.lists()[partition as usize], self.chunk_size);
+        if overflow > self.unused.1 * (self.chunk_size - LINK) {
+            let chunks = overflow.div_ceil(self.chunk_size - LINK) - self.unused.1;
+            if let Some(shortage) =
+                free.require(chunks.div_ceil(self.page_size / self.chunk_size), reserved)?
+            {
+                return Ok(Some(shortage));
+            }
+        }
+        self.extend(partition, prefix, free);
+        self.extend(partition, record, free);
+        Ok(None)
     }
 
     fn sort(&mut self, _: &mut [u32]) -> u64 {
@@ -176,9 +178,13 @@ impl Buffer for ChunkBuffer {
         self.non_empty
     }
 
-    fn reset(&mut self, pages: &mut Vec<Page>) {
-        (self.unused, self.non_empty) = ((NO_CHUNK, 0), 0);
-        pages.extend(std::mem::take(&mut self.pages).into_pages());
+    fn page_bytes(&self) -> usize {
+        self.page_bytes
+    }
+
+    fn take_pages(&mut self) -> Vec<Page> {
+        (self.unused, self.non_empty, self.page_bytes) = ((NO_CHUNK, 0), 0, 0);
+        std::mem::take(&mut self.pages).into_pages().collect()
     }
 }
 

@@ -1,20 +1,28 @@
 //! How a writer divides its share of memory, and which strategy a run takes.
 
-use super::builder::WriterBuilder;
 use super::chunks::ChunkBuffer;
+use super::free_pages::KEPT_PAGES;
 use crate::codec::Compressor;
 use crate::hardware::{CACHE_LINE, Tuning};
 use crate::memory::{MemoryBlock, Page};
 use crate::shuffle::Strategy;
-use crate::storage::{Spills, Staging, Workspace};
+use crate::storage::{Format, SpillSettings, Spills, Staging, Workspace};
 
-/// The pages that a writer never gives up: one for records, one for pointers and its twin.
-pub(super) const KEPT_PAGES: usize = 3;
 /// Smaller chunks are mostly links and cache misses.
 const MIN_USEFUL_CHUNK: usize = 256;
 
+/// What a [`WriterBuilder`](crate::WriterBuilder) sets, apart from where and how runs are spilled.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Settings {
+    pub(super) format: Format,
+    pub(super) level: i32,
+    pub(super) strategy: Option<Strategy>,
+    pub(super) max_run_bytes: u64,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
+    pub(super) settings: Settings,
     /// The memory that the task is expected to get.
     pub(super) share: usize,
     pub(super) page_size: usize,
@@ -29,30 +37,33 @@ pub(super) struct Plan {
     /// What the codec and the lists of runs allocate for themselves.
     heap_size: usize,
     /// Two if one run is filled while another is spilled.
-    open_runs: usize,
+    buffers: usize,
     tuning: Tuning,
-    partitions: u32,
-    forced: Option<Strategy>,
 }
 
 impl Plan {
     /// The plan for `share` bytes, or the smallest there is if that one leaves little room for records.
-    pub(super) fn new(settings: &WriterBuilder, tuning: &Tuning, share: usize) -> Self {
-        let plan = Self::sized(settings, tuning, share);
-        if plan.minimum() <= share / 2 { plan } else { Self { share, ..Self::sized(settings, tuning, 0) } }
+    pub(super) fn new(settings: Settings, spill: &SpillSettings, tuning: &Tuning, share: usize) -> Self {
+        let plan = Self::sized(settings, spill, tuning, share);
+        if plan.minimum() <= share / 2 {
+            plan
+        } else {
+            Self { share, ..Self::sized(settings, spill, tuning, 0) }
+        }
     }
 
-    fn sized(settings: &WriterBuilder, tuning: &Tuning, share: usize) -> Self {
+    fn sized(settings: Settings, spill: &SpillSettings, tuning: &Tuning, share: usize) -> Self {
         let (format, block_size) = (settings.format, tuning.block_size());
         let radix_counters = 1 << tuning.radix_bits();
         // The sort is over before a merge begins, so its counters borrow the merge's read buffers.
         let input_size = tuning.merge_memory(share).max(radix_counters * size_of::<u32>());
-        let merge_width = Spills::widest_merge(input_size).min(settings.spill.merge_width);
+        let merge_width = Spills::widest_merge(input_size).min(spill.merge_width);
         let may_chunk = settings.strategy.map_or_else(
             || tuning.chunk_size(share, format.partitions()) >= MIN_USEFUL_CHUNK,
             |strategy| strategy == Strategy::Chunks,
         );
         Self {
+            settings,
             share,
             page_size: tuning.page_size(share),
             merge_width,
@@ -63,10 +74,8 @@ impl Plan {
             chunk_lists_size: may_chunk.then(|| ChunkBuffer::lists_size(format.partitions())),
             heap_size: Compressor::state_size(format.codec(), settings.level, block_size)
                 + Spills::table_size(merge_width),
-            open_runs: 1 + usize::from(settings.spill.background),
+            buffers: 1 + usize::from(spill.background),
             tuning: *tuning,
-            partitions: format.partitions(),
-            forced: settings.strategy,
         }
     }
 
@@ -76,16 +85,19 @@ impl Plan {
 
     /// What is reserved before the first record is taken, and held to the end.
     pub(super) fn minimum(&self) -> usize {
-        let blocks = MemoryBlock::cost(self.workspace_size())
-            + self.open_runs * self.chunk_lists_size.map_or(0, MemoryBlock::cost);
-        blocks + self.heap_size + KEPT_PAGES * Page::cost(self.page_size)
+        let buffer =
+            self.chunk_lists_size.map_or(0, MemoryBlock::cost) + KEPT_PAGES * Page::cost(self.page_size);
+        MemoryBlock::cost(self.workspace_size()) + self.heap_size + self.buffers * buffer
     }
 
     /// The chunk size for a run in `memory` bytes, or `None` if it should sort pointers.
     pub(super) fn chunk_size(&self, memory: usize, mean_record: usize) -> Option<usize> {
         self.chunk_lists_size?;
-        let size = self.tuning.chunk_size(memory, self.partitions).clamp(CACHE_LINE, self.page_size);
+        let size = self
+            .tuning
+            .chunk_size(memory, self.settings.format.partitions())
+            .clamp(CACHE_LINE, self.page_size);
         // A record that fills much of a chunk costs the pointer sort next to nothing, and wastes no memory there.
-        (self.forced.is_some() || size >= MIN_USEFUL_CHUNK.max(8 * mean_record)).then_some(size)
+        (self.settings.strategy.is_some() || size >= MIN_USEFUL_CHUNK.max(8 * mean_record)).then_some(size)
     }
 }

@@ -1,12 +1,12 @@
 //! The general strategy: records in arrival order, sorted pointers, and a prefetching gather.
 
-use super::Record;
-use super::buffer::{Buffer, length_prefix};
-use super::supply::{Need, Supply};
+use super::free_pages::FreePages;
+use super::strategy::{Grouping, Record, length_prefix};
 use crate::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
-use crate::memory::{Address, Page, PageTable, copy_short};
+use crate::memory::{Address, Page, PageTable, Reservation, copy_short};
 use crate::sort::{PackedPointer, PointerArray};
+use crate::spill::Shortage;
 use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
 
 /// About how many cache lines the gather keeps on their way from memory.
@@ -17,7 +17,7 @@ const MAX_LINES_PER_RECORD: usize = 8;
 /// In a page each record follows its big-endian length, which is also its framing if it has any.
 pub(super) struct PointerBuffer {
     format: Format,
-    page_size: usize,
+    page_bytes: usize,
     /// The page being filled, kept out of the table to spare each record a lookup.
     open: Option<Page>,
     used: usize,
@@ -30,10 +30,10 @@ pub(super) struct PointerBuffer {
 }
 
 impl PointerBuffer {
-    pub(super) fn new(format: Format, page_size: usize) -> Self {
+    pub(super) fn new(format: Format) -> Self {
         Self {
             format,
-            page_size,
+            page_bytes: 0,
             open: None,
             used: 0,
             pages: PageTable::default(),
@@ -42,58 +42,6 @@ impl PointerBuffer {
             front: (0, 0),
             lines_per_record: 1,
         }
-    }
-
-    /// Appends the records that fit the open page and the pointer array, and returns how many.
-    fn fill_open_page(&mut self, records: &[Record<'_>]) -> usize {
-        let Some(page) = &mut self.open else { return 0 };
-        let (address, page) = (page.address(), &mut page[..]);
-        let (mut used, mut taken) = (self.used, 0);
-        for &(partition, record) in &records[..records.len().min(self.pointers.room())] {
-            let Some(room) = page.get_mut(used..used + LENGTH_PREFIX + record.len()) else { break };
-            store(room, record);
-            self.pointers.push(PackedPointer::new(partition, address.advanced(used)));
-            used += room.len();
-            taken += 1;
-        }
-        self.stored_bytes += used - self.used;
-        self.used = used;
-        taken
-    }
-
-    /// Appends a record that needs new pages.
-    fn append_with_growth(
-        &mut self,
-        (partition, record): Record<'_>,
-        supply: &mut Supply,
-    ) -> Result<(), Need> {
-        let size = LENGTH_PREFIX + record.len();
-        if u32::try_from(size).is_err() {
-            // Its length cannot be stored. No budget grants this much, so it is written unbuffered.
-            return supply.require(0, self.page_size, Some(usize::MAX));
-        }
-        let oversize = (size > self.page_size).then_some(size);
-        let new_page =
-            oversize.is_none() && self.open.as_ref().is_none_or(|page| page.len() - self.used < size);
-        let new_pointers = self.pointers.room() == 0;
-        supply.require(usize::from(new_page) + 2 * usize::from(new_pointers), self.page_size, oversize)?;
-
-        if new_pointers {
-            self.pointers.grow(supply.take(), supply.take());
-        }
-        if new_page {
-            self.close_page();
-            self.open = Some(supply.take());
-        }
-        if oversize.is_some() {
-            let mut page = supply.oversize.take().expect("the page was required");
-            store(&mut page[..size], record);
-            self.pointers.push(PackedPointer::new(partition, self.pages.insert(page)));
-            self.stored_bytes += size;
-        } else {
-            assert_eq!(self.fill_open_page(&[(partition, record)]), 1);
-        }
-        Ok(())
     }
 
     fn close_page(&mut self) {
@@ -119,14 +67,66 @@ fn store(room: &mut [u8], record: &[u8]) {
     copy_short(body, record);
 }
 
-impl Buffer for PointerBuffer {
-    fn append(&mut self, records: &mut &[Record<'_>], supply: &mut Supply) -> Result<(), Need> {
-        loop {
-            *records = &records[self.fill_open_page(records)..];
-            let Some((&record, rest)) = records.split_first() else { return Ok(()) };
-            self.append_with_growth(record, supply)?;
-            *records = rest;
+impl Grouping for PointerBuffer {
+    fn append_in_place(&mut self, records: &[Record<'_>]) -> usize {
+        let Some(page) = &mut self.open else { return 0 };
+        let (address, page) = (page.address(), &mut page[..]);
+        let (mut used, mut taken) = (self.used, 0);
+        for &(partition, record) in &records[..records.len().min(self.pointers.room())] {
+            let Some(room) = page.get_mut(used..used + LENGTH_PREFIX + record.len()) else { break };
+            store(room, record);
+            self.pointers.push(PackedPointer::new(partition, address.advanced(used)));
+            used += room.len();
+            taken += 1;
         }
+        self.stored_bytes += used - self.used;
+        self.used = used;
+        taken
+    }
+
+    fn append_with_growth(
+        &mut self,
+        (partition, record): Record<'_>,
+        free: &mut FreePages,
+        reserved: &mut Reservation,
+    ) -> Result<Option<Shortage>> {
+        let size = LENGTH_PREFIX + record.len();
+        if u32::try_from(size).is_err() {
+            // A page cannot store this record's length, so the record is written unbuffered.
+            return Ok(Some(Shortage::Capacity));
+        }
+        let oversize = size > free.page_size;
+        let new_page = !oversize && self.open.as_ref().is_none_or(|page| page.len() - self.used < size);
+        let new_pointers = self.pointers.room() == 0;
+        let pages = usize::from(new_page) + 2 * usize::from(new_pointers);
+        if let Some(shortage) = free.require(pages, reserved)? {
+            return Ok(Some(shortage));
+        }
+        let mut own_page = None;
+        if oversize {
+            if let Some(shortage) = Shortage::of(Page::cost(size), reserved) {
+                return Ok(Some(shortage));
+            }
+            let Some(page) = Page::new(size, reserved)? else { return Ok(Some(Shortage::Capacity)) };
+            own_page = Some(page);
+        }
+
+        self.page_bytes += pages * free.page_size;
+        if new_pointers {
+            self.pointers.grow(free.take(), free.take());
+        }
+        if new_page {
+            self.close_page();
+            self.open = Some(free.take());
+        }
+        if let Some(mut page) = own_page {
+            store(&mut page[..size], record);
+            (self.stored_bytes, self.page_bytes) = (self.stored_bytes + size, self.page_bytes + page.len());
+            self.pointers.push(PackedPointer::new(partition, self.pages.insert(page)));
+        } else {
+            assert_eq!(self.append_in_place(&[(partition, record)]), 1);
+        }
+        Ok(None)
     }
 
     fn sort(&mut self, counters: &mut [u32]) -> u64 {
@@ -137,9 +137,13 @@ impl Buffer for PointerBuffer {
         self.pointers.count_partitions()
     }
 
-    fn reset(&mut self, pages: &mut Vec<Page>) {
-        let spent = std::mem::replace(self, Self::new(self.format, self.page_size));
-        pages.extend(spent.pages.into_pages().chain(spent.open).chain(spent.pointers.into_pages()));
+    fn page_bytes(&self) -> usize {
+        self.page_bytes
+    }
+
+    fn take_pages(&mut self) -> Vec<Page> {
+        let spent = std::mem::replace(self, Self::new(self.format));
+        spent.pages.into_pages().chain(spent.open).chain(spent.pointers.into_pages()).collect()
     }
 }
 

@@ -2,12 +2,13 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Buffer, Lack};
+use super::buffer::SortBuffer;
 use crate::Result;
 use crate::hardware::prefetch;
 use crate::memory::{MemoryBlock, Reservation, copy_short};
 use crate::sort::keyed::{Entry, common_prefix, sort_entries};
-use crate::sort::{Arena, Frame, Frames, Order, Pair, Place};
+use crate::sort::{Arena, Frame, FrameBatch, Order, Pair, Place};
+use crate::spill::Shortage;
 
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
@@ -28,14 +29,14 @@ pub(crate) struct KeyBuffer {
     in_order: Option<Place>,
     last: Place,
     /// The price of the entries, which are made only for the sort: until then they need not grow.
-    entry_funds: Reservation,
+    entry_memory: Reservation,
     entries: Option<MemoryBlock>,
     front: usize,
     mean_size: usize,
 }
 
 impl KeyBuffer {
-    pub(crate) fn new(order: Order, page_size: usize, entry_funds: Reservation) -> Self {
+    pub(crate) fn new(order: Order, page_size: usize, entry_memory: Reservation) -> Self {
         let (arena, in_order) = (Arena::new(page_size), order.is_bytewise().then_some(Place::default()));
         Self {
             order,
@@ -46,7 +47,7 @@ impl KeyBuffer {
             shared: usize::MAX,
             in_order,
             last: Place::default(),
-            entry_funds,
+            entry_memory,
             entries: None,
             front: 0,
             mean_size: 0,
@@ -55,33 +56,33 @@ impl KeyBuffer {
 
     /// Funds the entries of some more frames.
     #[cold]
-    fn fund_entries(&mut self, funds: &mut Reservation) -> Option<Lack> {
+    fn reserve_entries(&mut self, reserved: &mut Reservation) -> Option<Shortage> {
         let step = MemoryBlock::cost(self.arena.page_size / 2);
-        if (self.entry_funds.bytes() + step) / ENTRY_COST > u32::MAX as usize {
-            return Some(Lack::Room);
+        if (self.entry_memory.bytes() + step) / ENTRY_COST > u32::MAX as usize {
+            return Some(Shortage::Capacity);
         }
-        Lack::of(step, funds).or_else(|| {
-            self.entry_funds.absorb(funds.split(step));
+        Shortage::of(step, reserved).or_else(|| {
+            self.entry_memory.merge(reserved.split(step));
             None
         })
     }
 
     /// Appends pairs until one lacks memory.
-    fn append(&mut self, pairs: &mut &[Pair<'_>], funds: &mut Reservation) -> Result<Option<Lack>> {
-        let head_len = self.order.head.len();
+    fn append(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
+        let prefix_len = self.order.prefix.len();
         while let Some((pair, rest)) = pairs.split_first() {
-            let size = Frame::size_for(head_len + pair.key.len(), pair.value.len())?;
-            if self.len * ENTRY_COST == self.entry_funds.bytes()
-                && let Some(lack) = self.fund_entries(funds)
+            let size = Frame::size_for(prefix_len + pair.key.len(), pair.value.len())?;
+            if self.len * ENTRY_COST == self.entry_memory.bytes()
+                && let Some(shortage) = self.reserve_entries(reserved)
             {
-                return Ok(Some(lack));
+                return Ok(Some(shortage));
             }
-            if let Some(lack) = self.arena.make_room(size, funds)? {
-                return Ok(Some(lack));
+            if let Some(shortage) = self.arena.make_room(size, reserved)? {
+                return Ok(Some(shortage));
             }
             let room;
             (self.last, room) = self.arena.push(size);
-            copy_short(Frame::begin(room, &pair.head.to_be_bytes()[..head_len], pair.key), pair.value);
+            copy_short(Frame::begin(room, &pair.prefix.to_be_bytes()[..prefix_len], pair.key), pair.value);
             (self.len, self.bytes, self.largest) = (self.len + 1, self.bytes + size, self.largest.max(size));
             *pairs = rest;
         }
@@ -90,19 +91,19 @@ impl KeyBuffer {
 
     /// Compares each of `pairs` with the one before, for as long as that can tell anything.
     fn survey(&mut self, before: Option<Place>, pairs: &[Pair<'_>]) {
-        let has_head = self.order.head.len() > 0;
-        let head = |pair: &Pair<'_>| if has_head { pair.head } else { 0 };
-        let stored = before.map(|place| self.arena.frame(place).pair(self.order.head));
+        let has_prefix = self.order.prefix.len() > 0;
+        let prefix = |pair: &Pair<'_>| if has_prefix { pair.prefix } else { 0 };
+        let stored = before.map(|place| self.arena.frame(place).pair(self.order.prefix));
         let Some(mut previous) = stored.or(pairs.first().copied()) else { return };
-        // Behind a head, what keys share is found when they tie.
-        let (mut shared, mut in_order) = (if has_head { 0 } else { self.shared }, self.in_order.is_some());
+        // Behind a prefix, what keys share is found when they tie.
+        let (mut shared, mut in_order) = (if has_prefix { 0 } else { self.shared }, self.in_order.is_some());
         for pair in pairs {
             if shared == 0 && !in_order {
                 break;
             }
             let common = common_prefix(previous.key, pair.key);
             shared = shared.min(common);
-            in_order &= (head(&previous), previous.key.get(common)) <= (head(pair), pair.key.get(common));
+            in_order &= (prefix(&previous), previous.key.get(common)) <= (prefix(pair), pair.key.get(common));
             previous = *pair;
         }
         (self.shared, self.in_order) = (shared, self.in_order.filter(|_| in_order));
@@ -114,12 +115,12 @@ impl KeyBuffer {
     }
 }
 
-impl Buffer for KeyBuffer {
-    fn insert(&mut self, pairs: &mut &[Pair<'_>], funds: &mut Reservation) -> Result<Option<Lack>> {
+impl SortBuffer for KeyBuffer {
+    fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
         let (offered, before) = (*pairs, (self.len > 0).then_some(self.last));
-        let lack = self.append(pairs, funds)?;
+        let shortage = self.append(pairs, reserved)?;
         self.survey(before, &offered[..offered.len() - pairs.len()]);
-        Ok(lack)
+        Ok(shortage)
     }
 
     fn len(&self) -> usize {
@@ -134,10 +135,10 @@ impl Buffer for KeyBuffer {
         if self.len == 0 || self.in_order.is_some() {
             return Ok(());
         }
-        let block = self.entries.insert(MemoryBlock::new(self.entry_funds.bytes(), &mut self.entry_funds)?);
+        let block = self.entries.insert(MemoryBlock::new(self.entry_memory.bytes(), &mut self.entry_memory)?);
         let (entries, scratch) = cast_slice_mut::<_, Entry>(block).split_at_mut(self.len);
         let (depth, limit) =
-            if self.order.is_bytewise() { (self.shared, usize::MAX) } else { (0, self.order.head.len()) };
+            if self.order.is_bytewise() { (self.shared, usize::MAX) } else { (0, self.order.prefix.len()) };
         let mut unmade = entries.iter_mut();
         for (first, page, used) in self.arena.pages() {
             let mut at = 0;
@@ -172,19 +173,19 @@ impl Buffer for KeyBuffer {
         self.front += 1;
     }
 
-    fn drain(&mut self, out: &mut Frames) -> Option<usize> {
+    fn drain(&mut self, out: &mut FrameBatch) -> Option<usize> {
         if let Some(place) = self.in_order.filter(|_| self.front().is_some()) {
             self.in_order = Some(self.arena.copy_out(place, out));
         }
         self.drain_singly(out)
     }
 
-    fn reset(&mut self, funds: &mut Reservation) {
+    fn reset(&mut self, reserved: &mut Reservation) {
         let spent =
-            std::mem::replace(self, Self::new(self.order.clone(), self.arena.page_size, funds.split(0)));
-        funds.absorb(spent.entry_funds);
-        spent.entries.into_iter().for_each(|block| block.refund(funds));
-        spent.arena.refund(funds);
+            std::mem::replace(self, Self::new(self.order.clone(), self.arena.page_size, reserved.split(0)));
+        reserved.merge(spent.entry_memory);
+        spent.entries.into_iter().for_each(|block| block.free_into(reserved));
+        spent.arena.free_into(reserved);
     }
 }
 
@@ -195,11 +196,11 @@ mod tests {
     #[test]
     fn keys_that_come_in_order_get_no_entries() {
         for (keys, sorted) in [(["", "a", "a", "ab"], true), (["a", "ab", "a", "b"], false)] {
-            let mut funds = crate::MemoryManager::new(1 << 20).task().reserve(1 << 20, "a test").unwrap();
-            let mut buffer = KeyBuffer::new(Order::default(), 4096, funds.split(0));
+            let mut reserved = crate::MemoryManager::new(1 << 20).task().reserve(1 << 20, "a test").unwrap();
+            let mut buffer = KeyBuffer::new(Order::default(), 4096, reserved.split(0));
             for key in keys {
                 buffer
-                    .insert(&mut &[Pair { key: key.as_bytes(), ..Pair::default() }][..], &mut funds)
+                    .insert(&mut &[Pair { key: key.as_bytes(), ..Pair::default() }][..], &mut reserved)
                     .unwrap();
             }
             buffer.sort().unwrap();

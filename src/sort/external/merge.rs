@@ -1,12 +1,12 @@
-//! One sorted feed out of several, with the values of equal keys folded into one if that is wanted.
+//! One sorted source out of several, with the values of equal keys folded into one if that is wanted.
 
 use std::sync::Arc;
 
-use super::{Cursor, Feed};
+use super::{BatchSource, Cursor};
 use crate::Result;
 use crate::memory::{Reservation, copy_short, same_short};
 use crate::sort::keyed::Tournament;
-use crate::sort::{Frame, Frames, Order};
+use crate::sort::{Frame, FrameBatch, Order};
 
 /// Joins the values of equal keys.
 pub(crate) trait Fold: Send + Sync {
@@ -19,7 +19,7 @@ pub(crate) trait Fold: Send + Sync {
 
 /// How runs become one.
 #[derive(Clone, Default)]
-pub(crate) struct Merging {
+pub(crate) struct MergeRules {
     pub(crate) order: Order,
     pub(crate) fold: Option<Arc<dyn Fold>>,
 }
@@ -39,22 +39,22 @@ impl Merge {
     /// `sources` are oldest first, which is the order that equal keys keep.
     pub(crate) fn new(
         mut sources: Vec<Cursor>,
-        merging: Merging,
+        rules: MergeRules,
         lists: Option<Reservation>,
     ) -> Result<Self> {
         sources.iter_mut().try_for_each(Cursor::load)?;
         let key = |source: usize| sources[source].front().map(Frame::key);
-        let tournament = Tournament::new(merging.order, sources.len(), key);
-        Ok(Self { sources, tournament, fold: merging.fold, _lists: lists })
+        let tournament = Tournament::new(rules.order, sources.len(), key);
+        Ok(Self { sources, tournament, fold: rules.fold, _lists: lists })
     }
 
-    pub(super) fn refund(self, funds: &mut Reservation) {
-        self.sources.into_iter().for_each(|source| source.frames.refund(funds));
+    pub(super) fn free_into(self, reserved: &mut Reservation) {
+        self.sources.into_iter().for_each(|source| source.frames.free_into(reserved));
     }
 }
 
-impl Feed for Merge {
-    fn fill(&mut self, out: &mut Frames) -> Result<()> {
+impl BatchSource for Merge {
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         // Where in `out` the last frame is.
         let mut last = 0;
         // A state that grows past the end of the buffer needs a larger one.
@@ -96,7 +96,7 @@ impl Feed for Merge {
 }
 
 #[inline]
-fn fold_into(out: &mut Frames, last: usize, later: Frame<'_>, fold: &dyn Fold) -> Result<()> {
+fn fold_into(out: &mut FrameBatch, last: usize, later: Frame<'_>, fold: &dyn Fold) -> Result<()> {
     let state = last + later.value_offset();
     if let growth @ 1.. = fold.growth(&out.bytes()[state..], later.value()) {
         let size = Frame::size_for(later.key().len(), growth.saturating_add(out.len() - state))?;

@@ -40,9 +40,9 @@ impl std::ops::Add for SpillMetrics {
 
 /// Metrics that can still change while the result is read, since it can still be spilled.
 #[derive(Clone, Default)]
-pub(crate) struct Tally(Arc<Mutex<SpillMetrics>>);
+pub(crate) struct SharedMetrics(Arc<Mutex<SpillMetrics>>);
 
-impl Tally {
+impl SharedMetrics {
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut SpillMetrics) -> T) -> T {
         change(&mut lock(&self.0))
     }

@@ -1,26 +1,25 @@
-//! A feed that runs on a thread of its own, a few buffers ahead of its reader.
+//! A source that runs on a thread of its own, a few buffers ahead of its reader.
 
-use super::Feed;
+use super::BatchSource;
 use crate::Result;
-use crate::memory::Crew;
-use crate::sort::Frames;
-use crate::sync::{Mutex, lock};
+use crate::sort::FrameBatch;
+use crate::sync::{Mutex, OrderedWorkers, lock};
 
 /// Empty buffers go to the thread, and full ones come back.
-pub(crate) struct ReadAhead(Crew<Frames>);
+pub(crate) struct ReadAhead(OrderedWorkers<FrameBatch>);
 
 impl ReadAhead {
-    pub(crate) fn start(feed: Box<dyn Feed>, buffers: Vec<Frames>) -> Result<Self> {
-        let feed = Mutex::new(feed);
-        let mut crew = Crew::new("tungsten-merge", 1, move |frames| lock(&feed).fill(frames));
-        buffers.into_iter().try_for_each(|frames| crew.give(frames))?;
-        Ok(Self(crew))
+    pub(crate) fn start(source: Box<dyn BatchSource>, buffers: Vec<FrameBatch>) -> Result<Self> {
+        let source = Mutex::new(source);
+        let mut workers = OrderedWorkers::new("tungsten-merge", 1, move |frames| lock(&source).fill(frames));
+        buffers.into_iter().try_for_each(|frames| workers.submit(frames))?;
+        Ok(Self(workers))
     }
 }
 
-impl Feed for ReadAhead {
-    fn fill(&mut self, out: &mut Frames) -> Result<()> {
+impl BatchSource for ReadAhead {
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         let full = self.0.take(out.task().cancel_token())?;
-        self.0.give(std::mem::replace(out, full))
+        self.0.submit(std::mem::replace(out, full))
     }
 }

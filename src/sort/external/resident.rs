@@ -1,31 +1,31 @@
 //! Reading a result that is in memory. If the task needs that memory, the rest is read from disk.
 
-use std::sync::Arc;
-
-use super::state::State;
-use super::{Buffer, Feed};
+use super::{BatchSource, SortBuffer};
 use crate::Result;
-use crate::memory::{Consumer, Shared};
-use crate::sort::Frames;
-use crate::storage::BlockReader;
+use crate::sort::FrameBatch;
+use crate::spill::Driver;
+use crate::storage::SortedRunReader;
 
-pub(super) enum Resident<B: Buffer> {
-    InMemory(Arc<Shared<State<B>>>),
-    OnDisk(BlockReader),
+pub(super) enum Resident<B: SortBuffer> {
+    InMemory(Driver<B>),
+    OnDisk(SortedRunReader),
 }
 
-impl<B: Buffer> Feed for Resident<B> {
-    fn fill(&mut self, out: &mut Frames) -> Result<()> {
+impl<B: SortBuffer> BatchSource for Resident<B> {
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         loop {
-            let shared = match self {
-                Self::InMemory(shared) => shared,
+            let driver = match self {
+                Self::InMemory(driver) => driver,
                 Self::OnDisk(reader) => return reader.fill(out),
             };
-            out.task().cancel_token().check()?;
-            if out.task().is_over_share() {
-                shared.spill()?;
-            }
-            match shared.with(|state| Ok((state.buffer.drain(out), state.late_run()?)))? {
+            driver.yield_to_other_tasks()?;
+            let drained = driver.with(|state| {
+                if !state.has_spilled() {
+                    return Ok((state.buffer.drain(out), None));
+                }
+                state.with_runs(|_, _, runs| Ok((None, runs.list.last().cloned())))
+            });
+            match drained? {
                 (_, Some(run)) => *self = Self::OnDisk(run.reader()),
                 (Some(size), None) if out.is_empty() => out.make_room(size)?,
                 _ => return Ok(()),

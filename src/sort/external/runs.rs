@@ -3,35 +3,72 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use super::recipe::Plan;
-use super::{Buffer, Cursor, Feed, Merge, Merging, Tally};
+use super::config::Plan;
+use super::{BatchSource, Cursor, Merge, MergeRules, SharedMetrics, SortBuffer};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
-use crate::sort::Frames;
+use crate::sort::{FrameBatch, Pair};
+use crate::spill::{Buffer, Shortage};
 use crate::storage::{SortedRun, SpillFiles, smallest_neighbours};
 
-pub(super) struct Runs {
+pub(crate) struct Runs {
     pub(super) plan: Plan,
-    pub(super) merging: Merging,
+    pub(super) rules: MergeRules,
     pub(super) task: TaskMemory,
     pub(super) files: SpillFiles,
     /// Oldest records first.
     pub(super) list: Vec<SortedRun>,
-    pub(super) staging: Frames,
+    pub(super) staging: FrameBatch,
     pub(super) io: MemoryBlock,
-    pub(super) tally: Tally,
+    pub(super) metrics: SharedMetrics,
+    /// Set when the input has ended and the last buffer is sorted. A later spill must not sort it again.
+    pub(super) input_ended: bool,
+    /// Pays for `list` and for the lists of a merge, until the final merge takes it over.
+    pub(super) lists: Option<Reservation>,
+}
+
+impl<B: SortBuffer> Buffer for B {
+    type Record<'a> = Pair<'a>;
+    type Runs = Runs;
+
+    #[inline]
+    fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
+        SortBuffer::insert(self, pairs, reserved)
+    }
+
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn write_run(&mut self, runs: &mut Runs) -> Result<()> {
+        if !runs.input_ended {
+            runs.sort(self)?;
+        }
+        runs.write(self)
+    }
+
+    fn reset(&mut self, reserved: &mut Reservation) {
+        SortBuffer::reset(self, reserved);
+    }
+
+    fn merge_runs(runs: &mut Runs, reserved: &mut Reservation) -> Result<usize> {
+        let mut out = runs.buffer(runs.largest(), true, reserved)?.expect("it is essential");
+        runs.merge_smallest(runs.plan.merge_width, &mut out, reserved)?;
+        out.free_into(reserved);
+        Ok(runs.list.len())
+    }
 }
 
 impl Runs {
-    pub(super) fn sort(&self, buffer: &mut impl Buffer) -> Result<()> {
+    pub(super) fn sort(&self, buffer: &mut impl SortBuffer) -> Result<()> {
         let began = Instant::now();
         buffer.sort()?;
-        self.tally.update(|metrics| metrics.sort_time += began.elapsed());
+        self.metrics.update(|metrics| metrics.sort_time += began.elapsed());
         Ok(())
     }
 
     /// Writes what is left in a sorted buffer as the newest run. It asks for no memory.
-    pub(super) fn write(&mut self, buffer: &mut impl Buffer) -> Result<()> {
+    fn write(&mut self, buffer: &mut impl SortBuffer) -> Result<()> {
         let began = Instant::now();
         let run = SortedRun::write(&mut self.files, &mut self.io, |put| {
             while let Some(first) = buffer.front() {
@@ -47,7 +84,7 @@ impl Runs {
             }
             Ok(())
         })?;
-        self.tally.update(|metrics| {
+        self.metrics.update(|metrics| {
             metrics.spills += 1;
             metrics.spilled_bytes += run.place.len();
             metrics.spill_time += began.elapsed();
@@ -57,28 +94,24 @@ impl Runs {
     }
 
     /// Merges runs until the rest can be read at once, and opens those.
-    pub(super) fn merge_all(&mut self, out: &mut Frames, funds: &mut Reservation) -> Result<Vec<Cursor>> {
+    pub(super) fn merge_all(
+        &mut self,
+        out: &mut FrameBatch,
+        reserved: &mut Reservation,
+    ) -> Result<Vec<Cursor>> {
         let mut width = self.plan.merge_width;
         loop {
             let runs = self.list.len();
             if runs <= width {
-                let sources = self.open(0..runs, funds)?;
+                let sources = self.open(0..runs, reserved)?;
                 if sources.len() == runs {
                     return Ok(sources);
                 }
                 width = sources.len();
-                sources.into_iter().for_each(|source| source.frames.refund(funds));
+                sources.into_iter().for_each(|source| source.frames.free_into(reserved));
             }
-            self.merge_smallest(width.min(runs - width + 1), out, funds)?;
+            self.merge_smallest(width.min(runs - width + 1), out, reserved)?;
         }
-    }
-
-    /// Shortens the list by one merge.
-    pub(super) fn merge_some(&mut self, funds: &mut Reservation) -> Result<()> {
-        let mut out = self.buffer(self.largest(), true, funds)?.expect("it is essential");
-        self.merge_smallest(self.plan.merge_width, &mut out, funds)?;
-        out.refund(funds);
-        Ok(())
     }
 
     /// The size of a buffer that can read any of the runs.
@@ -86,12 +119,17 @@ impl Runs {
         self.list.iter().map(SortedRun::buffer_size).max().unwrap_or(0)
     }
 
-    /// Makes one run of up to `count` small neighbours, with buffers from `funds` or else from the budget.
-    fn merge_smallest(&mut self, count: usize, out: &mut Frames, funds: &mut Reservation) -> Result<()> {
+    /// Makes one run of up to `count` small neighbours, with buffers from `reserved` or else from the budget.
+    fn merge_smallest(
+        &mut self,
+        count: usize,
+        out: &mut FrameBatch,
+        reserved: &mut Reservation,
+    ) -> Result<()> {
         let (began, chosen) = (Instant::now(), smallest_neighbours(&self.list, count, |run| run.place.len()));
-        let sources = self.open(chosen.clone(), funds)?;
+        let sources = self.open(chosen.clone(), reserved)?;
         let merged = chosen.start..chosen.start + sources.len();
-        let mut merge = Merge::new(sources, self.merging.clone(), None)?;
+        let mut merge = Merge::new(sources, self.rules.clone(), None)?;
         let run = SortedRun::write(&mut self.files, &mut self.io, |put| {
             loop {
                 out.clear();
@@ -103,8 +141,8 @@ impl Runs {
             }
         })?;
         self.list.splice(merged, [run]).for_each(|old| old.place.discard());
-        merge.refund(funds);
-        self.tally.update(|metrics| {
+        merge.free_into(reserved);
+        self.metrics.update(|metrics| {
             metrics.extra_merges += 1;
             metrics.spill_time += began.elapsed();
         });
@@ -112,30 +150,30 @@ impl Runs {
     }
 
     /// Opens the first two of `runs`, and more while they leave as much memory again for the merge's reader.
-    fn open(&self, runs: Range<usize>, funds: &mut Reservation) -> Result<Vec<Cursor>> {
-        let (mut sources, mut left_over) = (vec![], funds.split(0));
+    fn open(&self, runs: Range<usize>, reserved: &mut Reservation) -> Result<Vec<Cursor>> {
+        let (mut sources, mut left_over) = (vec![], reserved.split(0));
         for run in &self.list[runs] {
-            let (size, essential) = (run.buffer_size().max(self.plan.block_size), sources.len() < 2);
-            if !essential && size > funds.bytes() {
-                let Some(again) = self.task.try_fund(size)? else { break };
-                left_over.absorb(again);
+            let (size, essential) = (run.buffer_size().max(self.plan.batch_size), sources.len() < 2);
+            if !essential && size > reserved.bytes() {
+                let Some(again) = self.task.try_acquire(size)? else { break };
+                left_over.merge(again);
             }
-            let Some(frames) = self.buffer(size, essential, funds)? else { break };
+            let Some(frames) = self.buffer(size, essential, reserved)? else { break };
             sources.push(Cursor::new(Box::new(run.reader()), frames));
         }
         Ok(sources)
     }
 
-    fn buffer(&self, size: usize, essential: bool, funds: &mut Reservation) -> Result<Option<Frames>> {
-        let size = MemoryBlock::cost(size.max(self.plan.block_size));
-        let missing = size.saturating_sub(funds.bytes());
+    fn buffer(&self, size: usize, essential: bool, reserved: &mut Reservation) -> Result<Option<FrameBatch>> {
+        let size = MemoryBlock::cost(size.max(self.plan.batch_size));
+        let missing = size.saturating_sub(reserved.bytes());
         let granted = if essential {
             Some(self.task.reserve(missing, "a merge of runs")?)
         } else {
-            self.task.try_fund(missing)?
+            self.task.try_acquire(missing)?
         };
         let Some(granted) = granted else { return Ok(None) };
-        funds.absorb(granted);
-        Frames::new(size, self.plan.block_size, &self.task, funds).map(Some)
+        reserved.merge(granted);
+        FrameBatch::new(size, self.plan.batch_size, &self.task, reserved).map(Some)
     }
 }

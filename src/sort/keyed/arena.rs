@@ -1,10 +1,10 @@
 //! Frames in pages, in arrival order.
 
-use super::{Frame, Frames};
+use super::{Frame, FrameBatch};
 use crate::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{Page, Reservation};
-use crate::sort::Lack;
+use crate::spill::Shortage;
 
 const OFFSET_BITS: u32 = 23;
 
@@ -48,16 +48,16 @@ impl Arena {
 
     /// Makes sure that [`push`](Self::push) has `size` bytes, or says what is lacking.
     #[inline(always)]
-    pub(crate) fn make_room(&mut self, size: usize, funds: &mut Reservation) -> Result<Option<Lack>> {
-        if size <= self.room { Ok(None) } else { self.add_page(size.max(self.page_size), funds) }
+    pub(crate) fn make_room(&mut self, size: usize, reserved: &mut Reservation) -> Result<Option<Shortage>> {
+        if size <= self.room { Ok(None) } else { self.add_page(size.max(self.page_size), reserved) }
     }
 
     #[cold]
-    fn add_page(&mut self, size: usize, funds: &mut Reservation) -> Result<Option<Lack>> {
-        if let Some(lack) = Lack::of(Page::cost(size), funds) {
-            return Ok(Some(lack));
+    fn add_page(&mut self, size: usize, reserved: &mut Reservation) -> Result<Option<Shortage>> {
+        if let Some(shortage) = Shortage::of(Page::cost(size), reserved) {
+            return Ok(Some(shortage));
         }
-        let Some(page) = Page::new(size, funds)? else { return Ok(Some(Lack::Room)) };
+        let Some(page) = Page::new(size, reserved)? else { return Ok(Some(Shortage::Capacity)) };
         self.pages.push((page, 0));
         self.room = size;
         Ok(None)
@@ -115,7 +115,7 @@ impl Arena {
     }
 
     /// Copies to `out` the frames from `place` on that it has room for, up to a page's end. Returns the next place.
-    pub(crate) fn copy_out(&self, place: Place, out: &mut Frames) -> Place {
+    pub(crate) fn copy_out(&self, place: Place, out: &mut FrameBatch) -> Place {
         let (page, used) = &self.pages[place.page()];
         match place.offset() + out.push_some(&page[place.offset()..*used]) {
             end if end < *used => Place::new(place.page(), end),
@@ -132,7 +132,7 @@ impl Arena {
         }
     }
 
-    pub(crate) fn refund(self, funds: &mut Reservation) {
-        self.pages.into_iter().for_each(|(page, _)| page.refund(funds));
+    pub(crate) fn free_into(self, reserved: &mut Reservation) {
+        self.pages.into_iter().for_each(|(page, _)| page.free_into(reserved));
     }
 }

@@ -1,16 +1,16 @@
 //! A key and its value as one run of bytes: the same in a page, in a spill and in a map output.
 //!
 //! A frame is the length of what follows, the length of the key, the key and the value. Both lengths are
-//! 32-bit and big-endian. While it is sorted, a key may start with a [`Head`].
+//! 32-bit and big-endian. While it is sorted, a key may start with a [`KeyPrefix`].
 
-use super::Head;
+use super::KeyPrefix;
 use crate::memory::copy_short;
 use crate::{Error, Result};
 
-/// A record on its way in. `head` is used if the order has one.
+/// A record on its way in. `prefix` is used if the order has one.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Pair<'a> {
-    pub(crate) head: u32,
+    pub(crate) prefix: u32,
     pub(crate) key: &'a [u8],
     pub(crate) value: &'a [u8],
 }
@@ -23,7 +23,7 @@ impl<'a> Frame<'a> {
     /// What the length prefix of a map output's records holds.
     const MAX_SIZE: usize = i32::MAX as usize;
 
-    /// The size of the frame for a key, its head included, and a value of these lengths.
+    /// The size of the frame for a key, its prefix included, and a value of these lengths.
     #[inline(always)]
     pub(crate) fn size_for(key_len: usize, value_len: usize) -> Result<usize> {
         match (Self::HEADER + key_len).saturating_add(value_len) {
@@ -39,14 +39,14 @@ impl<'a> Frame<'a> {
 
     /// Starts a frame that fills `room`, and returns the place for its value.
     #[inline(always)]
-    pub(crate) fn begin<'b>(room: &'b mut [u8], head: &[u8], key: &[u8]) -> &'b mut [u8] {
+    pub(crate) fn begin<'b>(room: &'b mut [u8], prefix: &[u8], key: &[u8]) -> &'b mut [u8] {
         let (header, rest) = room.split_at_mut(Self::HEADER);
-        let (whole_key, value) = rest.split_at_mut(head.len() + key.len());
+        let (whole_key, value) = rest.split_at_mut(prefix.len() + key.len());
         header.copy_from_slice(&Self::header(whole_key.len(), value.len()));
-        if let Some(head) = head.first_chunk::<4>() {
-            whole_key[..4].copy_from_slice(head);
+        if let Some(prefix) = prefix.first_chunk::<4>() {
+            whole_key[..4].copy_from_slice(prefix);
         }
-        copy_short(&mut whole_key[head.len()..], key);
+        copy_short(&mut whole_key[prefix.len()..], key);
         value
     }
 
@@ -95,7 +95,7 @@ impl<'a> Frame<'a> {
         self.0.len()
     }
 
-    /// The key with its head.
+    /// The key with its prefix.
     #[inline(always)]
     pub(crate) fn key(self) -> &'a [u8] {
         &self.0[Self::HEADER..self.value_offset()]
@@ -106,12 +106,12 @@ impl<'a> Frame<'a> {
         &self.0[self.value_offset()..]
     }
 
-    /// The pair that it was made of, in an order with this `head`.
+    /// The pair that it was made of, in an order with this `prefix`.
     #[inline(always)]
-    pub(crate) fn pair(self, head: Head) -> Pair<'a> {
-        let (head, key) = self.key().split_at(head.len());
+    pub(crate) fn pair(self, prefix: KeyPrefix) -> Pair<'a> {
+        let (prefix, key) = self.key().split_at(prefix.len());
         Pair {
-            head: head.first_chunk().map_or(0, |&head| u32::from_be_bytes(head)),
+            prefix: prefix.first_chunk().map_or(0, |&prefix| u32::from_be_bytes(prefix)),
             key,
             value: self.value(),
         }

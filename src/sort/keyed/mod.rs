@@ -1,18 +1,20 @@
 //! Keys and values as bytes in pages, and putting them in order there.
 
 mod arena;
+mod batch;
 mod entry;
 mod frame;
-mod frames;
+mod key_sort;
 mod order;
 mod radix;
 mod tournament;
 
 pub(crate) use arena::{Arena, Place};
-pub(super) use entry::{Entry, sort_entries};
+pub(crate) use batch::FrameBatch;
+pub(super) use entry::Entry;
 pub(crate) use frame::{Frame, Pair};
-pub(crate) use frames::Frames;
+pub(super) use key_sort::sort_entries;
 pub use order::KeyOrder;
 pub(super) use order::common_prefix;
-pub(crate) use order::{Head, Order};
+pub(crate) use order::{KeyPrefix, Order};
 pub(super) use tournament::Tournament;

@@ -1,4 +1,4 @@
-//! What "in order" means: by a head, if there is one, and then by key.
+//! What "in order" means: by a prefix, if there is one, and then by key.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -46,7 +46,7 @@ impl fmt::Debug for KeyOrder {
 
 /// A big-endian number that the engine puts before each key, and takes off again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Head {
+pub(crate) enum KeyPrefix {
     #[default]
     None,
     Partition,
@@ -54,7 +54,7 @@ pub(crate) enum Head {
     Hash(u64),
 }
 
-impl Head {
+impl KeyPrefix {
     #[inline(always)]
     pub(crate) fn len(self) -> usize {
         if matches!(self, Self::None) { 0 } else { size_of::<u32>() }
@@ -63,7 +63,7 @@ impl Head {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Order {
-    pub(crate) head: Head,
+    pub(crate) prefix: KeyPrefix,
     pub(crate) keys: KeyOrder,
 }
 
@@ -73,11 +73,11 @@ impl Order {
         self.keys.0.is_none()
     }
 
-    /// Compares two keys with their heads.
+    /// Compares two keys with their prefixes.
     #[inline]
     pub(crate) fn compare(&self, a: &[u8], b: &[u8]) -> Ordering {
         let Some(comparator) = &self.keys.0 else { return a.cmp(b) };
-        let (a, b) = (a.split_at(self.head.len()), b.split_at(self.head.len()));
+        let (a, b) = (a.split_at(self.prefix.len()), b.split_at(self.prefix.len()));
         a.0.cmp(b.0).then_with(|| comparator(a.1, b.1))
     }
 }

@@ -21,11 +21,11 @@ pub(super) fn sort(entries: &mut [Entry], scratch: &mut [Entry], counters: &mut 
     }
 }
 
-/// The highest varying bits of one half of an entry, in up to three stretches: text varies in few bits per byte.
+/// The highest varying bits of one half of an entry, in up to three fields: text varies in few bits per byte.
 struct Digit {
     in_high_half: bool,
-    /// Each stretch's shift to its place in the digit, and its mask there.
-    stretches: [(u32, u64); 3],
+    /// Each field's shift to its place in the digit, and its mask there.
+    fields: [(u32, u64); 3],
     bits: u32,
 }
 
@@ -42,17 +42,17 @@ impl Digit {
             bits += *width;
         }
         let mut below = bits;
-        let stretches = found.map(|(lowest, width)| {
+        let fields = found.map(|(lowest, width)| {
             below -= width;
             (lowest.wrapping_sub(below) % 64, ((1 << width) - 1) << below)
         });
-        Self { in_high_half, stretches, bits }
+        Self { in_high_half, fields, bits }
     }
 
     #[inline(always)]
     fn of(&self, entry: Entry) -> usize {
         let half = if self.in_high_half { (entry.0 >> 64) as u64 } else { entry.0 as u64 };
-        self.stretches.iter().fold(0, |digit, (shift, mask)| digit | (half >> shift) & mask) as usize
+        self.fields.iter().fold(0, |digit, (shift, mask)| digit | (half >> shift) & mask) as usize
     }
 }
 

@@ -13,17 +13,17 @@ type Work<J> = dyn Fn(&mut J) -> Result<()> + Send + Sync;
 type Outcome = std::thread::Result<Result<()>>;
 
 /// Threads that start as jobs come. They begin no job after one has failed, and never drop one.
-pub(crate) struct Crew<J> {
-    board: Arc<Board<J>>,
+pub struct OrderedWorkers<J> {
+    queue: Arc<Queue<J>>,
     name: &'static str,
     most: usize,
     threads: Vec<thread::JoinHandle<()>>,
 }
 
-struct Board<J> {
+struct Queue<J> {
     work: Box<Work<J>>,
     jobs: Mutex<Jobs<J>>,
-    given: Condvar,
+    submitted: Condvar,
     done: Condvar,
 }
 
@@ -36,42 +36,43 @@ struct Jobs<J> {
     stopped: bool,
 }
 
-impl<J: Send + 'static> Crew<J> {
+impl<J: Send + 'static> OrderedWorkers<J> {
     /// Up to `most` threads. A single one does the jobs in order.
-    pub(crate) fn new(
+    pub fn new(
         name: &'static str,
         most: usize,
         work: impl Fn(&mut J) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         let jobs = Jobs { waiting: VecDeque::new(), begun: VecDeque::new(), taken: 0, stopped: false };
-        let board = Board {
+        let queue = Queue {
             work: Box::new(work),
             jobs: Mutex::new(jobs),
-            given: Condvar::new(),
+            submitted: Condvar::new(),
             done: Condvar::new(),
         };
-        Self { board: Arc::new(board), name, most, threads: vec![] }
+        Self { queue: Arc::new(queue), name, most, threads: vec![] }
     }
 
-    pub(crate) fn give(&mut self, job: J) -> Result<()> {
+    /// Queues a job, and starts another thread if there are fewer than the most.
+    pub fn submit(&mut self, job: J) -> Result<()> {
         if self.threads.len() < self.most {
-            let board = self.board.clone();
-            let spawned = thread::Builder::new().name(self.name.into()).spawn(move || board.serve());
+            let queue = self.queue.clone();
+            let spawned = thread::Builder::new().name(self.name.into()).spawn(move || queue.serve());
             self.threads.push(spawned.map_err(Error::no_thread)?);
         }
-        lock(&self.board.jobs).waiting.push_back(job);
-        self.board.given.notify_one();
+        lock(&self.queue.jobs).waiting.push_back(job);
+        self.queue.submitted.notify_one();
         Ok(())
     }
 
-    /// Waits for the oldest job given. Its error or panic becomes the caller's, who then takes no more.
-    pub(crate) fn take(&mut self, cancel: &CancelToken) -> Result<J> {
-        let mut jobs = lock(&self.board.jobs);
+    /// Waits for the oldest job submitted. Its error or panic becomes the caller's, who then takes no more.
+    pub fn take(&mut self, cancel: &CancelToken) -> Result<J> {
+        let mut jobs = lock(&self.queue.jobs);
         let (job, outcome) = loop {
             cancel.check()?;
             match jobs.begun.front_mut().and_then(Option::take) {
                 Some(done) => break done,
-                None => jobs = wait_timeout(&self.board.done, jobs, TICK).0,
+                None => jobs = wait_timeout(&self.queue.done, jobs, TICK).0,
             }
         };
         jobs.begun.pop_front();
@@ -81,12 +82,12 @@ impl<J: Send + 'static> Crew<J> {
     }
 }
 
-impl<J> Board<J> {
+impl<J> Queue<J> {
     fn serve(&self) {
         let mut jobs = lock(&self.jobs);
         while !jobs.stopped {
             let Some(mut job) = jobs.waiting.pop_front() else {
-                jobs = wait(&self.given, jobs);
+                jobs = wait(&self.submitted, jobs);
                 continue;
             };
             let number = jobs.taken + jobs.begun.len();
@@ -103,10 +104,10 @@ impl<J> Board<J> {
 }
 
 /// Waits for the jobs that have begun.
-impl<J> Drop for Crew<J> {
+impl<J> Drop for OrderedWorkers<J> {
     fn drop(&mut self) {
-        lock(&self.board.jobs).stopped = true;
-        self.board.given.notify_all();
+        lock(&self.queue.jobs).stopped = true;
+        self.queue.submitted.notify_all();
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
 }

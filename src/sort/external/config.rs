@@ -1,6 +1,6 @@
 //! The settings of an external sort, and the sizes that follow from them and a share of memory.
 
-use super::{Merge, Merging};
+use super::{Merge, MergeRules};
 use crate::Result;
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Page, Reservation, TaskMemory};
@@ -10,20 +10,20 @@ use crate::storage::{BACKLOG, SortedRun, SpillSettings};
 const MAX_WIDTH: usize = 1024;
 
 #[derive(Clone)]
-pub(crate) struct Recipe {
+pub(crate) struct SortConfig {
     pub(crate) spill: SpillSettings,
-    pub(crate) merging: Merging,
+    pub(crate) rules: MergeRules,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub(super) page_size: usize,
-    pub(super) block_size: usize,
+    pub(super) batch_size: usize,
     pub(super) io_size: usize,
     pub(super) merge_width: usize,
 }
 
-impl Recipe {
+impl SortConfig {
     pub(crate) fn minimum(&self, tuning: &Tuning, share: usize) -> usize {
         self.plan(tuning, share).minimum()
     }
@@ -38,9 +38,9 @@ impl Recipe {
     pub(super) fn plan(&self, tuning: &Tuning, share: usize) -> Plan {
         let sized = |share| Plan {
             page_size: tuning.page_size(share).min(Arena::MAX_PAGE_SIZE),
-            block_size: tuning.run_block_size(share),
+            batch_size: tuning.batch_size(share),
             io_size: tuning.io_buffer_size(share),
-            merge_width: (share / 2 / tuning.run_block_size(share))
+            merge_width: (share / 2 / tuning.batch_size(share))
                 .clamp(8, MAX_WIDTH)
                 .min(self.spill.merge_width),
         };
@@ -53,14 +53,14 @@ impl Plan {
         BACKLOG * self.merge_width
     }
 
-    /// The funds that a spill leaves: enough to start the next run, or to merge two.
+    /// The reserved that a spill leaves: enough to start the next run, or to merge two.
     pub(super) fn floor(&self) -> usize {
-        (Page::cost(self.page_size) + MemoryBlock::cost(self.page_size / 2)).max(3 * self.block_size)
+        (Page::cost(self.page_size) + MemoryBlock::cost(self.page_size / 2)).max(3 * self.batch_size)
     }
 
     /// What is reserved before the first record is taken.
     pub(super) fn minimum(&self) -> usize {
         let lists = (self.max_runs() + 2) * size_of::<SortedRun>() + self.merge_width * Merge::SOURCE_COST;
-        self.floor() + self.io_size + 3 * self.block_size + lists
+        self.floor() + self.io_size + 3 * self.batch_size + lists
     }
 }

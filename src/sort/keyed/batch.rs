@@ -5,7 +5,7 @@ use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory, copy_short};
 use crate::storage::SortedRun;
 
-pub(crate) struct Frames {
+pub(crate) struct FrameBatch {
     block: MemoryBlock,
     len: usize,
     /// Only a single frame may pass this length, so that what one such buffer spills another can read.
@@ -13,26 +13,26 @@ pub(crate) struct Frames {
     task: TaskMemory,
 }
 
-impl Frames {
+impl FrameBatch {
     /// A buffer of `size` bytes that is filled to `block_size`, which is no larger.
     pub(crate) fn new(
         size: usize,
-        block_size: usize,
+        batch_size: usize,
         task: &TaskMemory,
-        funds: &mut Reservation,
+        reserved: &mut Reservation,
     ) -> Result<Self> {
-        let target = block_size - SortedRun::READ_SLACK;
-        Ok(Self { block: MemoryBlock::new(size, funds)?, len: 0, target, task: task.clone() })
+        let target = batch_size - SortedRun::READ_SLACK;
+        Ok(Self { block: MemoryBlock::new(size, reserved)?, len: 0, target, task: task.clone() })
     }
 
     /// A buffer of the size that suits the task, which cannot do without it.
     pub(crate) fn allocate(task: &TaskMemory) -> Result<Self> {
-        let size = task.tuning().run_block_size(task.expected_share());
+        let size = task.tuning().batch_size(task.expected_share());
         Self::new(size, size, task, &mut task.reserve(size, "a buffer of records")?)
     }
 
-    pub(crate) fn refund(self, funds: &mut Reservation) {
-        self.block.refund(funds);
+    pub(crate) fn free_into(self, reserved: &mut Reservation) {
+        self.block.free_into(reserved);
     }
 
     pub(crate) fn task(&self) -> &TaskMemory {

@@ -2,34 +2,34 @@
 
 use crate::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
-use crate::sort::{Frame, Frames};
-use crate::storage::BlockReader;
+use crate::sort::{Frame, FrameBatch};
+use crate::storage::SortedRunReader;
 
-pub(crate) trait Feed: Send {
+pub(crate) trait BatchSource: Send {
     /// Puts the next frames in `out`, which is empty. It stays so at the end.
-    fn fill(&mut self, out: &mut Frames) -> Result<()>;
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()>;
 }
 
-impl Feed for BlockReader {
-    fn fill(&mut self, out: &mut Frames) -> Result<()> {
+impl BatchSource for SortedRunReader {
+    fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         out.load(self.run.buffer_size(), |buffer| self.read(buffer))
     }
 }
 
 pub(crate) struct Cursor {
     /// It is dropped, with its memory and files, as soon as it ends or fails.
-    feed: Option<Box<dyn Feed>>,
-    pub(crate) frames: Frames,
+    source: Option<Box<dyn BatchSource>>,
+    pub(crate) frames: FrameBatch,
     /// Where in `frames` the front is.
     at: usize,
 }
 
 impl Cursor {
-    pub(crate) fn new(feed: Box<dyn Feed>, frames: Frames) -> Self {
-        Self { feed: Some(feed), frames, at: 0 }
+    pub(crate) fn new(source: Box<dyn BatchSource>, frames: FrameBatch) -> Self {
+        Self { source: Some(source), frames, at: 0 }
     }
 
-    /// Fills the buffer if all of it is read. Then there is a front, unless the feed has ended.
+    /// Fills the buffer if all of it is read. Then there is a front, unless the source has ended.
     #[inline(always)]
     pub(crate) fn load(&mut self) -> Result<()> {
         if self.at < self.frames.len() { Ok(()) } else { self.refill() }
@@ -61,29 +61,23 @@ impl Cursor {
         &self.frames.bytes()[std::mem::replace(&mut self.at, self.frames.len())..]
     }
 
-    /// Puts what `wrap` makes of the feed in its place.
-    pub(crate) fn wrap_feed(
+    /// Puts what `wrap` makes of the source in its place.
+    pub(crate) fn wrap_source(
         &mut self,
-        wrap: impl FnOnce(Box<dyn Feed>) -> Result<Box<dyn Feed>>,
+        wrap: impl FnOnce(Box<dyn BatchSource>) -> Result<Box<dyn BatchSource>>,
     ) -> Result<()> {
-        self.feed = self.feed.take().map(wrap).transpose()?;
+        self.source = self.source.take().map(wrap).transpose()?;
         Ok(())
     }
 
     fn refill(&mut self) -> Result<()> {
         self.frames.clear();
         self.at = 0;
-        let Some(mut feed) = self.feed.take() else { return Ok(()) };
-        // Should the feed panic half way, its frames are never shown.
+        let Some(mut source) = self.source.take() else { return Ok(()) };
+        // Should the source panic half way, its frames are never shown.
         self.at = usize::MAX;
-        feed.fill(&mut self.frames).inspect_err(|_| self.frames.clear())?;
-        (self.feed, self.at) = ((!self.frames.is_empty()).then_some(feed), 0);
+        source.fill(&mut self.frames).inspect_err(|_| self.frames.clear())?;
+        (self.source, self.at) = ((!self.frames.is_empty()).then_some(source), 0);
         Ok(())
-    }
-
-    /// Whether the last load failed or panicked.
-    #[inline(always)]
-    pub(crate) fn is_broken(&self) -> bool {
-        self.at == usize::MAX
     }
 }
