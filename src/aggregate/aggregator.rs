@@ -123,7 +123,7 @@ impl AggregatorBuilder {
         Pairs::merge(parts, &self.config().rules, task)
     }
 
-    /// Builds out of `reserved`, which hold the minimum for `share`.
+    /// Builds out of `reserved`, which holds the minimum for `share`.
     pub(crate) fn build_from(
         &self,
         task: &TaskMemory,

@@ -1,7 +1,7 @@
-//! The table's index: one word per key, probed linearly from a home that rises with the hash.
+//! The hash table's index: one word per key, probed linearly from a home slot that rises with the hash.
 //!
-//! Probes never wrap round, so the slots are nearly in the order of their hashes, and a spill sorts them
-//! in place.
+//! Probes never wrap round, so the slots are nearly in the order of their hashes, and a spill sorts them in
+//! place. An index has at most 2^27 slots, and keys are never removed.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -19,7 +19,7 @@ pub(super) const MAX_PROBES: usize = 2048;
 pub(super) struct Slot(u64);
 
 impl Slot {
-    /// No frame starts in the last byte of a page.
+    /// No real slot is all ones, since no frame starts in the last byte of a page.
     pub(super) const EMPTY: Self = Self(u64::MAX);
 
     #[inline(always)]
@@ -32,7 +32,7 @@ impl Slot {
         (self.0 >> (Place::BITS + 1)) as u32
     }
 
-    /// Whether the frame lies in room of the next power of two of its size.
+    /// Whether the frame has room to grow in place, up to the next power of two of its size.
     pub(super) fn is_roomy(self) -> bool {
         self.0 >> Place::BITS & 1 == 1
     }
@@ -45,7 +45,7 @@ impl Slot {
 
 pub(super) struct Slots {
     block: MemoryBlock,
-    /// The slots after these take what runs off the end.
+    /// How many slots can be a key's home. The others take the probes that run past the last home.
     homes: usize,
 }
 
@@ -97,7 +97,7 @@ impl Slots {
         Some(from + window.iter().position(|&slot| slot == Slot::EMPTY || slot.tag() == tag)?)
     }
 
-    /// Takes in the keys of a smaller index, which has less slack, so none runs off the end here.
+    /// Takes in the keys of a smaller index. This one has more slots past its last home, so they all fit.
     pub(super) fn absorb(&mut self, smaller: Self, reserved: &mut Reservation) {
         for &slot in smaller.all().iter().filter(|&&slot| slot != Slot::EMPTY) {
             let home = self.home(slot.tag());

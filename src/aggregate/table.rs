@@ -10,13 +10,13 @@ use crate::memory::{MemoryBlock, Reservation, same_short};
 use crate::sort::{Arena, Frame, Pair, SortBuffer};
 use crate::spill::Shortage;
 
-/// How many keys have their slots, and then their frames, on the way from memory at once.
+/// Keys are taken this many at a time: first all their slots are prefetched, and then all their frames.
 const STAGE: usize = 64;
 const TAG_LEN: usize = size_of::<u32>();
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
 
-/// Each key follows its tag, which is the prefix that its runs are ordered by.
+/// Each key is stored after its tag, the top bits of its hash. Runs are ordered by tag and then by key.
 pub(super) struct Table {
     combiner: Arc<dyn Combiner>,
     hasher: Hasher,
@@ -126,7 +126,7 @@ enum Stop {
     Short(Shortage),
 }
 
-/// Makes a frame `size` bytes long. If it must move, it moves to room of a power of two, and so not often.
+/// Makes a frame `size` bytes long. A frame that must move gets room of a power of two, so it seldom moves.
 fn extend(
     arena: &mut Arena,
     slot: &mut Slot,
@@ -196,7 +196,8 @@ impl SortBuffer for Table {
             slots[len] = slots[at];
             len += usize::from(slots[at] != Slot::EMPTY);
         }
-        // A key is out of order by no more than its probes, which were paid for once already.
+        // An insertion sort moves a key no further than it was probed, so this costs no more than the inserts
+        // did.
         for next in 1..len {
             let (slot, mut at) = (slots[next], next);
             while at > 0 && order(&slot, &slots[at - 1]).is_lt() {

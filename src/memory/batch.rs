@@ -19,7 +19,8 @@ pub(crate) fn for_each_slice<T: Copy + Default>(
     loop {
         let mut len = 0;
         for (slot, item) in slice.iter_mut().zip(&mut items) {
-            // Callers mostly walk a buffer, and wait on each length before they can find the next item.
+            // Most callers walk a buffer of records, and cannot find an item before the last one's length has
+            // loaded.
             prefetch(bytes(&item), LOOKAHEAD);
             *slot = item;
             len += 1;

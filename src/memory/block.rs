@@ -7,7 +7,7 @@ use super::Reservation;
 use super::allocation::Allocation;
 use crate::Result;
 
-/// The system hands out memory in these units, so blocks are charged in them.
+/// Blocks are charged in multiples of this, which is the smallest page of any system.
 const GRANULE: usize = 4096;
 
 /// Budgeted bytes, aligned to a cache line. Dropping the block recycles them and repays the budget.
@@ -40,9 +40,10 @@ impl MemoryBlock {
         Ok(Self { reservation: reserved.split(allocation.len()), allocation })
     }
 
-    /// Frees the block and adds its price to `reserved`, without a call to the budget.
+    /// Frees the block and moves its bytes of the budget to `reserved`, without a call to the budget.
     pub(crate) fn free_into(mut self, reserved: &mut Reservation) {
-        // The reserved cover the idle bytes until they buy something else, which trims first.
+        // The pool may keep the allocation idle, since `reserved` still pays for it. Whatever is next
+        // allocated out of `reserved` makes the pool drop the idle blocks that no longer fit.
         reserved.memory.task.recycle(mem::take(&mut self.allocation), usize::MAX);
         reserved.merge(self.reservation.split(self.reservation.bytes()));
     }
@@ -66,7 +67,7 @@ impl DerefMut for MemoryBlock {
 
 impl Drop for MemoryBlock {
     fn drop(&mut self) {
-        // The reservation goes after this, so the bytes are never unaccounted for.
+        // The reservation is dropped after this, so the pool's accounts cover the bytes throughout.
         if let len @ 1.. = self.allocation.len() {
             self.reservation.memory.task.recycle(mem::take(&mut self.allocation), len);
         }

@@ -28,7 +28,7 @@ impl PageNumbers {
     }
 }
 
-/// A page number, and the price of the slots that the page takes in its owner's lists.
+/// A page number, and the reservation for the page's entries in its owner's lists.
 #[derive(Debug)]
 struct Slot {
     number: usize,
@@ -49,7 +49,7 @@ pub struct Page {
 }
 
 impl Page {
-    /// Lists of pages grow by doubling, and a page can be counted in two of them.
+    /// The heap memory of a page's list entries: it can be in two lists, which each grow by doubling.
     const SLOT_COST: usize = 4 * size_of::<Option<Self>>();
 
     /// What a page of `bytes` takes from the budget.
@@ -66,7 +66,7 @@ impl Page {
         Ok(Some(Self { block, slot }))
     }
 
-    /// Frees the page and adds its price to `reserved`, without a call to the budget.
+    /// Frees the page and moves its bytes of the budget to `reserved`, without a call to the budget.
     pub(crate) fn free_into(mut self, reserved: &mut Reservation) {
         reserved.merge(self.slot.reservation.split(Self::SLOT_COST));
         self.block.free_into(reserved);

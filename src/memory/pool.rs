@@ -14,7 +14,8 @@ use crate::CancelToken;
 use crate::cancel::TICK;
 use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, lock, wait_timeout};
 
-/// After this many ticks a task that could spill does so: the one it waits for may be on its own thread.
+/// After waiting this many ticks, a task that could spill is refused. The task that it waits for may be on
+/// the same thread, and would then never release anything.
 const PATIENCE: u32 = 100;
 
 pub(super) struct Pool {
@@ -156,7 +157,8 @@ pub(super) struct PoolBudget {
 }
 
 impl PoolBudget {
-    /// Counts the task in N, and waits until `decide` gives the bytes granted. It is told the ticks waited.
+    /// Counts the task as active, and waits until `decide` returns the bytes to grant. `decide` is told how
+    /// many ticks have passed.
     fn request(&self, mut decide: impl FnMut(&mut State, u32) -> Option<usize>) -> usize {
         let mut state = self.pool.lock();
         state.member(self.slot).asking += 1;
@@ -189,7 +191,8 @@ impl Budget for PoolBudget {
             if bytes <= state.free() {
                 return Some(bytes);
             }
-            // Too little is free only while another task is over its share, and that one is flagged.
+            // The task is within its share, so another is over its own and has been told to spill. Only a
+            // task with less than half of its share waits for that.
             (held >= share / 2 || ticks >= PATIENCE).then_some(0)
         })
     }

@@ -39,7 +39,8 @@ impl Task {
         self.budget.release(bytes);
     }
 
-    /// Keeps an allocation for reuse if it fits the pool, but for `covered` bytes that the task still pays for.
+    /// Offers an allocation to the pool for reuse. The task is about to release `covered` bytes, so the pool
+    /// may count those as free.
     pub(super) fn recycle(&self, mut allocation: Allocation, covered: usize) {
         if cfg!(debug_assertions) {
             // Poison, so that a test notices bytes that are read but were never written.
@@ -97,8 +98,8 @@ impl TaskMemory {
         Ok(reservation)
     }
 
-    /// Reserves the `minimum` for the share that the task expects. That is only an expectation, so if it
-    /// is refused, tries the minimum for a share of 0. Returns the share that was granted for.
+    /// Reserves the `minimum` for the share that the task expects, or if that is refused, for a share of 0.
+    /// Returns the share whose minimum was granted.
     pub(crate) fn reserve_minimum(
         &self,
         purpose: &'static str,

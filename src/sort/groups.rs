@@ -65,7 +65,7 @@ impl Groups {
         Ok(self.pairs.next_pair()?.map(|(_, value)| value))
     }
 
-    /// What it took to get here.
+    /// The figures of the sort or aggregation, so far.
     pub fn metrics(&self) -> SpillMetrics {
         self.pairs.metrics()
     }

@@ -94,7 +94,7 @@ impl Pairs {
         Ok(self)
     }
 
-    /// What it took to get here.
+    /// The figures of the sort or aggregation, so far.
     pub fn metrics(&self) -> SpillMetrics {
         self.metrics
             .iter()

@@ -157,7 +157,7 @@ impl SorterBuilder {
         Pairs::merge(parts, &self.rules, task)
     }
 
-    /// Builds out of `reserved`, which hold the minimum for `share`.
+    /// Builds out of `reserved`, which holds the minimum for `share`.
     pub(crate) fn build_from(
         &self,
         task: &TaskMemory,

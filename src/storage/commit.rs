@@ -89,7 +89,7 @@ impl<'a> Staging<'a> {
     /// Publishes the files, unless an earlier attempt's are there: then returns the length of its data.
     ///
     /// The index is the commit point. It is removed first and renamed last, so that a crash at any step
-    /// leaves no index, or one whose two fellows are of the same attempt.
+    /// leaves either no index, or one whose data and checksum files are of the same attempt.
     pub(crate) fn commit(self, sync: bool) -> Result<Option<u64>> {
         let Self { disk, output, format, data, checksums, index } = self;
         if sync {
@@ -105,11 +105,11 @@ impl<'a> Staging<'a> {
         }
         disk.remove_if_present(&index.target)?;
         barrier()?;
-        let fellows = [data.publish(&disk)?, checksums.publish(&disk)?];
+        let others = [data.publish(&disk)?, checksums.publish(&disk)?];
         barrier()?;
         let index = index.publish(&disk)?;
         barrier()?;
-        for mut published in fellows.into_iter().chain([index]) {
+        for mut published in others.into_iter().chain([index]) {
             published.disable_cleanup(true);
         }
         Ok(None)

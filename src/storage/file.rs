@@ -102,7 +102,8 @@ impl Target for DiskFile {
         Ok(())
     }
 
-    /// Whatever stops it early, the caller goes on with reads and writes, which name the true cause.
+    /// An error only ends the copy early. The caller goes on with reads and writes, which report the true
+    /// cause.
     fn copy_from(&self, source: &Self, from: u64, len: u64, position: u64) -> Result<u64> {
         let mut copied = 0;
         let outcome = self.transfer(Operation::Copy, len, |done, len| {

@@ -18,7 +18,8 @@ pub(super) struct RawRun {
 
 const HEADER: usize = 20;
 
-/// Partition, checksum and length, then a hash of those: a damaged partition would misplace rows unseen.
+/// A segment's header: its partition, checksum and length, and a hash of those. Without the hash, a damaged
+/// partition number would misplace rows unnoticed.
 pub(super) fn header(segment: Segment) -> [u8; HEADER] {
     let mut header = [0; HEADER];
     header[..4].copy_from_slice(&segment.partition.to_le_bytes());

@@ -12,7 +12,7 @@ pub(crate) struct SortedRun {
     largest_batch: usize,
 }
 
-/// The sum starts from the batch's position, so that a sound batch in the wrong place is caught too.
+/// The checksum is seeded with the batch's position, so that a sound batch in the wrong place is caught too.
 fn header(position: u64, batch: &[u8]) -> [u8; HEADER] {
     let mut crc = crc32fast::Hasher::new_with_initial(position as u32);
     crc.update(batch);

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{Disk, DiskFile};
 use crate::{Error, Result};
 
-/// How many merge widths of runs may pile up. More of them means that fewer bytes are merged twice.
+/// How many times a merge's width of runs may pile up before some are merged. A longer list offers smaller
+/// runs to choose from, so fewer bytes are merged twice.
 pub(crate) const BACKLOG: usize = 8;
 
 pub(crate) struct SpillFiles {
@@ -61,7 +62,7 @@ impl RunPlace {
         Error::SpillDamaged { folder: self.file.path().to_owned(), run: self.number, problem: problem.into() }
     }
 
-    /// A file knows only that it is damaged. Its run says where.
+    /// Turns damage to the spill file into damage to this run, so that the message names the run.
     pub(super) fn blame(&self, error: Error) -> Error {
         match error {
             Error::Damaged { problem, .. } => self.damaged(problem),

@@ -12,7 +12,9 @@ type Work<J> = dyn Fn(&mut J) -> Result<()> + Send + Sync;
 /// How the work on a job ended, or its panic.
 type Outcome = std::thread::Result<Result<()>>;
 
-/// Threads that start as jobs come. They begin no job after one has failed, and never drop one.
+/// Worker threads, started as jobs are submitted, whose results are taken in the order of submission.
+///
+/// They begin no job after one has failed. They never drop a job, since that could call the budget.
 pub struct OrderedWorkers<J> {
     queue: Arc<Queue<J>>,
     name: &'static str,
@@ -29,7 +31,7 @@ struct Queue<J> {
 
 struct Jobs<J> {
     waiting: VecDeque<J>,
-    /// Oldest first. An entry is `None` while a thread has it.
+    /// The jobs that a thread has begun, oldest first. An entry is `None` until its job has ended.
     begun: VecDeque<Option<(J, Outcome)>>,
     /// How many have left the front of `begun`.
     taken: usize,
@@ -65,7 +67,7 @@ impl<J: Send + 'static> OrderedWorkers<J> {
         Ok(())
     }
 
-    /// Waits for the oldest job submitted. Its error or panic becomes the caller's, who then takes no more.
+    /// Waits for the oldest job. Its error or panic becomes the caller's, who must then take no more.
     pub fn take(&mut self, cancel: &CancelToken) -> Result<J> {
         let mut jobs = lock(&self.queue.jobs);
         let (job, outcome) = loop {

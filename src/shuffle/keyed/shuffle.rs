@@ -92,7 +92,8 @@ impl Shuffle {
         self.live().as_ref().map(|live| live.sink.clone()).ok_or_else(unregistered)
     }
 
-    /// A loser that returns first stands in for the winner, whose output is already there.
+    /// Notes an attempt's report. A superseded attempt that gets here first marks the map as done, since the
+    /// winner's output is already stored, and the winner's report then replaces its own.
     pub(super) fn record(&self, map: usize, report: MapReport) {
         if let Some(known) = self.live().as_mut().map(|live| &mut live.reports[map])
             && (known.is_none() || !report.superseded)

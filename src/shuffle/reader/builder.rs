@@ -59,7 +59,7 @@ impl ReaderBuilder {
         MemoryBlock::cost(table).saturating_add(Stream::cost(task.tuning(), share, self.format))
     }
 
-    /// Opens with `reserved`, which hold the minimum for `share` or more, and are kept.
+    /// Opens with `reserved`, which holds the minimum for `share` or more, and is kept.
     pub(crate) fn open_from(
         &self,
         task: &TaskMemory,
@@ -91,7 +91,8 @@ impl ReaderBuilder {
     fn fetcher(&self, task: &TaskMemory, source: &Arc<dyn BlockSource>) -> Result<Option<Fetcher>> {
         let mut bytes = self.bytes.min(task.expected_share() / 4);
         while self.requests > 0 && bytes >= Fetcher::least_memory(self.requests) {
-            // It leaves as much again, for large records and for whatever the reader feeds.
+            // Twice the bytes must be free, so that some are left for large records and for the reader's
+            // consumer.
             if let Some(reserved) = task.try_reserve(2 * bytes)?.map(|mut both| both.split(bytes)) {
                 return Ok(Some(Fetcher::new(
                     source.clone(),

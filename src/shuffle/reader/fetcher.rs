@@ -22,7 +22,7 @@ struct Request {
 
 pub(super) struct Fetcher {
     workers: OrderedWorkers<(Request, MemoryBlock)>,
-    /// What the workers has, in reading order.
+    /// The requests that the workers have been given, in reading order.
     pending: VecDeque<Request>,
     /// The piece being read. A block of one piece stays until it has been verified and decoded.
     current: Option<(Request, MemoryBlock)>,
@@ -60,7 +60,8 @@ impl Fetcher {
         }
     }
 
-    /// Copies bytes of `block` from `position` on, and returns how many. None means that they were passed.
+    /// Copies bytes of `block` from `position` on, and returns how many. 0 means that those bytes were
+    /// fetched and dropped before, so the caller must read them again itself.
     pub(super) fn read(
         &mut self,
         segments: &mut Segments,
@@ -94,7 +95,7 @@ impl Fetcher {
         {
             let left = of.block.position + of.block.segment.len - position;
             let len = left.min(self.piece_size as u64) as usize;
-            // Buffers of few sizes are recycled.
+            // Rounding keeps buffers to a few sizes, so that the pool can recycle them.
             let size = MemoryBlock::cost(len.next_power_of_two());
             self.rest = Some((of, position));
             if size + (self.pending.len() + 1) * REQUEST_COST > self.reserved.bytes() {

@@ -45,7 +45,8 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    /// Each of the two windows holds a block beside what is left of the last. Larger blocks make them grow.
+    /// Each of the two buffers holds a codec block beside what is left of the last. Larger blocks make them
+    /// grow.
     fn buffer_size(tuning: &Tuning, share: usize, format: Format) -> usize {
         tuning.io_buffer_size(share)
             + Compressor::bound(tuning.block_size())
@@ -66,7 +67,7 @@ impl Stream {
         fetcher: Option<Fetcher>,
         mut reserved: Reservation,
     ) -> Result<Self> {
-        let mut window = || {
+        let mut buffer = || {
             MemoryBlock::new(Self::buffer_size(task.tuning(), share, format), &mut reserved)
                 .map(ReadBuffer::new)
         };
@@ -79,9 +80,9 @@ impl Stream {
             current: Located { map: 0, block: Block::new(0, 0, 0, 0) },
             unread: 0..0,
             digest: Digest::new(format.checksum()),
-            stored: window()?,
+            stored: buffer()?,
             decompressor: Decompressor::new(format.codec())?,
-            plain: window()?,
+            plain: buffer()?,
             metrics: ReadMetrics::default(),
             _heap: reserved,
         })
@@ -102,7 +103,8 @@ impl Stream {
         self.metrics.blocks += 1;
         self.metrics.bytes += next.block.segment.len;
         self.start()?;
-        // A segment that one read does not cover is summed first, unless its blocks vouch for themselves.
+        // No byte may be returned unverified. So a segment that one read does not cover is read once for its
+        // checksum and again for its records, unless the codec has checksums of its own.
         if !self.unread.is_empty() && !self.decompressor.verifies_blocks() {
             while !self.unread.is_empty() {
                 self.discard_stored();

@@ -97,7 +97,7 @@ impl WriterBuilder {
         Plan::new(self.settings, &self.spill, task.tuning(), share).minimum()
     }
 
-    /// Builds out of `reserved`, which hold the minimum for `share`.
+    /// Builds out of `reserved`, which holds the minimum for `share`.
     pub(crate) fn build_from(
         &self,
         task: &TaskMemory,

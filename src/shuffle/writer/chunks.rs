@@ -14,7 +14,8 @@ use crate::spill::Shortage;
 use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
 
 const LINK: usize = size_of::<Address>();
-/// The tail of an empty list. It lies inside a link, where no real tail does, so nothing fits there.
+/// The tail of an empty list. Its offset lies inside a link, where no real tail does, so `room` gives it 0
+/// bytes.
 const NO_CHUNK: Address = Address::new(0, MAX_PAGE_SIZE - 1);
 /// How many records ahead a tail is prefetched.
 const LOOKAHEAD: usize = 8;

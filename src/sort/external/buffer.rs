@@ -16,10 +16,10 @@ pub(crate) trait SortBuffer: Send + 'static {
     /// How many frames were added.
     fn len(&self) -> usize;
 
-    /// The size of the largest.
+    /// The size of the largest frame.
     fn largest(&self) -> usize;
 
-    /// Ends the filling.
+    /// Ends the filling, and puts the frames in order.
     fn sort(&mut self) -> Result<()>;
 
     fn front(&self) -> Option<Frame<'_>>;

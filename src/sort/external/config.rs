@@ -53,7 +53,7 @@ impl Plan {
         BACKLOG * self.merge_width
     }
 
-    /// The reserved that a spill leaves: enough to start the next run, or to merge two.
+    /// The memory that a spill leaves: enough to start the next run, or to merge two.
     pub(super) fn floor(&self) -> usize {
         (Page::cost(self.page_size) + MemoryBlock::cost(self.page_size / 2)).max(3 * self.batch_size)
     }

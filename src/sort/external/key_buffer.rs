@@ -14,7 +14,7 @@ use crate::spill::Shortage;
 const LOOKAHEAD: usize = 24;
 /// How many bytes ahead a page is prefetched while its frames are walked.
 const PAGE_LOOKAHEAD: usize = 1024;
-/// An entry and its place in the scratch.
+/// The memory of an entry, and of its copy in the sort's scratch space.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
 
 pub(crate) struct KeyBuffer {
@@ -25,10 +25,11 @@ pub(crate) struct KeyBuffer {
     largest: usize,
     /// How many bytes all keys share at their start.
     shared: usize,
-    /// While the frames have come in order, the first that is unread. They then need no entries.
+    /// `Some` while all frames have come in order, and so need no entries. It is the first frame not yet
+    /// read.
     in_order: Option<Place>,
     last: Place,
-    /// The price of the entries, which are made only for the sort: until then they need not grow.
+    /// Memory set aside for the entries. They are allocated only for the sort, so they never have to grow.
     entry_memory: Reservation,
     entries: Option<MemoryBlock>,
     front: usize,
@@ -54,7 +55,7 @@ impl KeyBuffer {
         }
     }
 
-    /// Funds the entries of some more frames.
+    /// Sets memory aside for the entries of more frames.
     #[cold]
     fn reserve_entries(&mut self, reserved: &mut Reservation) -> Option<Shortage> {
         let step = MemoryBlock::cost(self.arena.page_size / 2);
@@ -89,13 +90,15 @@ impl KeyBuffer {
         Ok(None)
     }
 
-    /// Compares each of `pairs` with the one before, for as long as that can tell anything.
+    /// Updates `shared` and `in_order` by comparing each of `pairs` with the one before, which for the first
+    /// is at `before`.
     fn survey(&mut self, before: Option<Place>, pairs: &[Pair<'_>]) {
         let has_prefix = self.order.prefix.len() > 0;
         let prefix = |pair: &Pair<'_>| if has_prefix { pair.prefix } else { 0 };
         let stored = before.map(|place| self.arena.frame(place).pair(self.order.prefix));
         let Some(mut previous) = stored.or(pairs.first().copied()) else { return };
-        // Behind a prefix, what keys share is found when they tie.
+        // Keys with a prefix differ at once, so any bytes that they share after it are skipped later, in the
+        // sort.
         let (mut shared, mut in_order) = (if has_prefix { 0 } else { self.shared }, self.in_order.is_some());
         for pair in pairs {
             if shared == 0 && !in_order {

@@ -13,7 +13,7 @@ pub(crate) trait Fold: Send + Sync {
     /// How many bytes `state` gains from `later`.
     fn growth(&self, state: &[u8], later: &[u8]) -> usize;
 
-    /// `state` has been extended by that many.
+    /// Adds `later` to `state`, which has been extended by its growth.
     fn fold(&self, state: &mut [u8], later: &[u8]) -> Result<()>;
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct Merge {
     sources: Vec<Cursor>,
     tournament: Tournament,
     fold: Option<Arc<dyn Fold>>,
-    /// Pays for the lists above, where nothing else does.
+    /// Pays for `sources` and the tournament, unless the merge's owner does.
     _lists: Option<Reservation>,
 }
 
@@ -77,7 +77,8 @@ impl BatchSource for Merge {
             }
             let source = &mut self.sources[winner];
             let beaten = source.pop().expect("as above").key().len();
-            // The original is read where it still is, since the copy has not reached the cache yet.
+            // The last key is compared in its source where possible, since reading the copy just written
+            // would stall.
             let beaten = match source.passed(size) {
                 Some(_) => &self.sources[winner].passed(size).expect("as above")[Frame::HEADER..][..beaten],
                 None => {

@@ -38,7 +38,7 @@ impl std::ops::Add for SpillMetrics {
     }
 }
 
-/// Metrics that can still change while the result is read, since it can still be spilled.
+/// Metrics that are shared with a result, because it can still be spilled while it is read.
 #[derive(Clone, Default)]
 pub(crate) struct SharedMetrics(Arc<Mutex<SpillMetrics>>);
 

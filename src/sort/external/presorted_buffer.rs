@@ -10,7 +10,7 @@ use crate::sort::keyed::Tournament;
 use crate::sort::{Arena, Frame, Order, Pair, Place};
 use crate::spill::Shortage;
 
-/// The list of sequences doubles as it grows.
+/// The heap memory per sequence: its list doubles as it grows, with the old list alive meanwhile.
 const SEQUENCE_COST: usize = 3 * size_of::<Range<Place>>() + Tournament::SOURCE_COST;
 const RESERVATION_STEP: usize = 32 * SEQUENCE_COST;
 
@@ -19,7 +19,7 @@ pub(crate) struct PresortedBuffer {
     arena: Arena,
     len: usize,
     largest: usize,
-    /// Each sequence from its front to its last frame, which `end` is the place of.
+    /// Each sorted sequence, as the places of its first unread frame and of its last frame.
     sequences: Vec<Range<Place>>,
     list_memory: Reservation,
     tournament: Option<Tournament>,

@@ -149,7 +149,8 @@ impl Runs {
         Ok(())
     }
 
-    /// Opens the first two of `runs`, and more while they leave as much memory again for the merge's reader.
+    /// Opens the first two of `runs`, and more for as long as the budget has twice what they need. The other
+    /// half is left to whoever reads the merge.
     fn open(&self, runs: Range<usize>, reserved: &mut Reservation) -> Result<Vec<Cursor>> {
         let (mut sources, mut left_over) = (vec![], reserved.split(0));
         for run in &self.list[runs] {

@@ -19,7 +19,7 @@ pub(crate) struct ExternalSorter<B: SortBuffer> {
 }
 
 impl<B: SortBuffer> ExternalSorter<B> {
-    /// Builds out of `reserved`, which hold the config's minimum for `share`. `buffer` is given the page size.
+    /// Builds out of `reserved`, which holds the config's minimum for `share`. `buffer` is given the page size.
     pub(crate) fn new(
         config: &SortConfig,
         task: &TaskMemory,

@@ -1,4 +1,4 @@
-//! Frames that come a buffer at a time, and reading them one by one.
+//! Frames that come a batch at a time, and a cursor that reads them one by one.
 
 use crate::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
@@ -17,10 +17,10 @@ impl BatchSource for SortedRunReader {
 }
 
 pub(crate) struct Cursor {
-    /// It is dropped, with its memory and files, as soon as it ends or fails.
+    /// The source is dropped, with its memory and files, as soon as it ends or fails.
     source: Option<Box<dyn BatchSource>>,
     pub(crate) frames: FrameBatch,
-    /// Where in `frames` the front is.
+    /// The offset in `frames` of the front, which is the next frame to be read.
     at: usize,
 }
 
@@ -40,7 +40,7 @@ impl Cursor {
         (self.at < self.frames.len()).then(|| Frame::at(&self.frames.bytes()[self.at..]))
     }
 
-    /// Passes the front, and lends it.
+    /// Moves past the front frame, and lends it.
     #[inline(always)]
     pub(crate) fn pop(&mut self) -> Option<Frame<'_>> {
         let frame = (self.at < self.frames.len()).then(|| Frame::at(&self.frames.bytes()[self.at..]))?;
@@ -50,13 +50,13 @@ impl Cursor {
         Some(frame)
     }
 
-    /// The last `size` bytes passed, unless the buffer is about to be filled again.
+    /// The last `size` bytes read. `None` if the batch is used up, since the next load overwrites them.
     #[inline(always)]
     pub(crate) fn passed(&self, size: usize) -> Option<&[u8]> {
         (self.at < self.frames.len()).then(|| &self.frames.bytes()[self.at - size..self.at])
     }
 
-    /// Passes all that is loaded, and lends it.
+    /// Moves past all frames that are loaded, and lends them.
     pub(crate) fn pop_loaded(&mut self) -> &[u8] {
         &self.frames.bytes()[std::mem::replace(&mut self.at, self.frames.len())..]
     }

@@ -1,4 +1,7 @@
 //! Frames in pages, in arrival order.
+//!
+//! An arena only grows, and frees all its pages at once. It holds at most 8,192 pages. An ordinary page is at
+//! most 8 MiB, and a larger frame gets a page to itself. Frames are not aligned, and never span pages.
 
 use super::{Frame, FrameBatch};
 use crate::Result;
@@ -33,7 +36,7 @@ impl Place {
 
 pub(crate) struct Arena {
     pub(crate) page_size: usize,
-    /// Each with the bytes that are in use.
+    /// Each page, with the number of its bytes that are in use.
     pages: Vec<(Page, usize)>,
     /// What is left of the last page. A page for one oversize frame has nothing left.
     room: usize,

@@ -1,4 +1,4 @@
-//! A budgeted buffer of whole frames, in which records move from one step to the next.
+//! A batch: a budgeted buffer of whole frames, in which records move from one step to the next.
 
 use super::Frame;
 use crate::Result;
@@ -8,7 +8,8 @@ use crate::storage::SortedRun;
 pub(crate) struct FrameBatch {
     block: MemoryBlock,
     len: usize,
-    /// Only a single frame may pass this length, so that what one such buffer spills another can read.
+    /// The batch is full at this length, so any other batch can read what this one spills. Only a batch of
+    /// one large frame is longer.
     target: usize,
     task: TaskMemory,
 }
@@ -67,7 +68,7 @@ impl FrameBatch {
         self.len = 0;
     }
 
-    /// Whether a frame of `size` belongs in the next load rather than in this one.
+    /// Whether a frame of `size` belongs in the next batch rather than in this one.
     #[inline(always)]
     pub(crate) fn is_full_for(&self, size: usize) -> bool {
         self.len + size > self.target && self.len > 0

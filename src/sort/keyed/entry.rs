@@ -5,11 +5,11 @@ use super::frame::Frame;
 
 /// How many bytes of a key an entry holds.
 pub(super) const KEY_BYTES: usize = 10;
-/// The count of an entry whose key goes on past its prefix.
+/// The byte count of an entry whose key goes on past the bytes that it holds.
 const MORE: usize = KEY_BYTES + 1;
 pub(super) const PLACE_BITS: u32 = 40;
 
-/// From the top: ten bytes of the key, padded with zeros; how many there were; the frame's place.
+/// From the highest bits down: ten bytes of the key, padded with zeros; their count; the frame's place.
 ///
 /// As numbers, entries order by those bytes and then by arrival, so any sort of them is stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]

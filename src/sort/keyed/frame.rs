@@ -1,4 +1,4 @@
-//! A key and its value as one run of bytes: the same in a page, in a spill and in a map output.
+//! A key and its value as one string of bytes: the same in a page, in a spill and in a map output.
 //!
 //! A frame is the length of what follows, the length of the key, the key and the value. Both lengths are
 //! 32-bit and big-endian. While it is sorted, a key may start with a [`KeyPrefix`].
@@ -20,7 +20,7 @@ pub(crate) struct Frame<'a>(&'a [u8]);
 
 impl<'a> Frame<'a> {
     pub(crate) const HEADER: usize = 8;
-    /// What the length prefix of a map output's records holds.
+    /// A frame is a record of a map output, whose length is a signed 32-bit number.
     const MAX_SIZE: usize = i32::MAX as usize;
 
     /// The size of the frame for a key, its prefix included, and a value of these lengths.
@@ -78,7 +78,7 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// The key and the value in a frame from outside, which has lost its first length.
+    /// The key and the value in a record of a map output, which is a frame without its first length.
     #[inline]
     pub(crate) fn parse_record(record: &[u8]) -> Option<(&[u8], &[u8])> {
         let (&key_len, rest) = record.split_first_chunk()?;

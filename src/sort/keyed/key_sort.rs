@@ -7,7 +7,8 @@ use super::{Arena, Frame, Order, common_prefix};
 /// How many entries ahead a tied record is prefetched.
 const LOOKAHEAD: usize = 16;
 
-/// Sorts entries that were made at `depth`. Under a comparator they hold only the prefix.
+/// Sorts entries that hold their keys' bytes from offset `depth` on. Under a caller's comparator, entries
+/// hold only the key's prefix, and the comparator orders those whose prefix is equal.
 pub(crate) fn sort_entries(
     entries: &mut [Entry],
     scratch: &mut [Entry],
@@ -35,7 +36,8 @@ fn sort_by_bytes(
 ) {
     loop {
         radix::sort(entries, scratch, counters);
-        // A tie of more than half is left to this loop, so that recursion is shallow whatever the keys.
+        // A tie of more than half the entries is settled by this loop and not by a call, which bounds the
+        // recursion.
         let (mut majority, mut start, mut prefetched) = (None, 0, 1);
         while start + 1 < entries.len() {
             let first = entries[start];
@@ -71,7 +73,8 @@ fn prefetch_ties(entries: &[Entry], arena: &Arena, depth: usize) {
     }
 }
 
-/// Remakes tied entries from `depth`, or from further on if all share more. Returns the depth used.
+/// Refills tied entries with their keys' bytes from `depth` on, skipping any that all share. Returns the
+/// depth used.
 fn descend(entries: &mut [Entry], arena: &Arena, mut depth: usize) -> usize {
     remake(entries, arena, depth);
     if entries[0].has_more() && entries.iter().all(|entry| entry.ties_with(entries[0])) {

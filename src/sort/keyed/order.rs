@@ -44,13 +44,13 @@ impl fmt::Debug for KeyOrder {
     }
 }
 
-/// A big-endian number that the engine puts before each key, and takes off again.
+/// A big-endian 32-bit number that the engine puts before each key while it is sorted, and takes off again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum KeyPrefix {
     #[default]
     None,
     Partition,
-    /// The hash under the seed that this number stands for.
+    /// The key's hash. The number identifies the seed, since only runs of one seed can be merged.
     Hash(u64),
 }
 

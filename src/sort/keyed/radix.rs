@@ -21,7 +21,8 @@ pub(super) fn sort(entries: &mut [Entry], scratch: &mut [Entry], counters: &mut 
     }
 }
 
-/// The highest varying bits of one half of an entry, in up to three fields: text varies in few bits per byte.
+/// The highest bits that vary in one half of an entry, in up to three fields, since text varies in only a few
+/// bits of each byte.
 struct Digit {
     in_high_half: bool,
     /// Each field's shift to its place in the digit, and its mask there.

@@ -1,8 +1,20 @@
 //! A loser tree that says which of many sorted sources has the next key.
 //!
-//! It uses offset-value codes: a key is known by the first 8-byte column in which it differs from the
-//! key that beat it, and by its bytes there. Most matches then compare two numbers and read no key,
-//! however long a prefix the keys share.
+//! Sources are the leaves. Each inner node keeps the loser of the match played there, and node 0 keeps the
+//! overall winner. When the winner's source moves on, only the matches on its way to the root are replayed.
+//!
+//! ```text
+//!                [0] a           node n has the children 2n and 2n + 1,
+//!                [1] b           and source s is the leaf `sources + s`
+//!           [2] c     [3] d
+//!           a   c     d   b      the next key of sources 0 to 3
+//! ```
+//!
+//! Nodes hold offset-value codes in place of keys: a key is known by the first 8-byte column in which it
+//! differs from the key that beat it, and by its bytes there. Two codes that are relative to the same key
+//! order as their keys do, so most matches compare two numbers, however many leading bytes the keys share.
+//!
+//! A tree has at most 2^24 sources, and each must yield its keys in order.
 
 use std::cmp::Ordering;
 
@@ -13,8 +25,11 @@ const SOURCE_BITS: u32 = 24;
 const EQUAL: u128 = 0;
 /// The code of every key under a comparator, so that each match is a tie for it to settle.
 const UNKNOWN: u128 = 1 << SOURCE_BITS;
+/// The code of a source that has no more keys. It loses to every other.
 const EXHAUSTED: u128 = u128::MAX << SOURCE_BITS;
 const COLUMN: usize = 8;
+
+const _: () = assert!(EQUAL < UNKNOWN && (COLUMN as u128 + 1) << SOURCE_BITS < 1 << 32);
 
 pub(crate) struct Tournament {
     order: Order,
@@ -29,6 +44,7 @@ impl Tournament {
 
     /// `key` gives a source's first key, or `None` if it has none.
     pub(crate) fn new<'a>(order: Order, sources: usize, key: impl Fn(usize) -> Option<&'a [u8]>) -> Self {
+        assert!(sources <= Self::MAX_SOURCES, "a source's number has {SOURCE_BITS} bits");
         let mut tree = Self { order, nodes: vec![EXHAUSTED; sources.max(1)] };
         let first = |key| if tree.order.is_bytewise() { code(key, 0) } else { UNKNOWN };
         let leaves = (0..sources).map(|source| key(source).map_or(EXHAUSTED, first) | source as u128);
@@ -57,6 +73,7 @@ impl Tournament {
     #[inline(always)]
     pub(crate) fn replay<'a>(&mut self, beaten: &[u8], key: impl Fn(usize) -> Option<&'a [u8]>) {
         let moved = source(self.nodes[0]);
+        debug_assert!(self.winner().is_some(), "an exhausted tree has no match to replay");
         let entrant = match key(moved) {
             None => EXHAUSTED,
             Some(_) if !self.order.is_bytewise() => UNKNOWN,
@@ -139,4 +156,42 @@ fn column_of(node: u128) -> usize {
 #[inline(always)]
 fn source(node: u128) -> usize {
     node as usize & (Tournament::MAX_SOURCES - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::KeyOrder;
+    use crate::testing::Rng;
+
+    #[test]
+    fn merges_as_a_stable_sort_would_with_keys_that_end_around_a_column() {
+        let mut rng = Rng::new(5);
+        for round in 0..2000 {
+            let keys = if round % 2 == 0 { KeyOrder::bytes() } else { KeyOrder::by(|a, b| a.cmp(b)) };
+            let mut sources = vec![vec![]; round % 11];
+            for source in &mut sources {
+                for _ in 0..rng.below(6) {
+                    let len = rng.pick(&[0, 1, 7, 8, 9, 16, 17]);
+                    source.push(Vec::from_iter((0..len).map(|_| u8::from(rng.below(12) == 0))));
+                }
+                source.sort();
+            }
+            let mut expected = Vec::from_iter(
+                sources.iter().zip(0..).flat_map(|(keys, at)| keys.iter().map(move |key| (&key[..], at))),
+            );
+            expected.sort();
+
+            let mut rest = Vec::from_iter(sources.iter().map(Vec::as_slice));
+            let first = |at: usize| sources[at].first().map(Vec::as_slice);
+            let mut tree = Tournament::new(Order { keys, ..Order::default() }, sources.len(), first);
+            for (index, &(key, source)) in expected.iter().enumerate() {
+                assert_eq!(tree.winner(), Some(source), "round {round}");
+                assert!(tree.may_repeat() || index == 0 || expected[index - 1].0 != key);
+                rest[source] = &rest[source][1..];
+                tree.replay(key, |at| rest[at].first().map(Vec::as_slice));
+            }
+            assert_eq!(tree.winner(), None);
+        }
+    }
 }
