@@ -1,0 +1,87 @@
+"""One side of a table of jobs: job_server.py SPARK_HOME TPCH_FOLDER [KEY=VALUE ...].
+
+Each line of standard input is a job of workloads.py. It runs once, and is answered with one line of JSON.
+"""
+
+import hashlib
+import importlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from workloads import Job
+
+# PySpark is imported from the Spark home that is asked for, so its types are not known here.
+Session = Any
+DataFrame = Any
+
+DEFAULTS = {
+    "spark.master": "local[2]",
+    "spark.driver.memory": "4g",
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "WARN",
+    # The digest ignores order, so this rule would drop an ORDER BY and its shuffle.
+    "spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.EliminateSorts",
+}
+
+
+def start(home: Path, tables: Path, settings: dict[str, str]) -> Session:
+    os.environ.update(SPARK_HOME=str(home), PYSPARK_PYTHON=sys.executable)
+    sys.path[:0] = [str(home.parent), *map(str, home.glob("python/lib/py4j-*.zip"))]
+    sql = importlib.import_module("pyspark.sql")
+    spark = sql.SparkSession.builder.config(map=DEFAULTS | settings).getOrCreate()
+    for table in tables.glob("*.parquet"):
+        spark.read.parquet(str(table)).createOrReplaceTempView(table.stem)
+    spark.udf.registerJavaFunction("jvm_first_word", "FirstWord", "string")
+    first_word = sql.functions.udf(lambda text: text.strip().partition(" ")[0], "string", useArrow=False)
+    spark.udf.register("python_first_word", first_word)
+    return spark
+
+
+def plan(spark: Session, job: Job) -> DataFrame:
+    """Builds a fresh plan each time, so that no shuffle is reused."""
+    if "tpch" in job:
+        # A hundredth of the default, so that 1 GB is planned as 100 GB would be.
+        spark.conf.set("spark.sql.autoBroadcastJoinThreshold", "100k")
+        with ZipFile(job["jar"]) as queries:
+            return spark.sql(queries.read(job["tpch"]).decode())
+    spark.conf.set("spark.sql.autoBroadcastJoinThreshold", "-1")
+    # The rows' hashes are summed as two halves, which is exact and needs no decimal.
+    hashes = f"SELECT xxhash64(*) AS hash FROM ({job['sql']})"
+    return spark.sql(f"SELECT count(*), sum(hash >> 32), sum(hash & 4294967295) FROM ({hashes})")
+
+
+def measure(spark: Session, run: Callable[[], object]) -> dict[str, object]:
+    tally = spark._jvm.Tally(spark._jsc.sc())
+    began = time.perf_counter()
+    result = run()
+    seconds = time.perf_counter() - began
+    digest = hashlib.sha1(repr(result).encode()).hexdigest()
+    return {"seconds": seconds, "digest": digest, **json.loads(tally.finish())}
+
+
+def answer(spark: Session, job: Job) -> dict[str, object]:
+    if "java" in job:
+        name, method, *arguments = job["java"]
+        call = getattr(getattr(spark._jvm, name), method)
+        return measure(spark, lambda: call(spark._jsparkSession, *arguments)) | {"plan": ""}
+    query = plan(spark, job)
+    return measure(spark, query.collect) | {"plan": query._jdf.queryExecution().executedPlan().toString()}
+
+
+def main() -> None:
+    home, tables, *settings = sys.argv[1:]
+    with start(Path(home), Path(tables), dict(setting.split("=", 1) for setting in settings)) as spark:
+        for line in sys.stdin:
+            print(json.dumps(answer(spark, json.loads(line))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

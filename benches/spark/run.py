@@ -1,0 +1,67 @@
+"""Measures Tungsten against stock Spark, and prints the Markdown tables of docs/performance.md.
+
+A table is one of write, jobs, tpch, comet, sort, exchange, rdd and mllib. It runs with Spark's default memory,
+unless its name is followed by some of these, which hold for every side:
+
+    +off-heap   2 GiB of off-heap memory
+    +tight      64 MiB of off-heap memory, so that sorts spill
+    +encrypted  spark.io.encryption.enabled
+    +control    every side is stock Spark, which shows the noise
+
+Each side is a long-lived JVM. The sides take turns, and each must give stock Spark's result. Run it on an idle
+machine, after `make jar`. Inputs are made on first use, in TUNGSTEN_BENCH_DATA or else the user's cache.
+"""
+
+import argparse
+import re
+
+from sides import Options, Side
+from tables import TABLES
+
+VARIANTS = {
+    "off-heap": ["memory.offHeap.enabled=true", "memory.offHeap.size=2g"],
+    "tight": ["memory.offHeap.enabled=true", "memory.offHeap.size=64m"],
+    "encrypted": ["io.encryption.enabled=true"],
+    "control": [],
+}
+
+PUBLISHED = """
+    write write+off-heap write+encrypted write+control jobs jobs+off-heap jobs+control tpch+off-heap comet+off-heap
+    sort sort+off-heap sort+tight exchange rdd mllib mllib+encrypted
+"""
+
+
+def table_name(text: str) -> str:
+    table, *variants = text.split("+")
+    if table not in TABLES or not set(variants) <= VARIANTS.keys():
+        raise argparse.ArgumentTypeError(f"there is no table {text}; see --help")
+    return text
+
+
+def choose_sides(sides: list[Side], pattern: str, control: bool) -> list[Side]:
+    stock, *others = sides
+    if control:
+        return [stock, Side("Spark again")]
+    return [stock, *(side for side in others if re.search(pattern, side.name))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tables", nargs="*", type=table_name, help="the default is all that the page shows")
+    parser.add_argument("--runs", type=int, default=5, help="timed runs of each side, after the warm-up")
+    parser.add_argument("--only", default="", metavar="REGEX", help="some rows, such as 'Join|Window' or '^wide 200$'")
+    parser.add_argument("--sides", default="", metavar="REGEX", help="some sides beside Spark's, such as 'packed'")
+    parser.add_argument("--scale", type=float, default=1, help="the size of the inputs; 0.01 is a quick trial")
+    parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE", help="a setting for every side")
+    arguments = parser.parse_args()
+    for name in arguments.tables or PUBLISHED.split():
+        table, *variants = name.split("+")
+        settings = [f"spark.{setting}" for variant in variants for setting in VARIANTS[variant]] + arguments.conf
+        measure, sides = TABLES[table]
+        print(f"\n### {name}\n", flush=True)
+        options = Options(settings, arguments.runs, arguments.only, arguments.scale)
+        measure(choose_sides(sides, arguments.sides, "control" in variants), options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Each table's sides and columns."""
+
+import json
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import inputs
+import workloads
+from markdown import Cell, Column, Table, share, speed_up
+from sides import Options, Rounds, Side, serve_all
+
+MANAGER = ["spark.shuffle.manager=dev.tungsten.spark.TungstenShuffleManager", "spark.tungsten.strict=true"]
+PACKED = [*MANAGER, "spark.tungsten.codec=packed"]
+COMET = [
+    "spark.plugins=org.apache.spark.CometPlugin",
+    "spark.shuffle.manager=org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
+]
+COMET_SHUFFLE_ONLY = [
+    "spark.comet.exec.enabled=false",
+    "spark.comet.scan.enabled=false",
+    "spark.comet.shuffle.mode=jvm",
+    "spark.comet.shuffle.revertRedundantColumnar.enabled=false",
+]
+
+STOCK = Side("Spark")
+MANAGER_ALONE = Side("Manager alone", MANAGER)
+WHOLE_PLUG_IN = Side("Whole plug-in", [*PACKED, "spark.plugins=dev.tungsten.spark.TungstenPlugin"])
+CODECS = [STOCK, Side("LZ4", MANAGER), Side("`packed`", PACKED)]
+COMETS = [
+    Side("Comet's shuffle alone", COMET + COMET_SHUFFLE_ONLY, plan="CometColumnarExchange"),
+    Side("Comet, all native", COMET, plan="CometExchange"),
+]
+
+
+def write(sides: list[Side], options: Options) -> None:
+    """One map task's write, and the read of all that it wrote."""
+    columns = [Column("Input"), Column("Partitions", "{:,}"), Column("Spark, ms", "{:,.0f}")]
+    for side in sides[1:]:
+        columns += [speed_up(f"{side.name}: write"), speed_up("CPU time"), speed_up("Read"), share("Bytes")]
+    table = Table(columns)
+    for name in ("narrow", "wide", "random"):
+        cells = options.chosen(f"{name} {partitions}" for partitions in (200, 2000, 20000))
+        if not cells:
+            continue
+        rows = str(inputs.rows(name, options.scale))
+        with serve_all([*inputs.java("WriterBench", options.settings + side.settings), rows] for side in sides) as asks:
+            for partitions in (cell.split()[1] for cell in cells):
+                rounds = Rounds(asks, partitions, 2, options.runs)
+                rounds.require_equal("row_checksum")
+                rounds.require_equal("data_size")
+                row: list[Cell] = [name, int(partitions), rounds.median(0, "write_ms")]
+                for at, side in enumerate(sides[1:], 1):
+                    writer = asks[at](f"{partitions} verify")["writer"]
+                    if side.is_tungsten() and not writer.startswith("dev.tungsten"):
+                        sys.exit(f"{side.name} fell back to {writer}")
+                    row += [rounds.speed_up(at, key) for key in ("write_ms", "write_cpu_ms", "read_ms")]
+                    row.append(rounds.share(at, "bytes"))
+                table.add(row)
+    table.add_means()
+
+
+# What a table of jobs can show of a side, after its speed-up: a column, and how to fill it.
+Detail = tuple[Column, Callable[[Rounds, int], Cell]]
+BYTES: Detail = (share("Bytes"), lambda rounds, at: rounds.share(at, "bytes"))
+SPILLS: Detail = (
+    Column("Spilled, MB (Spark's)"),
+    lambda rounds, at: "{:,.0f} ({:,.0f})".format(*(rounds.median(side, "spilled") / 1e6 for side in (at, 0))),
+)
+MAP_TASKS: Detail = (
+    Column("Map tasks written"),
+    lambda rounds, at: "{native_writes} of {map_tasks}".format(**rounds.answers[at][-1]),
+)
+
+
+def jobs(
+    workload: Callable[[float], dict[str, workloads.Job]],
+    details: list[Detail],
+    sides: list[Side],
+    options: Options,
+    version: str = inputs.SPARK,
+) -> None:
+    """Whole jobs on `local[2]`."""
+    jars = [inputs.classes(version, "jobs"), inputs.ROOT / "spark/target/tungsten-spark.jar"]
+    jars += [inputs.comet()] if any(side in COMETS for side in sides) else []
+    common = [f"spark.driver.extraClassPath={':'.join(map(str, jars))}", *options.settings]
+    server = [sys.executable, inputs.HERE / "job_server.py", inputs.spark_home(version), inputs.tpch(options.scale)]
+    columns = [Column("Job"), Column("Spark, s", "{:.1f}")]
+    for side in sides[1:]:
+        columns += [speed_up(side.name), *(column for column, _ in details)]
+    table, all_jobs = Table(columns), workload(options.scale)
+    with serve_all([*map(str, server), *common, *side.settings] for side in sides) as asks:
+        for name in options.chosen(all_jobs):
+            rounds = Rounds(asks, json.dumps(all_jobs[name]), 1, options.runs)
+            rounds.require_equal("digest")
+            row: list[Cell] = [name, rounds.median(0, "seconds")]
+            for at, side in enumerate(sides[1:], 1):
+                require_took_part(side, rounds, at)
+                row += [rounds.speed_up(at, "seconds"), *(cell(rounds, at) for _, cell in details)]
+            table.add(row)
+    table.add_means()
+
+
+def require_took_part(side: Side, rounds: Rounds, at: int) -> None:
+    last = rounds.answers[at][-1]
+    if not re.search(side.plan, last["plan"]):
+        sys.exit(f"{side.name} has no {side.plan} in its plan:\n{last['plan']}")
+    if side.is_tungsten() and last["plan"] and not last["native_writes"]:
+        sys.exit(f"{side.name} wrote no map task of {rounds.request}")
+
+
+TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
+    "write": (write, CODECS),
+    "jobs": (partial(jobs, lambda _: workloads.whole_jobs(), [BYTES]), [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN]),
+    "tpch": (partial(jobs, lambda _: workloads.tpch(str(inputs.tpch_queries())), [BYTES]), [STOCK, WHOLE_PLUG_IN]),
+    "comet": (
+        partial(jobs, lambda _: workloads.beside_comet(), [], version=inputs.SPARK_FOR_COMET),
+        [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN, *COMETS],
+    ),
+    "sort": (partial(jobs, workloads.sorts, [SPILLS]), [STOCK, WHOLE_PLUG_IN]),
+    "exchange": (partial(jobs, workloads.exchanges, []), [STOCK, WHOLE_PLUG_IN]),
+    "rdd": (partial(jobs, workloads.rdds, [BYTES, MAP_TASKS]), CODECS),
+    "mllib": (partial(jobs, workloads.mllib, [BYTES, MAP_TASKS]), CODECS[:2]),
+}
