@@ -50,7 +50,7 @@ pub mod testing;
 
 pub use aggregate::{Addition, Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, Sum};
 pub use cancel::CancelToken;
-pub use codec::{Checksum, Codec};
+pub use codec::{Checksum, Codec, EncryptionKey};
 pub use error::{Error, Result};
 pub use hardware::{Hardware, HugePages, Tuning};
 pub use memory::{

@@ -6,6 +6,7 @@
 mod checksum;
 mod compressor;
 mod decompressor;
+mod encryption;
 mod lz4;
 mod lz4_block;
 mod lz4_words;
@@ -17,6 +18,8 @@ pub use checksum::Checksum;
 pub(crate) use checksum::Digest;
 pub(crate) use compressor::{Compressed, Compressor};
 pub use decompressor::{CorruptStream, DecodeStep, Decompressor};
+pub use encryption::EncryptionKey;
+pub(crate) use encryption::Iv;
 
 use crate::{Error, Result};
 

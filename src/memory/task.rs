@@ -29,6 +29,7 @@ pub(super) struct Task {
     /// Whether `budget` is the manager's own pool.
     pooled: bool,
     cancel: CancelToken,
+    encrypts_spills: bool,
     consumers: Mutex<Vec<Weak<dyn Consumer>>>,
     used: AtomicUsize,
 }
@@ -167,6 +168,10 @@ impl TaskMemory {
         &self.task.cancel
     }
 
+    pub(crate) fn encrypts_spills(&self) -> bool {
+        self.task.encrypts_spills
+    }
+
     pub(crate) fn tuning(&self) -> &Tuning {
         self.task.manager.tuning()
     }
@@ -219,11 +224,12 @@ pub struct TaskBuilder {
     manager: MemoryManager,
     budget: Option<Arc<dyn Budget>>,
     cancel: CancelToken,
+    encrypts_spills: bool,
 }
 
 impl TaskBuilder {
     pub(super) fn new(manager: MemoryManager) -> Self {
-        Self { manager, budget: None, cancel: CancelToken::new() }
+        Self { manager, budget: None, cancel: CancelToken::new(), encrypts_spills: false }
     }
 
     /// Charges the task to `budget`. The manager's pool then pays only for the blocks it keeps idle.
@@ -238,15 +244,23 @@ impl TaskBuilder {
         self
     }
 
+    /// Encrypts the spills of the task's writers, sorters and aggregators with AES-256. Each file has a random
+    /// key that never leaves memory. Map outputs are not spills. Default: off.
+    pub fn encrypt_spills(mut self, encrypt: bool) -> Self {
+        self.encrypts_spills = encrypt;
+        self
+    }
+
     /// Creates the task. It has no part in the pool's fair shares until it asks for memory.
     pub fn build(self) -> TaskMemory {
-        let Self { manager, budget, cancel } = self;
+        let Self { manager, budget, cancel, encrypts_spills } = self;
         let task = Task {
             pooled: budget.is_none(),
             budget: budget
                 .unwrap_or_else(|| Arc::new(manager.pool.join(manager.expected_share, cancel.clone()))),
             manager,
             cancel,
+            encrypts_spills,
             page_numbers: PageNumbers::new(),
             consumers: Mutex::default(),
             used: AtomicUsize::new(0),

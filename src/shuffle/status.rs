@@ -79,8 +79,11 @@ pub struct MapStatus {
 impl MapStatus {
     /// The stored length of each partition, read from the index file. The vector is not budgeted.
     pub fn partition_lengths(&self) -> Result<Vec<u64>> {
-        let index =
-            Index::open(&Disk { cancel: CancelToken::new(), faults: None }, &self.output, self.format)?;
+        let index = Index::open(
+            &Disk { cancel: CancelToken::new(), faults: None, encrypts_unnamed: false },
+            &self.output,
+            self.format,
+        )?;
         let mut lengths = vec![0; self.format.partitions() as usize];
         index.for_each(0..self.format.partitions(), |Block { segment, .. }| {
             lengths[segment.partition as usize] = segment.len

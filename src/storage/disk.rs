@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use tempfile::TempPath;
 
+use super::encrypted::SpillCipher;
 use super::{DiskFile, Faults, Operation};
 use crate::{CancelToken, Error, Result};
 
@@ -15,6 +16,8 @@ use crate::{CancelToken, Error, Result};
 pub(crate) struct Disk {
     pub(crate) cancel: CancelToken,
     pub(crate) faults: Option<Arc<dyn Faults>>,
+    /// Whether files without a name, which only this process reads again, are encrypted.
+    pub(crate) encrypts_unnamed: bool,
 }
 
 impl Disk {
@@ -33,11 +36,10 @@ impl Disk {
 
     /// Creates a file with no name, which the system reclaims however the process ends.
     pub(crate) fn create_unnamed(&self, folder: &Path) -> Result<DiskFile> {
-        Ok(DiskFile::new(
-            self.perform(Operation::Create, folder, || tempfile::tempfile_in(folder))?,
-            folder,
-            self,
-        ))
+        self.perform(Operation::Create, folder, || {
+            let cipher = self.encrypts_unnamed.then(SpillCipher::new).transpose()?;
+            Ok(DiskFile::new(tempfile::tempfile_in(folder)?, folder, self).with_cipher(cipher))
+        })
     }
 
     /// Creates a file or empties the one that is there, and removes it again unless `fill` succeeds.

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use super::encrypted::SpillCipher;
 use super::{Disk, Operation, Target};
 use crate::{Error, Result};
 
@@ -17,11 +18,17 @@ pub(crate) struct DiskFile {
     /// For an unnamed file, its folder.
     path: PathBuf,
     disk: Disk,
+    cipher: Option<SpillCipher>,
 }
 
 impl DiskFile {
     pub(super) fn new(file: File, path: &Path, disk: &Disk) -> Self {
-        Self { file, path: path.to_owned(), disk: disk.clone() }
+        Self { file, path: path.to_owned(), disk: disk.clone(), cipher: None }
+    }
+
+    /// With a cipher, writes are encrypted and reads are decrypted.
+    pub(super) fn with_cipher(self, cipher: Option<SpillCipher>) -> Self {
+        Self { cipher, ..self }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -43,6 +50,20 @@ impl DiskFile {
                 &self.path,
                 format!("it is cut short before byte {}", position + wanted),
             ));
+        }
+        if let Some(cipher) = &self.cipher {
+            cipher.decrypt(buffer, position);
+        }
+        Ok(())
+    }
+
+    fn write_stored(&self, bytes: &[u8], position: u64) -> Result<()> {
+        let wanted = bytes.len() as u64;
+        let written = self.transfer(Operation::Write, wanted, |done, len| {
+            self.file.write_at(&bytes[done as usize..][..len], position + done)
+        })?;
+        if written < wanted {
+            return Err(Operation::Write.failure(&self.path, ErrorKind::WriteZero.into()));
         }
         Ok(())
     }
@@ -92,19 +113,19 @@ impl DiskFile {
 
 impl Target for DiskFile {
     fn write_at(&self, bytes: &[u8], position: u64) -> Result<()> {
-        let wanted = bytes.len() as u64;
-        let written = self.transfer(Operation::Write, wanted, |done, len| {
-            self.file.write_at(&bytes[done as usize..][..len], position + done)
-        })?;
-        if written < wanted {
-            return Err(Operation::Write.failure(&self.path, ErrorKind::WriteZero.into()));
+        match &self.cipher {
+            Some(cipher) => cipher.encrypt(bytes, position, |hidden, at| self.write_stored(hidden, at)),
+            None => self.write_stored(bytes, position),
         }
-        Ok(())
     }
 
     /// An error only ends the copy early. The caller goes on with reads and writes, which report the true
     /// cause.
     fn copy_from(&self, source: &Self, from: u64, len: u64, position: u64) -> Result<u64> {
+        // Encrypted bytes mean nothing in another file, or at another position.
+        if self.cipher.is_some() || source.cipher.is_some() {
+            return Ok(0);
+        }
         let mut copied = 0;
         let outcome = self.transfer(Operation::Copy, len, |done, len| {
             let step = copy_range(&source.file, from + done, &self.file, position + done, len)?;

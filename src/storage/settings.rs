@@ -24,7 +24,11 @@ impl SpillSettings {
     }
 
     pub(crate) fn disk(&self, task: &TaskMemory) -> Disk {
-        Disk { cancel: task.cancel_token().clone(), faults: self.faults.clone() }
+        Disk {
+            cancel: task.cancel_token().clone(),
+            faults: self.faults.clone(),
+            encrypts_unnamed: task.encrypts_spills(),
+        }
     }
 
     pub(crate) fn files(&self, task: &TaskMemory) -> SpillFiles {

@@ -2,6 +2,7 @@
 
 mod commit;
 mod damage;
+mod encryption;
 mod fan_out;
 mod field_widths;
 mod leaks;

@@ -61,7 +61,8 @@ impl ShuffleReader {
         let list: usize = outputs.iter().map(MapOutput::footprint).sum();
         let minimum = |share| list + settings.minimum(task, share, maps.len(), partitions.len());
         let (share, reserved) = task.reserve_minimum("a shuffle reader", minimum)?;
-        let disk = Disk { cancel: task.cancel_token().clone(), faults };
+        let disk =
+            Disk { cancel: task.cancel_token().clone(), faults, encrypts_unnamed: task.encrypts_spills() };
         let files = IndexedFiles::new(disk, format, move |map: usize| outputs[map].clone());
         settings.open_from(task, share, reserved, Arc::new(files), maps, partitions)
     }

@@ -7,10 +7,13 @@ use super::buffer::WriterBuffer;
 use super::runs::FinalMerge;
 use super::strategy::Record;
 use crate::Result;
+use crate::codec::EncryptionKey;
 use crate::memory::for_each_slice;
 use crate::shuffle::{MapStatus, WriteMetrics};
 use crate::spill::Driver;
-use crate::storage::{Disk, Format, MapOutput, Partitioned, Piece, Pieces, Segment, Staging};
+use crate::storage::{
+    Disk, EncryptedSegments, Format, MapOutput, Partitioned, Piece, Pieces, Segment, Staging,
+};
 
 /// Writes one map task's records, grouped by partition and otherwise in arrival order.
 ///
@@ -78,6 +81,30 @@ impl ShuffleWriter {
                 Ok(())
             };
             self.finish(None, |merge, _| merge(data, on_segment))
+        })
+    }
+
+    /// Like [`write_data_file`](Self::write_data_file), in the format of Spark's I/O encryption: each segment is
+    /// a fresh random IV and then its bytes in AES-CTR. Lengths and checksums are those of the encrypted segments.
+    ///
+    /// Spills are encrypted only if the task [says so](crate::TaskBuilder::encrypt_spills).
+    pub fn write_encrypted_data_file(
+        self,
+        path: &Path,
+        key: &EncryptionKey,
+        mut on_segment: impl FnMut(Segment),
+    ) -> Result<WriteMetrics> {
+        let (disk, format) = (self.disk.clone(), self.format);
+        disk.create_whole(path, self.sync, |data| {
+            let mut segments = EncryptedSegments::new(data, key, format);
+            let metrics = self.drain(None, |piece| {
+                if let Some(segment) = segments.add(piece)? {
+                    on_segment(segment);
+                }
+                Ok(())
+            })?;
+            let (written_bytes, write_time) = segments.finish()?;
+            Ok(WriteMetrics { written_bytes, write_time, ..metrics })
         })
     }
 
