@@ -16,7 +16,8 @@ pub enum Allocator {
     /// The global allocator, which may keep freed memory resident.
     OnHeap,
     /// Anonymous mappings, which return to the system when freed. Those of 2 MiB or more are
-    /// aligned to 2 MiB and advised as huge pages.
+    /// aligned to 2 MiB and advised as huge pages. Small blocks that would leave part of a system page
+    /// unused come from the heap.
     #[default]
     OffHeap,
 }
@@ -40,6 +41,7 @@ impl Allocation {
         match allocator {
             Allocator::OnHeap => Self::on_heap(len),
             Allocator::OffHeap if huge_pages && len >= HUGE_PAGE => Self::huge(len),
+            Allocator::OffHeap if wastes_a_mapping(len, system_page_size()) => Self::on_heap(len),
             Allocator::OffHeap => Some(Self::within(MmapMut::map_anon(len).ok()?, 0, len)),
         }
     }
@@ -101,6 +103,17 @@ impl Drop for Allocation {
     }
 }
 
+fn system_page_size() -> usize {
+    // SAFETY: `sysconf` only reads a setting, and every POSIX system has this one.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Whether a mapping of `len` bytes would occupy much more than the budget is charged. Mappings take
+/// whole system pages, which are 16 or 64 KiB on some ARM machines.
+fn wastes_a_mapping(len: usize, system_page: usize) -> bool {
+    !len.is_multiple_of(system_page) && len < 64 * system_page
+}
+
 fn heap_layout(len: usize) -> Option<Layout> {
     Layout::from_size_align(len, CACHE_LINE).ok().filter(|_| len > 0)
 }
@@ -108,6 +121,13 @@ fn heap_layout(len: usize) -> Option<Layout> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_blocks_that_fill_their_system_pages_are_mapped() {
+        let lens = [4 << 10, 64 << 10, 68 << 10, (64 << 20) + 4096];
+        assert_eq!(lens.map(|len| wastes_a_mapping(len, 4 << 10)), [false; 4]);
+        assert_eq!(lens.map(|len| wastes_a_mapping(len, 64 << 10)), [true, false, true, false]);
+    }
 
     #[test]
     fn memory_is_zeroed_aligned_and_writable() {

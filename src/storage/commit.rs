@@ -39,6 +39,7 @@ impl Staged {
 
     /// Moves the file into place, from where it is still removed unless it is kept.
     fn publish(mut self, disk: &Disk) -> Result<TempPath> {
+        self.file.close()?;
         let published = removal(&self.target)?;
         disk.perform(Operation::Rename, &self.target, || fs::rename(&self.temporary, &self.target))?;
         self.temporary.disable_cleanup(true);

@@ -55,6 +55,7 @@ impl Disk {
         if sync {
             file.sync()?;
         }
+        file.close()?;
         unfinished.disable_cleanup(true);
         Ok(outcome)
     }

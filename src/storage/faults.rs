@@ -18,6 +18,7 @@ pub enum Operation {
     Rename,
     Remove,
     Sync,
+    Close,
 }
 
 impl Operation {
@@ -26,7 +27,7 @@ impl Operation {
             Self::Create => "create a file at",
             Self::Open => "open",
             Self::Read => "read",
-            Self::Write | Self::Copy => "write",
+            Self::Write | Self::Copy | Self::Close => "write",
             Self::Rename => "put in place",
             Self::Remove => "remove",
             Self::Sync => "sync",

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
+use std::os::fd::IntoRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -82,6 +83,17 @@ impl DiskFile {
 
     pub(super) fn sync(&self) -> Result<()> {
         self.disk.perform(Operation::Sync, &self.path, || self.file.sync_all())
+    }
+
+    /// Closes a file that was written. NFS and quotas may report a failed write only here, and dropping
+    /// the file would ignore that.
+    #[allow(unsafe_code)]
+    pub(crate) fn close(self) -> Result<()> {
+        self.disk.perform(Operation::Close, &self.path, || {
+            // SAFETY: `into_raw_fd` gives up the descriptor, so it is open and nothing else closes it.
+            let failed = unsafe { libc::close(self.file.into_raw_fd()) } != 0;
+            if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+        })
     }
 
     /// Waits for the file's advisory lock, and holds it until the file is closed.

@@ -13,13 +13,17 @@ pub(crate) struct IndexedFiles<F> {
     disk: Disk,
     format: Format,
     /// Where each map's files are.
-    pub(crate) output: F,
+    output: F,
     open: Vec<OnceLock<DiskFile>>,
 }
 
-impl<F> IndexedFiles<F> {
+impl<F: Fn(usize) -> MapOutput> IndexedFiles<F> {
     pub(crate) fn new(disk: Disk, format: Format, output: F) -> Self {
         Self { disk, format, output, open: (0..KEPT_OPEN).map(|_| OnceLock::new()).collect() }
+    }
+
+    pub(crate) fn output(&self, map: usize) -> MapOutput {
+        (self.output)(map)
     }
 
     /// For a source that outlives its readers.

@@ -46,6 +46,11 @@ impl SpillFiles {
         self.runs_written += 1;
         Ok(RunPlace { file: file.clone(), number, start, end: *len })
     }
+
+    /// Closes the files, once no run refers to them, and reports any write that failed late.
+    pub(super) fn close(&mut self) -> Result<()> {
+        self.files.drain(..).filter_map(|(file, _)| Arc::into_inner(file)).try_for_each(DiskFile::close)
+    }
 }
 
 impl RunPlace {

@@ -85,14 +85,17 @@ impl Spills {
         while self.runs.len() > self.width {
             self.merge_smallest(self.width.min(self.runs.len() - self.width + 1), workspace)?;
         }
-        merge(&self.runs, Some(last), (data, 0), true, workspace, |partition, merge, out| {
+        let written = merge(&self.runs, Some(last), (data, 0), true, workspace, |partition, merge, out| {
             let whole = data.begin_segment(partition);
             let segment = out.stream(partition, |out| merge.write_partition(partition, out))?;
             if whole {
                 out.flush()?;
             }
             on_segment(segment)
-        })
+        })?;
+        // Stored segments were copied unread, so a write that the disk lost would show only in a reader.
+        self.runs.clear();
+        self.files.close().map(|()| written)
     }
 
     fn merge_smallest(&mut self, count: usize, workspace: &mut Workspace<'_>) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tungsten::testing::{ScriptedDisk, faulty_reader, grouped, read_rows};
+use tungsten::testing::{Operation, ScriptedDisk, faulty_reader, grouped, read_rows};
 use tungsten::{CancelToken, Error, ShuffleReader};
 
 use crate::support::*;
@@ -29,6 +29,30 @@ fn failing_the_nth_file_operation_leaves_nothing() {
                 assert!(failing > 40 && status.metrics.extra_merges > 0, "only {failing} operations");
                 return site.assert_holds(0, &rows);
             }
+        }
+    }
+}
+
+#[test]
+fn an_error_from_closing_any_written_file_fails_the_write() {
+    let (format, memory) = (framed(4), pool(MIB, small_pages()));
+    // The spill file is closed first. A commit then closes three files, and a host's data file is one.
+    for (whole, closes) in [(true, 4), (false, 2)] {
+        for failing in 0..=closes {
+            let (site, mut seen) = (Site::new(format), 0..);
+            let disk = ScriptedDisk::new(move |operation, _, len| match operation {
+                Operation::Close if seen.next() == Some(failing) => Err(ErrorKind::QuotaExceeded.into()),
+                _ => Ok(len),
+            });
+            let mut writer =
+                site.settings().spill_after_records(50).faults(disk).build(&memory.task()).unwrap();
+            write_all(&mut writer, &rows(format, 100, 50)).unwrap();
+            let outcome = match whole {
+                true => writer.commit(&site.output(0)).map(drop),
+                false => writer.write_data_file(&site.output(0).data_path(), drop).map(drop),
+            };
+            assert_eq!(outcome.is_ok(), failing == closes);
+            assert!(outcome.is_ok() || matches!(outcome, Err(Error::DiskFull { .. })) && site.files() == 0);
         }
     }
 }

@@ -197,6 +197,40 @@ fn consumers_of_one_task_spill_for_each_other() {
 }
 
 #[test]
+fn a_writer_a_sorter_and_an_aggregator_take_memory_from_each_other() {
+    let (site, task) = (Site::new(framed(5)), pool(8 * MIB, small_pages()).task());
+    let (mut writer, rows) = (site.settings().build(&task).unwrap(), rows(site.format, 20_000, 200));
+    let mut sorter = tungsten::Sorter::new(&task).unwrap();
+    let mut counts = tungsten::Aggregator::new(&task, tungsten::Count).unwrap();
+    // Each fits the pool alone, and holds more than half of it when the next one asks.
+    (0..70_000u32).try_for_each(|at| sorter.write((!at).to_be_bytes(), [0; 30])).unwrap();
+    (0..70_000u32).try_for_each(|at| counts.write([at.to_be_bytes(); 10].as_flattened(), "")).unwrap();
+    write_all(&mut writer, &rows).unwrap();
+    let mut table = task.reserve(0, "an operator's table").unwrap();
+    assert!(table.try_grow(5 * MIB).unwrap());
+    drop(table);
+
+    assert!(writer.commit(&site.output(0)).unwrap().metrics.spills > 0);
+    site.assert_holds(0, &rows);
+    for mut pairs in [sorter.finish().unwrap(), counts.finish().unwrap()] {
+        assert!(pairs.metrics().spills > 0);
+        assert_eq!(std::iter::from_fn(|| pairs.next_pair().unwrap().map(drop)).count(), 70_000);
+    }
+}
+
+#[test]
+fn essential_memory_is_taken_even_from_a_smaller_consumer() {
+    let task = pool(4 * MIB, small_pages()).task();
+    let hold = |bytes| Arc::new(Upstream(Mutex::new(Some(task.allocate(bytes, "a test").unwrap()))));
+    let (large, small) = (hold(3 * MIB), hold(MIB));
+    task.register(Arc::<Upstream>::downgrade(&small));
+    let mut reservation = task.register(Arc::<Upstream>::downgrade(&large)).reserve(0, "a test").unwrap();
+    assert!(!reservation.try_grow(MIB).unwrap());
+    reservation.grow(MIB, "a test").unwrap();
+    assert_eq!((large.spillable(), small.spillable(), reservation.bytes()), (3 * MIB, 0, MIB));
+}
+
+#[test]
 fn the_largest_consumer_spills_first_and_alone() {
     for counts in [[2000, 9000], [9000, 2000]] {
         let (site, task) = (Site::new(framed(5)), pool(8 * MIB, small_pages()).task());

@@ -67,6 +67,51 @@ fn the_bytes_of_a_failed_or_a_late_attempt_are_never_read() {
 }
 
 #[test]
+fn an_attempt_whose_file_fails_to_close_is_not_stored() {
+    let task = MemoryManager::new(64 * MIB).task();
+    for (layout, last) in [(Layout::Indexed, 2), (Layout::FilePerBlock, 4), (Layout::Consolidated, 4)] {
+        for failing in [0, last] {
+            let (case, folder, mut closes) = (case(layout, 1), tempfile::tempdir().unwrap(), 0..);
+            let disk = ScriptedDisk::new(move |operation, _: Option<&_>, len| match operation {
+                Operation::Close if closes.next() == Some(failing) => {
+                    Err(io::ErrorKind::QuotaExceeded.into())
+                }
+                _ => Ok(len),
+            });
+            let shuffle =
+                ShuffleManager::new(&folder).register(case.spec(folder.path()).faults(disk)).unwrap();
+            assert!(matches!(case.write(&shuffle, &task, 0), Err(Error::DiskFull { .. })), "{layout:?}");
+            assert!(!case.write(&shuffle, &task, 0).unwrap().superseded);
+            case.read(&shuffle, &task).unwrap();
+        }
+    }
+}
+
+#[test]
+fn an_index_is_read_once_if_the_manager_has_room_for_it() {
+    let task = MemoryManager::new(64 * MIB).task();
+    for (memory, opens_per_map) in [(MIB, 5), (0, 5 * 4)] {
+        let (case, folder) = (case(Layout::Indexed, 3), tempfile::tempdir().unwrap());
+        let opens = Arc::new(AtomicUsize::new(0));
+        let counter = opens.clone();
+        let disk = ScriptedDisk::new(move |operation, _: Option<&_>, len| {
+            counter.fetch_add(usize::from(operation == Operation::Open), SeqCst);
+            Ok(len)
+        });
+        let manager = ShuffleManager::with_memory(&folder, memory);
+        let shuffle = manager.register(case.spec(folder.path()).faults(disk)).unwrap();
+        (0..3).for_each(|map| _ = case.write(&shuffle, &task, map).unwrap());
+        case.read(&shuffle, &task).unwrap();
+        opens.store(0, SeqCst);
+        for partition in 0..5 {
+            let mut reader = shuffle.reader(&task, partition..partition + 1).unwrap();
+            while reader.next_pair().unwrap().is_some() {}
+        }
+        assert_eq!(opens.load(SeqCst), 3 * opens_per_map);
+    }
+}
+
+#[test]
 fn outputs_in_memory_move_to_one_file_under_pressure() {
     let (case, folder, task) =
         (case(Layout::InMemory, 40), tempfile::tempdir().unwrap(), MemoryManager::new(64 * MIB).task());

@@ -13,8 +13,10 @@ fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> JoinHa
 }
 
 /// Runs `model` with up to `preemptions` forced switches between its threads.
+/// `LOOM_MAX_PREEMPTIONS` overrides that, for a longer search.
 fn check(preemptions: usize, model: impl Fn() + Clone + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    (builder.preemption_bound, builder.max_branches) = (Some(preemptions), 100_000);
+    builder.preemption_bound.get_or_insert(preemptions);
+    builder.max_branches = 100_000;
     builder.check(move || spawn(model.clone()).join().unwrap());
 }

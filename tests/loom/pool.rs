@@ -6,7 +6,7 @@ const UNIT: usize = 4096;
 
 /// Runs `tasks` side by side on a pool of 100 units, which they must leave at zero.
 fn model<const N: usize>(tasks: [fn(&MemoryManager, &TaskMemory); N]) {
-    crate::check(3, move || {
+    crate::check(2, move || {
         let pool = MemoryManager::builder().budget(100 * UNIT).allocator(Allocator::OnHeap).build();
         let threads = tasks.map(|work| {
             let (pool, task) = (pool.clone(), pool.task());

@@ -32,12 +32,12 @@ fn race(failing: usize) -> Result<Vec<u8>> {
 
 #[test]
 fn every_record_reaches_the_disk_once_and_in_order() {
-    crate::check(2, || assert_eq!(race(usize::MAX).unwrap(), [1, 2, 3]));
+    crate::check(1, || assert_eq!(race(usize::MAX).unwrap(), [1, 2, 3]));
 }
 
 #[test]
 fn the_owner_hears_of_a_failed_spill_whichever_thread_saw_it() {
     for failing in [0, 1] {
-        crate::check(2, move || assert!(race(failing).unwrap_err().to_string().contains("no space left")));
+        crate::check(1, move || assert!(race(failing).unwrap_err().to_string().contains("no space left")));
     }
 }

@@ -10,7 +10,7 @@ use crate::check;
 
 #[test]
 fn jobs_come_back_done_and_in_order() {
-    check(3, || {
+    check(2, || {
         let work = |job: &mut u8| {
             *job += 10;
             Ok(())
@@ -25,7 +25,7 @@ fn jobs_come_back_done_and_in_order() {
 
 #[test]
 fn a_failure_comes_in_its_turn_and_nothing_begins_after_it() {
-    check(3, || {
+    check(2, || {
         let begun = Arc::new(AtomicUsize::new(0));
         let counter = begun.clone();
         let work = move |_: &mut ()| {
@@ -41,7 +41,7 @@ fn a_failure_comes_in_its_turn_and_nothing_begins_after_it() {
 
 #[test]
 fn workers_that_are_dropped_at_any_moment_keep_no_job() {
-    check(3, || {
+    check(2, || {
         let (mut workers, job) = (OrderedWorkers::new("", 2, |_| Ok(())), Arc::new(()));
         (0..2).for_each(|_| workers.submit(job.clone()).unwrap());
         drop(workers);

@@ -67,13 +67,17 @@ impl<T> Catalog<T> {
         partitions: Range<u32>,
         visit: &mut dyn FnMut(Block),
     ) -> Result<()> {
-        let blocks = &self.entry(map)?.0.blocks;
-        let first_of = |partition| blocks.partition_point(|block| block.segment.partition < partition);
-        blocks[first_of(partitions.start)..first_of(partitions.end)].iter().copied().for_each(visit);
+        blocks_among(&self.entry(map)?.0.blocks, partitions).for_each(visit);
         Ok(())
     }
 
     fn entry(&self, map: usize) -> Result<&(Listing, T)> {
         self.maps.get(map).and_then(OnceLock::get).ok_or(Error::MapMissing { map })
     }
+}
+
+/// Those of `blocks`, which are in partition order, that lie among `partitions`.
+pub(super) fn blocks_among(blocks: &[Block], partitions: Range<u32>) -> impl Iterator<Item = Block> {
+    let first_of = |partition| blocks.partition_point(|block| block.segment.partition < partition);
+    blocks[first_of(partitions.start)..first_of(partitions.end)].iter().copied()
 }

@@ -68,7 +68,8 @@ impl Sink for FileGroups {
         let mut open: Option<(DiskFile, u64)> = None;
         let listing = self.catalog.list(data, |partition, bytes| {
             if partition >= lease.unlisted {
-                (lease.unlisted, open) = (partition + 1, None);
+                lease.unlisted = partition + 1;
+                open.take().map_or(Ok(()), |(file, _)| file.close())?;
                 let file = self.context.disk.open_or_create(&self.path(group, partition))?;
                 let len = file.len()?;
                 open = Some((file, len));
@@ -78,6 +79,7 @@ impl Sink for FileGroups {
             *end += bytes.len() as u64;
             Ok(*end)
         })?;
+        open.map_or(Ok(()), |(file, _)| file.close())?;
         let first = self.catalog.enter(map, listing, group);
         if first {
             lease.unlisted = 0;
