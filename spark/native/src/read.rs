@@ -1,4 +1,4 @@
-//! Decoding blocks for `DecodedStream.java`, in its own array.
+//! Decoding blocks for `BlockDecoder.java`, in its own array.
 
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, ReleaseMode};
@@ -30,11 +30,13 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_decode<'a>(
     start: jint,
     end: jint,
     output: jint,
+    output_end: jint,
 ) -> jlong {
     guarded(&mut env, |env| {
-        // SAFETY: the array is one stream's own, and nothing calls the JVM or waits until it is released.
+        // SAFETY: the array is one reader's own, and nothing calls the JVM or waits until it is released.
         let mut elements = unsafe { buffer.get_elements_critical(env, ReleaseMode::CopyBack) }?;
-        let (stored, out) = bytemuck::cast_slice_mut(&mut elements).split_at_mut(output as usize);
+        let (stored, out) =
+            bytemuck::cast_slice_mut(&mut elements[..output_end as usize]).split_at_mut(output as usize);
         let codec = if packed { Codec::Packed } else { Codec::Lz4 };
         decode(codec, &stored[start as usize..end as usize], out)
     })

@@ -6,6 +6,7 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.read.BlockDecoder;
 import dev.tungsten.spark.read.DecodedStream;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -70,7 +71,7 @@ public class DecodedStreamTest {
   }
 
   static byte[] decode(byte[] stream, boolean packed) throws IOException {
-    try (InputStream in = new DecodedStream(new ByteArrayInputStream(stream), packed)) {
+    try (InputStream in = new DecodedStream(new ByteArrayInputStream(stream), new BlockDecoder(packed))) {
       return in.readAllBytes();
     }
   }

@@ -16,6 +16,10 @@ final class Tally extends SparkListener {
   long recordsRead;
   long bytesRead;
   long remoteBytesRead;
+  /** The exchange's own count, in the SQL tab. */
+  long exchangeRecordsRead;
+  long blocksRead;
+  long resultTasks;
   long diskBytesSpilled;
   long memoryBytesSpilled;
   long peakMemory;
@@ -30,6 +34,10 @@ final class Tally extends SparkListener {
     recordsRead += metrics.shuffleReadMetrics().recordsRead();
     bytesRead += metrics.shuffleReadMetrics().totalBytesRead();
     remoteBytesRead += metrics.shuffleReadMetrics().remoteBytesRead();
+    var exchange = task.taskInfo().accumulables().find(it -> it.name().contains("records read"));
+    exchangeRecordsRead += exchange.isDefined() ? (Long) exchange.get().update().get() : 0;
+    blocksRead += metrics.shuffleReadMetrics().totalBlocksFetched();
+    resultTasks += task.taskType().equals("ResultTask") ? 1 : 0;
     if (task.taskType().equals("ShuffleMapTask")) {
       mapTasks++;
       nativeWrites += task.taskInfo().accumulables().count(it -> it.name().contains(TungstenHandle.NATIVE_WRITES));

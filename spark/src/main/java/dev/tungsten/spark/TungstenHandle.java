@@ -1,36 +1,60 @@
 package dev.tungsten.spark;
 
 import dev.tungsten.spark.config.Settings;
-import dev.tungsten.spark.read.DecodedStream;
+import dev.tungsten.spark.read.Decoding;
+import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.util.LongAccumulator;
 
-/** A shuffle that Tungsten has taken. It travels from the driver to every task. */
-final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> {
+/**
+ * A shuffle that Tungsten has taken. It travels from the driver to every task.
+ *
+ * <p>A task's class loader may hold a second copy of this class, which {@code instanceof} would miss. So a handle is
+ * known by its class's name, and hands its fields to another copy through types that all loaders share.
+ */
+final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> implements Supplier<Object[]> {
   static final String NATIVE_WRITES = "map tasks written by Tungsten";
-  private static final long serialVersionUID = 1;
+  /** Raise it when the fields change, so that the jars of two releases refuse each other's handles. */
+  private static final long serialVersionUID = 2;
 
-  /** Spark's own choice of writer, for a task that cannot use ours. */
-  final ShuffleHandle stock;
-  /** It is fixed here, so that writers and readers agree whatever their own settings. */
+  /** The codec is fixed here, so that writers and readers agree whatever their own settings. */
   final String codec;
-  /** Whether its blocks are of a codec and a size that {@link DecodedStream} takes. */
-  final boolean decodesNatively;
+  final Decoding decoding;
   /** The stage's page in Spark's UI shows it. */
   final LongAccumulator nativeWrites;
 
-  TungstenHandle(ShuffleHandle stock, ShuffleDependency<K, V, C> dependency, Settings settings) {
-    super(stock.shuffleId(), dependency);
-    this.stock = stock;
-    this.codec = settings.codec;
-    this.decodesNatively = isPacked() || codec.equals("lz4") && settings.blockSize <= DecodedStream.MAX_BLOCK;
-    this.nativeWrites = dependency.rdd().context().longAccumulator(NATIVE_WRITES);
+  TungstenHandle(int shuffleId, ShuffleDependency<K, V, C> dependency, Settings settings) {
+    super(shuffleId, dependency);
+    codec = settings.codec;
+    decoding = Decoding.of(settings);
+    nativeWrites = dependency.rdd().context().longAccumulator(NATIVE_WRITES);
+  }
+
+  private TungstenHandle(BaseShuffleHandle<K, V, C> other, Object[] fields) {
+    super(other.shuffleId(), other.dependency());
+    codec = (String) fields[0];
+    decoding = Decoding.valueOf((String) fields[1]);
+    nativeWrites = (LongAccumulator) fields[2];
+  }
+
+  /** Returns {@code handle} as this loader's class, or null if the shuffle is not Tungsten's. */
+  @SuppressWarnings("unchecked")
+  static <K, V, C> TungstenHandle<K, V, C> of(ShuffleHandle handle) {
+    if (!handle.getClass().getName().equals(TungstenHandle.class.getName())) {
+      return null;
+    }
+    return new TungstenHandle<>((BaseShuffleHandle<K, V, C>) handle, ((Supplier<Object[]>) handle).get());
+  }
+
+  @Override
+  public Object[] get() {
+    return new Object[] {codec, decoding.name(), nativeWrites};
   }
 
   /** Whether only the native library can write and read it. */
   boolean isPacked() {
-    return codec.equals(Settings.PACKED);
+    return decoding == Decoding.PACKED;
   }
 }

@@ -4,23 +4,21 @@ import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
-import dev.tungsten.spark.read.NativeStreams;
-import dev.tungsten.spark.read.SqlRowReader;
-import dev.tungsten.spark.versions.SparkVersions;
+import dev.tungsten.spark.read.Decoding;
+import dev.tungsten.spark.read.TungstenShuffleReader;
+import dev.tungsten.spark.versions.Probe;
 import dev.tungsten.spark.write.NativeWriter;
 import dev.tungsten.spark.write.TungstenShuffleWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -31,60 +29,60 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Spark's sort shuffle with a native writer and decoder. Name this class in {@code spark.shuffle.manager}.
+ * Spark's sort shuffle with a native writer and reader. Name this class in {@code spark.shuffle.manager}.
  *
  * <p>It is a subclass because Spark SQL copies every row for any other manager.
  */
 public final class TungstenShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(TungstenShuffleManager.class);
 
+  /** It is null when Tungsten is off, or does not know this version of Spark. Every shuffle is then Spark's. */
   private final Settings settings;
-  /** The parent removes only the outputs of its own writers. */
+  /** The parent removes only the outputs of its own writers, so ours are listed here. */
   private final Map<Integer, Set<Long>> mapsByShuffle = new ConcurrentHashMap<>();
   private final Set<Integer> shufflesWarnedOf = ConcurrentHashMap.newKeySet();
-  private final Map<List<Boolean>, NativeStreams> streamsByKind = new ConcurrentHashMap<>();
+  private volatile boolean hasDecoded;
 
   public TungstenShuffleManager(SparkConf conf) {
     super(conf);
-    settings = new Settings(conf);
+    Optional<String> unknownSpark = Probe.obstacle();
+    unknownSpark.ifPresent(reason -> LOG.warn("Every shuffle is left to Spark: {}", reason));
+    settings = !unknownSpark.isPresent() && Settings.isEnabled(conf) ? new Settings(conf) : null;
   }
 
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    ShuffleHandle stock = super.registerShuffle(shuffleId, dependency);
+    if (settings == null) {
+      return super.registerShuffle(shuffleId, dependency);
+    }
     Optional<String> reason = Fallback.reason(dependency, settings);
     if (reason.isPresent()) {
       LOG.info("Shuffle {} is left to Spark's writer: {}", shuffleId, reason.get());
-      return stock;
+      return super.registerShuffle(shuffleId, dependency);
     }
-    LOG.info("Shuffle {} is written by Tungsten, with the codec {}", shuffleId, settings.codec);
-    return new TungstenHandle<>(stock, dependency, settings);
+    LOG.info("Shuffle {} is offered to Tungsten on the executors, with the codec {}", shuffleId, settings.codec);
+    return new TungstenHandle<>(shuffleId, dependency, settings);
   }
 
   @Override
-  @SuppressWarnings("unchecked")
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    if (!(handle instanceof TungstenHandle)) {
-      return super.getWriter(handle, mapId, context, metrics);
-    }
-    TungstenHandle<K, V, ?> ours = (TungstenHandle<K, V, ?>) handle;
-    Optional<String> obstacle = NativeExecutor.obstacle();
-    if (!obstacle.isPresent()) {
+    TungstenHandle<K, V, ?> ours = TungstenHandle.of(handle);
+    if (ours != null && canRunNatively(ours)) {
       try {
         NativeWriter writer = new NativeWriter(NativeTask.of(context), ours.dependency(), ours.codec, settings);
-        mapsByShuffle.computeIfAbsent(ours.shuffleId(), id -> ConcurrentHashMap.newKeySet()).add(mapId);
+        if (record(ours.shuffleId(), mapId)) {
+          LOG.info("Shuffle {} is written by Tungsten on this executor", ours.shuffleId());
+        }
         return new TungstenShuffleWriter<>(
             writer, ours.dependency(), mapId, metrics, ours.nativeWrites, shuffleBlockResolver(), settings);
       } catch (Native.BudgetTooSmall e) {
-        String setting = NativeExecutor.get().resources.offHeapBytes > 0 ? "spark.memory.offHeap.size" : "spark.tungsten.memory";
-        obstacle = Optional.of(e.getMessage() + " (" + setting + ")");
+        leaveToSpark(ours, e.getMessage() + " (spark.tungsten.memory)");
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
     }
-    leaveToSpark(ours, obstacle.get());
-    return super.getWriter(ours.stock, mapId, context, metrics);
+    return super.getWriter(sparksHandle(handle), mapId, context, metrics);
   }
 
   @Override
@@ -96,36 +94,38 @@ public final class TungstenShuffleManager extends SortShuffleManager {
       int endPartition,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    if (!(handle instanceof TungstenHandle && canDecode((TungstenHandle<?, ?, ?>) handle))) {
+    TungstenHandle<K, ?, C> ours = TungstenHandle.of(handle);
+    if (ours == null || !canRunNatively(ours)) {
       return super.getReader(handle, startMap, endMap, startPartition, endPartition, context, metrics);
     }
-    TungstenHandle<?, ?, ?> ours = (TungstenHandle<?, ?, ?>) handle;
-    ShuffleDependency<?, ?, ?> dependency = ours.dependency();
-    boolean inChunks =
-        SparkVersions.hasSqlRows(dependency) && dependency.aggregator().isEmpty() && dependency.keyOrdering().isEmpty();
-    ShuffleReadMetricsReporter reporter = inChunks ? SqlRowReader.withoutRecords(metrics) : metrics;
-    ShuffleReader<K, C> reader =
-        super.getReader(handle, startMap, endMap, startPartition, endPartition, context, reporter);
-    SparkVersions.replaceStreams(reader, streams(ours.isPacked(), inChunks));
-    return inChunks ? new SqlRowReader<>(reader, context, metrics) : reader;
+    if (ours.decoding != Decoding.SPARK) {
+      hasDecoded = true;
+    }
+    return new TungstenShuffleReader<>(
+        ours, ours.decoding, settings, startMap, endMap, startPartition, endPartition, context, metrics);
   }
 
-  private boolean canDecode(TungstenHandle<?, ?, ?> handle) {
-    if (!handle.decodesNatively) {
-      return false;
-    }
-    Optional<String> obstacle = NativeExecutor.obstacle();
-    if (!obstacle.isPresent() && !SparkVersions.CAN_REPLACE_STREAMS) {
-      obstacle = Optional.of("Tungsten does not know this version of Spark's reader");
-    }
+  /**
+   * The handle that stock Spark would have made. Spark picks its writer by the handle's class, and for a class that it
+   * does not know picks the one writer that needs rows to be copied, which Spark SQL does not do for this manager.
+   */
+  private ShuffleHandle sparksHandle(ShuffleHandle handle) {
+    return handle.getClass().getName().startsWith("org.apache.spark.shuffle.")
+        ? handle
+        : super.registerShuffle(handle.shuffleId(), ((BaseShuffleHandle<?, ?, ?>) handle).dependency());
+  }
+
+  /** Returns whether this is the shuffle's first map task on this executor. */
+  private boolean record(int shuffleId, long mapId) {
+    boolean first = mapsByShuffle.putIfAbsent(shuffleId, ConcurrentHashMap.newKeySet()) == null;
+    mapsByShuffle.computeIfAbsent(shuffleId, id -> ConcurrentHashMap.newKeySet()).add(mapId);
+    return first;
+  }
+
+  private boolean canRunNatively(TungstenHandle<?, ?, ?> handle) {
+    Optional<String> obstacle = settings == null ? Optional.of("Tungsten is off here") : NativeExecutor.obstacle();
     obstacle.ifPresent(reason -> leaveToSpark(handle, reason));
     return !obstacle.isPresent();
-  }
-
-  /** Each is made once, since its parent sets up a serializer. */
-  private NativeStreams streams(boolean packed, boolean inChunks) {
-    return streamsByKind.computeIfAbsent(
-        Arrays.asList(packed, inChunks), kind -> new NativeStreams(SparkEnv.get(), packed, inChunks));
   }
 
   private void leaveToSpark(TungstenHandle<?, ?, ?> handle, String obstacle) {
@@ -157,7 +157,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
 
   /** For tests: whether any reader has taken the native decoder. */
   boolean hasDecoded() {
-    return !streamsByKind.isEmpty();
+    return hasDecoded;
   }
 
   /** For tests: the bytes that tasks hold of the native pool. */

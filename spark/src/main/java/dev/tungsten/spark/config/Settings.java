@@ -29,6 +29,7 @@ public final class Settings {
   public final boolean sync;
   public final boolean encrypted;
   public final boolean writesToLocalDisk;
+  public final FetchSettings fetch;
 
   public Settings(SparkConf sparkConf) {
     Conf conf = new Conf(sparkConf);
@@ -44,6 +45,15 @@ public final class Settings {
     sync = conf.flag("spark.shuffle.sync", false);
     encrypted = conf.flag("spark.io.encryption.enabled", false);
     writesToLocalDisk = conf.text("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO).equals(LOCAL_DISK_IO);
+    fetch = new FetchSettings(conf);
+  }
+
+  /**
+   * How many times smaller than a packed partition the size may be that the planner is told for it. Of Spark's own
+   * codecs, only zstd can write fewer bytes than packed does.
+   */
+  public int maxUnderstatement() {
+    return sparksCodec.equals("zstd") ? 3 : 1;
   }
 
   /** Whether Tungsten is on. When it is off, none of its other settings is read. */

@@ -78,8 +78,9 @@ public final class Native {
   public static native void closeWriter(long writer);
 
   /**
-   * Decodes whole packed or LZ4 blocks between {@code start} and {@code end} to {@code output} and on. Returns, from
-   * the top: 32 bits of bytes produced, 31 of bytes consumed, and whether an end mark came last.
+   * Decodes whole packed or LZ4 blocks between {@code start} and {@code end} into the output's range. Returns,
+   * from the top: 32 bits of bytes produced, 31 of bytes consumed, and whether an end mark came last.
    */
-  public static native long decode(boolean packed, byte[] buffer, int start, int end, int output) throws IOException;
+  public static native long decode(boolean packed, byte[] buffer, int start, int end, int output, int outputEnd)
+      throws IOException;
 }

@@ -7,27 +7,24 @@ import org.apache.spark.ShuffleDependency;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
-import org.apache.spark.serializer.SerializerManager;
-import org.apache.spark.shuffle.BlockStoreShuffleReader;
-import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.storage.BlockManagerId;
 
-/** All that differs between Spark's versions, and all that we reach by reflection. */
+/** The members that differ between Spark's versions or are private. {@link Probe} checks that they are there. */
 public final class SparkVersions {
-  /** Absent before 4.1. */
-  private static final Method ROW_CHECKSUMS = method(ShuffleDependency.class, "rowBasedChecksums");
+  static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+  static final String DATA_SIZE = "dataSize";
+  static final String FIELD_COUNT = "numFields";
+  /** It is absent before 4.1. */
+  static final Method ROW_CHECKSUMS = method(ShuffleDependency.class, "rowBasedChecksums");
+
   /** From 4.1 it takes the row checksum too. */
   private static final Method MAP_STATUS = method(MapStatus$.class, "apply");
-
-  private static final String STREAMS = "serializerManager";
-  public static final boolean CAN_REPLACE_STREAMS =
-      Arrays.stream(BlockStoreShuffleReader.class.getDeclaredFields()).anyMatch(f -> f.getName().equals(STREAMS));
 
   private SparkVersions() {}
 
   /** Whether a shuffle's records are Spark SQL's rows. It goes by name, since Spark SQL may be absent. */
   public static boolean hasSqlRows(ShuffleDependency<?, ?, ?> dependency) {
-    return dependency.serializer().getClass().getName().equals("org.apache.spark.sql.execution.UnsafeRowSerializer");
+    return dependency.serializer().getClass().getName().equals(ROW_SERIALIZER);
   }
 
   public static boolean wantsRowChecksums(ShuffleDependency<?, ?, ?> dependency) {
@@ -42,26 +39,22 @@ public final class SparkVersions {
 
   /** The exchange's metric that an {@code UnsafeRowSerializer} adds each row's size to. It may be null. */
   public static Object dataSizeMetric(Serializer serializer) {
+    return read(serializer, DATA_SIZE);
+  }
+
+  /** How many fields the rows of an {@code UnsafeRowSerializer} have. */
+  public static int fieldCount(Serializer serializer) {
+    return (Integer) read(serializer, FIELD_COUNT);
+  }
+
+  private static Object read(Object owner, String name) {
     try {
-      return field(serializer, "dataSize").get(serializer);
+      Field field = owner.getClass().getDeclaredField(name);
+      field.setAccessible(true);
+      return field.get(owner);
     } catch (ReflectiveOperationException e) {
       throw unsupported(e);
     }
-  }
-
-  /** Has Spark's own reader decode blocks through {@code streams}. Its fetching and retries stay as they are. */
-  public static void replaceStreams(ShuffleReader<?, ?> reader, SerializerManager streams) {
-    try {
-      field(reader, STREAMS).set(reader, streams);
-    } catch (ReflectiveOperationException e) {
-      throw unsupported(e);
-    }
-  }
-
-  private static Field field(Object owner, String name) throws NoSuchFieldException {
-    Field field = owner.getClass().getDeclaredField(name);
-    field.setAccessible(true);
-    return field;
   }
 
   private static Method method(Class<?> owner, String name) {
@@ -78,6 +71,6 @@ public final class SparkVersions {
 
   private static RuntimeException unsupported(Exception cause) {
     return new IllegalStateException(
-        "Tungsten does not know this version of Spark; unset spark.shuffle.manager", cause);
+        "Tungsten does not know this version of Spark; set spark.tungsten.enabled=false", cause);
   }
 }

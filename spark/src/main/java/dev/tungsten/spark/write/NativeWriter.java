@@ -3,6 +3,7 @@ package dev.tungsten.spark.write;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.read.TungstenShuffleReader;
 import dev.tungsten.spark.versions.SparkVersions;
 import java.io.File;
 import java.io.IOException;
@@ -14,7 +15,7 @@ public final class NativeWriter implements AutoCloseable {
   static final class Outcome {
     long[] lengths;
     long[] checksums;
-    /** Each partition's bytes before compression. It is null unless the codec is `packed`. */
+    /** Each partition's bytes before compression. It is null unless these are packed SQL rows. */
     long[] plainLengths;
     long recordBytes;
     long bytes;
@@ -38,7 +39,7 @@ public final class NativeWriter implements AutoCloseable {
       throws IOException {
     this.task = task;
     partitions = dependency.partitioner().numPartitions();
-    countsPlainLengths = codec.equals(Settings.PACKED);
+    countsPlainLengths = codec.equals(Settings.PACKED) && TungstenShuffleReader.hasPlainRows(dependency);
     handle =
         task.call(
             () ->

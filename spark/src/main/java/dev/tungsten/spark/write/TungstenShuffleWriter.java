@@ -31,6 +31,8 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   private final IndexShuffleBlockResolver resolver;
   private final Settings settings;
   private long[] lengths;
+  /** What Spark's codec would have written, where the planner is told that in place of the lengths. */
+  private long[] estimates;
   private MapStatus status;
   private boolean stopped;
 
@@ -62,7 +64,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
       lengths = outcome.lengths;
       status =
           SparkVersions.mapStatus(
-              SparkEnv.get().blockManager().shuffleServerId(), lengths, mapId, outcome.rowChecksum);
+              SparkEnv.get().blockManager().shuffleServerId(), reportedSizes(), mapId, outcome.rowChecksum);
     } finally {
       writer.close();
     }
@@ -82,12 +84,30 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     File data = resolver.createTempFile(resolver.getDataFile(dependency.shuffleId(), mapId));
     try {
       NativeWriter.Outcome outcome = writer.finish(data);
+      if (outcome.plainLengths != null) {
+        estimates = PlannerSizes.estimate(data, outcome.lengths, outcome.plainLengths);
+      }
       long[] checksums = settings.checksums ? outcome.checksums : new long[0];
       resolver.writeMetadataFileAndCommit(dependency.shuffleId(), mapId, outcome.lengths, checksums, data);
       return outcome;
     } finally {
       Files.deleteIfExists(data.toPath());
     }
+  }
+
+  /** The sizes for the planner and the fetch limits. Fetched ranges and byte metrics come from the index instead. */
+  private long[] reportedSizes() {
+    if (estimates == null) {
+      return lengths;
+    }
+    int understatement = settings.maxUnderstatement();
+    long[] sizes = new long[lengths.length];
+    for (int partition = 0; partition < sizes.length; partition++) {
+      // Spark fetches exactly the partitions whose size is not 0.
+      long least = (lengths[partition] + understatement - 1) / understatement;
+      sizes[partition] = least == 0 ? 0 : Math.max(least, estimates[partition]);
+    }
+    return sizes;
   }
 
   private void report(long records, NativeWriter.Outcome outcome) {

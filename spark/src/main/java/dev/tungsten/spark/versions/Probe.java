@@ -1,0 +1,138 @@
+package dev.tungsten.spark.versions;
+
+import static java.lang.invoke.MethodType.methodType;
+
+import java.io.File;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.lang.invoke.MethodHandles;
+import java.util.Optional;
+import org.apache.spark.MapOutputTracker;
+import org.apache.spark.MapSizesByExecutorId;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
+import org.apache.spark.executor.TaskMetrics;
+import org.apache.spark.internal.config.ConfigEntry;
+import org.apache.spark.internal.config.ConfigEntry$;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.TaskMemoryManager;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.scheduler.MapStatus$;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.serializer.SerializerManager;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.BlockStoreShuffleReader;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.sort.SortShuffleManager$;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.BlockManager;
+import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.storage.DiskBlockManager;
+import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.util.Clock;
+import scala.Function2;
+import scala.Option;
+import scala.collection.Iterator;
+
+/**
+ * Checks at start that this Spark has the internal members that the shuffle uses. Spark may move any of them in any
+ * release, and the JVM would only notice in the middle of a task.
+ */
+public final class Probe {
+  private Probe() {}
+
+  /** Returns what is missing, if anything is. */
+  public static Optional<String> obstacle() {
+    try {
+      settingsAndMemory();
+      writer();
+      reader();
+      sqlRows();
+      return Optional.empty();
+    } catch (ReflectiveOperationException | LinkageError e) {
+      return Optional.of("Tungsten does not know this version of Spark (" + e + ")");
+    }
+  }
+
+  private static void settingsAndMemory() throws ReflectiveOperationException {
+    method(ConfigEntry$.class, ConfigEntry.class, "findEntry", String.class);
+    method(SparkConf.class, Object.class, "get", ConfigEntry.class);
+    method(SparkConf.class, Option.class, "getWithSubstitution", String.class);
+    method(TaskContext.class, TaskMemoryManager.class, "taskMemoryManager");
+    method(TaskContext.class, void.class, "killTaskIfInterrupted");
+    method(TaskMemoryManager.class, long.class, "acquireExecutionMemory", long.class, MemoryConsumer.class);
+    method(TaskMemoryManager.class, void.class, "releaseExecutionMemory", long.class, MemoryConsumer.class);
+    method(DiskBlockManager.class, File[].class, "localDirs");
+  }
+
+  private static void writer() throws ReflectiveOperationException {
+    Class<?> resolver = IndexShuffleBlockResolver.class;
+    method(resolver, File.class, "getDataFile", int.class, long.class);
+    method(resolver, File.class, "createTempFile", File.class);
+    method(resolver, void.class, "removeDataByMap", int.class, long.class);
+    method(
+        resolver, void.class, "writeMetadataFileAndCommit", int.class, long.class, long[].class, long[].class, File.class);
+    method(BlockManager.class, BlockManagerId.class, "shuffleServerId");
+    method(SerializerManager.class, OutputStream.class, "wrapForCompression", BlockId.class, OutputStream.class);
+    for (String metric : new String[] {"incDiskBytesSpilled", "incMemoryBytesSpilled", "incPeakExecutionMemory"}) {
+      method(TaskMetrics.class, void.class, metric, long.class);
+    }
+    // A status takes a row checksum exactly where a dependency can ask for one. A checksum left at 0 would hide
+    // from Spark that a retried task wrote other rows.
+    if (SparkVersions.ROW_CHECKSUMS == null) {
+      method(MapStatus$.class, MapStatus.class, "apply", BlockManagerId.class, long[].class, long.class);
+    } else {
+      method(MapStatus$.class, MapStatus.class, "apply", BlockManagerId.class, long[].class, long.class, long.class);
+    }
+  }
+
+  private static void reader() throws ReflectiveOperationException {
+    Class<?>[] range = {int.class, int.class, int.class, int.class, int.class};
+    method(MapOutputTracker.class, Iterator.class, "getMapSizesByExecutorId", range);
+    method(MapOutputTracker.class, MapSizesByExecutorId.class, "getPushBasedShuffleMapSizesByExecutorId", range);
+    MapSizesByExecutorId.class.getConstructor(Iterator.class, boolean.class);
+    method(ShuffleDependency.class, boolean.class, "isShuffleMergeFinalizedMarked");
+    method(SortShuffleManager$.class, boolean.class, "canUseBatchFetch", int.class, int.class, TaskContext.class);
+    method(BlockManager.class, BlockStoreClient.class, "blockStoreClient");
+    method(TaskMetrics.class, void.class, "mergeShuffleReadMetrics");
+    SerializerManager.class.getConstructor(Serializer.class, SparkConf.class);
+    method(SerializerManager.class, InputStream.class, "wrapStream", BlockId.class, InputStream.class);
+    method(SerializerManager.class, InputStream.class, "wrapForEncryption", InputStream.class);
+    BlockStoreShuffleReader.class.getConstructor(
+        BaseShuffleHandle.class, Iterator.class, TaskContext.class, ShuffleReadMetricsReporter.class,
+        SerializerManager.class, BlockManager.class, MapOutputTracker.class, boolean.class);
+    ShuffleBlockFetcherIterator.class.getConstructor(
+        TaskContext.class, BlockStoreClient.class, BlockManager.class, MapOutputTracker.class, Iterator.class,
+        Function2.class, long.class, int.class, int.class, long.class, int.class, boolean.class, boolean.class,
+        boolean.class, String.class, ShuffleReadMetricsReporter.class, boolean.class, Clock.class);
+    method(ShuffleBlockFetcherIterator.class, Iterator.class, "toCompletionIterator");
+  }
+
+  private static void sqlRows() throws ReflectiveOperationException {
+    Class<?> serializer;
+    try {
+      serializer = Class.forName(SparkVersions.ROW_SERIALIZER, false, Probe.class.getClassLoader());
+    } catch (ClassNotFoundException sparkSqlIsAbsent) {
+      return;
+    }
+    field(serializer, "int", SparkVersions.FIELD_COUNT);
+    Class<?> metric = field(serializer, "org.apache.spark.sql.execution.metric.SQLMetric", SparkVersions.DATA_SIZE);
+    method(metric, void.class, "add", long.class);
+  }
+
+  private static void method(Class<?> owner, Class<?> result, String name, Class<?>... parameters)
+      throws ReflectiveOperationException {
+    MethodHandles.lookup().findVirtual(owner, name, methodType(result, parameters));
+  }
+
+  private static Class<?> field(Class<?> owner, String type, String name) throws NoSuchFieldException {
+    Class<?> found = owner.getDeclaredField(name).getType();
+    if (!found.getName().equals(type)) {
+      throw new NoSuchFieldException(name + " of type " + type);
+    }
+    return found;
+  }
+}
