@@ -45,6 +45,10 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
         <configuration>
+          <compileSourceRoots>
+            <root>${project.basedir}/src/main/java</root>
+            <root>${project.basedir}/src/stubs/java</root>
+          </compileSourceRoots>
           <release>8</release>
           <proc>none</proc>
           <compilerArgs>
@@ -56,7 +60,14 @@
       </plugin>
       <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
       <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
-      <plugin><artifactId>maven-jar-plugin</artifactId><version>3.4.1</version></plugin>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.1</version>
+        <configuration>
+          <!-- The stubs must not hide Spark's real classes. -->
+          <excludes><exclude>org/apache/spark/sql/**</exclude></excludes>
+        </configuration>
+      </plugin>
     </plugins>
   </build>
 </project>

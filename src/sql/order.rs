@@ -15,6 +15,8 @@
 //! Integers drop their leading bytes because the sort holds only a key's first ten bytes beside its pointer.
 //! Three typical integers fit there, and the sort then never has to visit the row.
 
+use std::collections::HashSet;
+
 use super::row::{Row, Value, unscaled};
 use super::{KeyColumn, RowKey};
 use crate::Result;
@@ -50,9 +52,18 @@ impl RowKeyEncoder {
     /// An encoder of `key`.
     pub fn new(mut key: RowKey) -> Self {
         // A column that comes again decides nothing. Leaving it out keeps a key within `room_for`.
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         key.columns.retain(|column| seen.insert(column.field));
         Self { key }
+    }
+
+    /// An encoder that gives the same bytes as `new(key)`, for rows whose fields are just the key's columns.
+    pub(super) fn of_keys_alone(key: RowKey) -> Self {
+        let mut seen = HashSet::new();
+        let fields = key.columns.len();
+        let first_uses = key.columns.into_iter().enumerate().filter(|(_, column)| seen.insert(column.field));
+        let columns = first_uses.map(|(field, column)| KeyColumn { field, ..column });
+        Self { key: RowKey::new(fields, columns).expect("each column has a field") }
     }
 
     /// The spare capacity with which encoding a row of `row_len` bytes does not grow a vector.

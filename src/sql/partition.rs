@@ -1,6 +1,6 @@
 //! The partitions of a batch of rows, as Spark SQL's exchange assigns them.
 
-use super::batch::take_row;
+use super::batch::{PREFIX, take_row};
 use super::hash::hash_key;
 use super::{RowKey, RowKeyEncoder};
 use crate::error::check_range;
@@ -36,9 +36,15 @@ impl RowPartitioner {
 
     /// Sends a row to the first partition whose bound is not below its key, or else to the one after those.
     ///
-    /// `bounds` are in rising order, and are keys from an encoder of the same types and directions.
-    pub fn range(encoder: RowKeyEncoder, bounds: Vec<Vec<u8>>) -> Self {
-        Self(Scheme::Range { encoder, bounds: Bounds::new(bounds), key: vec![] })
+    /// `bounds` is a batch of rows in rising order. Their fields are the key's columns, and no others.
+    pub fn range(key: RowKey, mut bounds: &[u8]) -> Result<Self> {
+        let (bound_encoder, mut keys) = (RowKeyEncoder::of_keys_alone(key.clone()), vec![]);
+        while !bounds.is_empty() {
+            let mut bound = vec![];
+            bound_encoder.encode(&take_row(&mut bounds)?[PREFIX..], &mut bound)?;
+            keys.push(bound);
+        }
+        Ok(Self(Scheme::Range { encoder: RowKeyEncoder::new(key), bounds: Bounds::new(keys), key: vec![] }))
     }
 
     /// Deals rows out in turn. As in Spark, the first goes to the partition after `position`.

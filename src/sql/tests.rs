@@ -223,9 +223,11 @@ fn a_row_goes_to_the_first_range_whose_bound_is_not_below_it() {
         let table = Table::random(&mut Rng::new(seed), 100);
         let mut bounds = table.rows[..20].to_vec();
         bounds.sort_by(|a, b| compare_rows(a, b, &table.columns));
-        let keys = bounds.iter().map(|bound| table.encoded(bound)).collect();
+        let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
+        let key_of = |row: &[Model]| table.columns.iter().map(|it| row[it.field].clone()).collect::<Vec<_>>();
+        let keys: Vec<_> = bounds.iter().flat_map(|bound| framed(&key_of(bound), &types)).collect();
         let (batch, mut placed) = (table.batch(), vec![]);
-        RowPartitioner::range(RowKeyEncoder::new(table.key()), keys).partition(&batch, &mut placed).unwrap();
+        RowPartitioner::range(table.key(), &keys).unwrap().partition(&batch, &mut placed).unwrap();
         let below =
             |row| bounds.iter().filter(|bound| compare_rows(bound, row, &table.columns).is_lt()).count();
         let expected: Vec<_> = table.rows.iter().map(|row| below(row) as u32).collect();
@@ -252,7 +254,7 @@ fn damaged_rows_are_errors_and_never_panics() {
         let mut batch = table.batch();
         let at = rng.word() as usize % batch.len();
         batch[at] = pick(&mut rng, &[0, 1, 0x7F, 0xFF]);
-        let by_range = RowPartitioner::range(RowKeyEncoder::new(table.key()), vec![]);
+        let by_range = RowPartitioner::range(table.key(), &[]).unwrap();
         for mut partitioner in [RowPartitioner::hash(table.key(), 3).unwrap(), by_range] {
             if let Err(error) = partitioner.partition(&batch, &mut vec![]) {
                 assert!(matches!(error, Error::InvalidArgument(_)));

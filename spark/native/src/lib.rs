@@ -8,6 +8,7 @@ mod exception;
 mod handles;
 mod memory;
 mod read;
+mod sql;
 mod write;
 
 use jni::EnvUnowned;

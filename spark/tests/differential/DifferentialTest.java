@@ -29,6 +29,8 @@ public class DifferentialTest {
 
   static {
     KINDS.put("exchange", ExchangeJobs::draw);
+    KINDS.put("partition", KeyJobs::drawPartitioning);
+    KINDS.put("sort", KeyJobs::drawSort);
   }
 
   private static final int CLUSTER_EVERY = 20;

@@ -9,17 +9,26 @@ import org.apache.logging.log4j.core.Logger;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
 import org.apache.logging.log4j.core.config.Property;
 
-/** Hears what the manager logs. */
+/** Hears what one class logs, by default the manager. */
 final class Log extends AbstractAppender implements AutoCloseable {
   final List<String> lines = new CopyOnWriteArrayList<>();
-  private final Logger logger = (Logger) LogManager.getLogger(App.MANAGER);
+  private final Logger logger;
 
   Log() {
+    this(App.MANAGER);
+  }
+
+  Log(String loggingClass) {
     super("test", null, null, false, Property.EMPTY_ARRAY);
+    logger = (Logger) LogManager.getLogger(loggingClass);
     start();
     logger.addAppender(this);
     logger.setAdditive(false);
     logger.setLevel(Level.INFO);
+  }
+
+  long count(String text) {
+    return lines.stream().filter(line -> line.contains(text)).count();
   }
 
   @Override

@@ -21,6 +21,8 @@ pub struct SpillMetrics {
     pub sort_time: Duration,
     /// Time spent writing runs, and in the extra merges.
     pub spill_time: Duration,
+    /// The most memory that was held until the input ended. For several parts, it is the sum of theirs.
+    pub peak_memory_bytes: u64,
 }
 
 impl std::ops::Add for SpillMetrics {
@@ -29,6 +31,7 @@ impl std::ops::Add for SpillMetrics {
     fn add(self, other: Self) -> Self {
         Self {
             records: self.records + other.records,
+            peak_memory_bytes: self.peak_memory_bytes + other.peak_memory_bytes,
             spills: self.spills + other.spills,
             spilled_bytes: self.spilled_bytes + other.spilled_bytes,
             extra_merges: self.extra_merges + other.extra_merges,

@@ -93,7 +93,6 @@ impl MapWriter {
     /// Writes entries of a partition and a row, where each row starts with its big-endian length.
     ///
     /// The row checksums and all byte counts follow from this call. It may walk `entries` twice.
-    #[allow(dead_code, reason = "the exchange is about to call it")]
     pub(crate) fn write<'a>(&self, entries: impl Iterator<Item = (u32, &'a [u8])> + Clone) -> Result<()> {
         let mut open = self.lock();
         let Open { sink, block, batch_size, .. } = open.as_mut().ok_or(Failure::NotOpen)?;

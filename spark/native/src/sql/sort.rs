@@ -1,0 +1,118 @@
+//! The sort, for `NativeSorter.java`.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use jni::EnvUnowned;
+use jni::objects::{JByteArray, JClass, JIntArray, JLongArray, JObjectArray, JString};
+use jni::sys::{jint, jlong};
+use tungsten::Sorter;
+use tungsten::sql::{RowKeyEncoder, RowOrder, RowSorter, SortedRows};
+
+use super::batch::{receive, send};
+use super::key::Codes;
+use crate::exception::{Failure, guarded};
+use crate::handles::Handles;
+use crate::memory::{TASKS, spill_folders};
+
+static SORTS: Handles<Sort> = Handles::new();
+
+/// Spills go through the task's memory, and never wait for this lock.
+struct Sort(Mutex<Phase>);
+
+#[derive(Default)]
+enum Phase {
+    Filling(Box<RowSorter>),
+    Reading(Box<SortedRows>),
+    #[default]
+    Closed,
+}
+
+impl Sort {
+    fn lock(&self) -> MutexGuard<'_, Phase> {
+        // After a panic the task has failed, and all that follows is `close`.
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_open<'a>(
+    mut env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    task: jlong,
+    key: JIntArray<'a>,
+    spill_after_records: jlong,
+    folders: JObjectArray<'a, JString<'a>>,
+) -> jlong {
+    guarded(&mut env, |env| {
+        let order = if key.is_null() {
+            RowOrder::Content
+        } else {
+            RowOrder::Key(RowKeyEncoder::new(Codes::new(env, &key)?.key()?))
+        };
+        let mut settings = Sorter::builder().spill_after_records(spill_after_records as u64);
+        for folder in spill_folders(env, &folders)? {
+            settings = settings.temp_dir(folder);
+        }
+        let sorter = RowSorter::new(&*TASKS.get(task)?, order, &settings)?;
+        Ok(SORTS.insert(Sort(Mutex::new(Phase::Filling(Box::new(sorter))))))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_write<'a>(
+    mut env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    sort: jlong,
+    rows: JByteArray<'a>,
+    offset: jint,
+    len: jint,
+) -> jint {
+    guarded(&mut env, |env| {
+        receive(env, &rows, offset, len, |batch| match &mut *SORTS.get(sort)?.lock() {
+            Phase::Filling(sorter) => Ok(sorter.write_batch(batch).map(|()| len)?),
+            _ => Err(Failure::NotOpen),
+        })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_read<'a>(
+    mut env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    sort: jlong,
+    rows: JByteArray<'a>,
+) -> jint {
+    guarded(&mut env, |env| {
+        let sort = SORTS.get(sort)?;
+        let mut phase = sort.lock();
+        *phase = match std::mem::take(&mut *phase) {
+            Phase::Filling(sorter) => Phase::Reading(Box::new(sorter.finish()?)),
+            later => later,
+        };
+        let Phase::Reading(sorted) = &mut *phase else { return Err(Failure::NotOpen) };
+        send(env, &rows, |batch| Ok(sorted.next_batch(batch)?))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_close<'a>(
+    mut env: EnvUnowned<'a>,
+    _: JClass<'a>,
+    sort: jlong,
+    figures: JLongArray<'a>,
+) {
+    guarded(&mut env, |env| {
+        let phase = SORTS.remove(sort).map(|sort| std::mem::take(&mut *sort.lock()));
+        if let Some(Phase::Reading(sorted)) = phase {
+            let metrics = sorted.metrics();
+            let values = [
+                metrics.records,
+                metrics.sort_time.as_nanos() as u64,
+                metrics.peak_memory_bytes,
+                metrics.spilled_bytes,
+            ];
+            figures.set_region(env, 0, &values.map(|value| value as i64))?;
+        }
+        Ok(())
+    })
+}

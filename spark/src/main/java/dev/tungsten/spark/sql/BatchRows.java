@@ -1,0 +1,57 @@
+package dev.tungsten.spark.sql;
+
+import java.io.IOException;
+import java.util.NoSuchElementException;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.unsafe.Platform;
+
+/** The rows of a native operator, which makes them a batch at a time. As in Spark, a row is valid until `hasNext`. */
+abstract class BatchRows extends RowSource {
+  private final byte[] batch = new byte[RowSink.MAX_BATCH];
+  private final UnsafeRow row;
+  private int next;
+  private int end;
+
+  BatchRows(int fields) {
+    row = new UnsafeRow(fields);
+  }
+
+  /** Puts the next rows, none of them large, at the start of the array. Returns their bytes, or 0 from the end on. */
+  abstract int fill(byte[] batch) throws IOException;
+
+  @Override
+  public final boolean hasNext() {
+    return next < end || refill();
+  }
+
+  @Override
+  public final InternalRow next() {
+    if (!hasNext()) {
+      throw new NoSuchElementException();
+    }
+    int size = RowBatcher.lengthAt(batch, next);
+    row.pointTo(batch, (long) Platform.BYTE_ARRAY_OFFSET + next + RowSink.PREFIX, size);
+    next += RowSink.PREFIX + size;
+    return row;
+  }
+
+  @Override
+  void drainTo(RowSink sink) throws IOException {
+    while (hasNext()) {
+      sink.addBatch(batch, next, end - next);
+      next = end;
+    }
+  }
+
+  private boolean refill() {
+    next = 0;
+    end = 0;
+    try {
+      end = fill(batch);
+    } catch (IOException e) {
+      Platform.throwException(e);
+    }
+    return end > 0;
+  }
+}

@@ -1,0 +1,28 @@
+package dev.tungsten.spark.sql;
+
+import java.util.EnumSet;
+import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.UserDefinedType;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
+
+/** Copies one column of Spark's column batches into one field of many rows. */
+interface ColumnWriter {
+  /** Starts on the first {@code count} rows in {@code selected}, and adds their variable-length bytes to {@code sizes}. */
+  void load(ColumnarBatch batch, int[] selected, int count, long[] sizes);
+
+  /** Fills the field in all of {@code rows}, from the selected row {@code first} on. */
+  void write(int[] selected, int first, RowBuffer rows);
+
+  static boolean takes(DataType type) {
+    DataTypes.Layout layout = DataTypes.layout(type);
+    boolean flat = EnumSet.range(DataTypes.Layout.BYTE, DataTypes.Layout.DOUBLE).contains(layout) || layout == DataTypes.Layout.BYTES;
+    return flat && !(type instanceof UserDefinedType);
+  }
+
+  static ColumnWriter of(BoundReference column, int field) {
+    return DataTypes.layout(column.dataType()) == DataTypes.Layout.BYTES
+        ? new BytesColumnWriter(column, field)
+        : new FixedColumnWriter(column, field);
+  }
+}

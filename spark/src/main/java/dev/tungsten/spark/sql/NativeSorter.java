@@ -1,0 +1,76 @@
+package dev.tungsten.spark.sql;
+
+import dev.tungsten.spark.jni.Native;
+import dev.tungsten.spark.memory.NativeExecutor;
+import dev.tungsten.spark.memory.NativeTask;
+import java.io.IOException;
+import java.util.Optional;
+import org.apache.spark.TaskContext;
+
+/** One native sort: it takes batches, and is then read. */
+final class NativeSorter extends BatchRows {
+  /** What a closed sort reports. */
+  static final class Figures {
+    long rows;
+    long sortNanos;
+    long peakMemory;
+    long spilledBytes;
+  }
+
+  private final NativeTask task;
+  private final long handle;
+  private volatile boolean closed;
+
+  private NativeSorter(NativeTask task, int[] key, int fields, long spillAfterRecords) throws IOException {
+    super(fields);
+    this.task = task;
+    handle = task.call(() -> open(task.handle(), key, spillAfterRecords, task.spillFolders()));
+  }
+
+  /** A sorter by {@link Keys#codes}, or by content if {@code key} is null. There is none if the task cannot have one. */
+  static Optional<NativeSorter> open(TaskContext context, int[] key, int fields, long spillAfterRecords)
+      throws IOException {
+    if (NativeExecutor.obstacle().isPresent() || NativeExecutor.get().settings.encrypted) {
+      return Optional.empty();
+    }
+    long spillAfter = Math.min(spillAfterRecords, NativeExecutor.get().settings.spillAfterRecords);
+    try {
+      return Optional.of(new NativeSorter(NativeTask.of(context), key, fields, spillAfter));
+    } catch (Native.BudgetTooSmall e) {
+      return Optional.empty();
+    }
+  }
+
+  void add(byte[] rows, int offset, int length) throws IOException {
+    task.call(() -> write(handle, rows, offset, length));
+  }
+
+  @Override
+  int fill(byte[] batch) throws IOException {
+    return closed ? 0 : (int) task.call(() -> read(handle, batch));
+  }
+
+  /** Frees the memory and the spills. The figures are zeros unless the sort was read and is closed for the first time. */
+  Figures close() {
+    closed = true;
+    long[] values = new long[4];
+    close(handle, values);
+    Figures figures = new Figures();
+    figures.rows = values[0];
+    figures.sortNanos = values[1];
+    figures.peakMemory = values[2];
+    figures.spilledBytes = values[3];
+    return figures;
+  }
+
+  /** Waits for the sorter's minimum memory. */
+  private static native long open(long task, int[] key, long spillAfterRecords, String[] spillFolders)
+      throws IOException;
+
+  private static native int write(long sorter, byte[] rows, int offset, int length) throws IOException;
+
+  /** The first call ends the input. */
+  private static native int read(long sorter, byte[] batch) throws IOException;
+
+  private static native void close(long sorter, long[] figures);
+}

@@ -1,0 +1,69 @@
+package dev.tungsten.spark.sql;
+
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.apache.spark.sql.catalyst.rules.Rule;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.sql.internal.SQLConf;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import scala.runtime.AbstractFunction1;
+
+/** Puts our nodes in the place of Spark's, and logs the reason for each that stays. */
+final class ReplaceOperators extends Rule<SparkPlan> {
+  private static final Logger LOG = LoggerFactory.getLogger(ReplaceOperators.class);
+
+  @Override
+  public SparkPlan apply(SparkPlan plan) {
+    return isOn("spark.tungsten.enabled") ? replaceFromLeavesUp(plan) : plan;
+  }
+
+  private static SparkPlan replaceFromLeavesUp(SparkPlan plan) {
+    SparkPlan node =
+        plan.mapChildren(
+            new AbstractFunction1<SparkPlan, SparkPlan>() {
+              @Override
+              public SparkPlan apply(SparkPlan child) {
+                return replaceFromLeavesUp(child);
+              }
+            });
+    // A subclass is ours already, or another plug-in's.
+    if (node.getClass() == SortExec.class) {
+      SortExec sort = (SortExec) node;
+      return replace(node, "sort", () -> TungstenSortExec.obstacle(sort), () -> TungstenSortExec.of(sort));
+    } else if (node.getClass() == ShuffleExchangeExec.class) {
+      ShuffleExchangeExec exchange = (ShuffleExchangeExec) node;
+      return replace(
+          node, "exchange", () -> TungstenExchangeExec.obstacle(exchange), () -> TungstenExchangeExec.of(exchange));
+    }
+    return node;
+  }
+
+  private static SparkPlan replace(
+      SparkPlan node, String operator, Supplier<Optional<String>> obstacle, Supplier<SparkPlan> ours) {
+    String setting = "spark.tungsten.sql." + operator + ".enabled";
+    try {
+      Optional<String> reason = isOn(setting) ? obstacle.get() : Optional.of(setting + " is false");
+      if (!reason.isPresent()) {
+        SparkPlan replacement = ours.get();
+        // Adaptive execution finds a node's logical plan by a tag.
+        replacement.copyTagsFrom(node);
+        return replacement;
+      }
+      LOG.info("{} stays with Spark: {}", node.nodeName(), reason.get());
+    } catch (LinkageError e) {
+      LOG.warn("{} stays with Spark: Tungsten does not know this version of it ({})", node.nodeName(), e.toString());
+    }
+    return node;
+  }
+
+  private static boolean isOn(String setting) {
+    String value = SQLConf.get().getConfString(setting, "true").trim();
+    if (!value.equalsIgnoreCase("true") && !value.equalsIgnoreCase("false")) {
+      throw new IllegalArgumentException(setting + " must be true or false, not " + value);
+    }
+    return Boolean.parseBoolean(value);
+  }
+}

@@ -1,0 +1,172 @@
+package dev.tungsten.spark.sql;
+
+import dev.tungsten.spark.versions.Scala;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.RowOrdering$;
+import org.apache.spark.sql.catalyst.expressions.SortOrder;
+import org.apache.spark.sql.execution.SortExec;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import scala.collection.Iterator;
+import scala.collection.immutable.Map;
+
+/**
+ * The plan node `TungstenSort`. It extends Spark's, so every rule that looks for a sort still finds it.
+ *
+ * <p>Spark copies a node through its one public constructor, whose first parameter differs between Scala's versions.
+ * So there is a subclass for each.
+ */
+public abstract class TungstenSortExec extends SortExec {
+  private static final long serialVersionUID = 1;
+
+  private Map<String, SQLMetric> metrics;
+  /** The running sort, in a task's copy of this node. */
+  private transient SortedRows rows;
+
+  private TungstenSortExec(scala.collection.Seq<SortOrder> order, boolean global, SparkPlan child, int spillEvery) {
+    super(order, global, child, spillEvery);
+  }
+
+  private TungstenSortExec(
+      scala.collection.immutable.Seq<SortOrder> order, boolean global, SparkPlan child, int spillEvery) {
+    super(order, global, child, spillEvery);
+  }
+
+  /** Why a sort must stay with Spark, if it must. */
+  static Optional<String> obstacle(SortExec sort) {
+    return Keys.obstacle(orderOf(sort));
+  }
+
+  static TungstenSortExec of(SortExec sort) {
+    return like(sort, sort.child());
+  }
+
+  private static TungstenSortExec like(SortExec sort, SparkPlan child) {
+    Class<? extends TungstenSortExec> type = Scala.IS_2_12 ? Scala212.class : Scala213.class;
+    return Scala.construct(type, sort.productElement(0), sort.global(), child, sort.testSpillFrequency());
+  }
+
+  private static List<SortOrder> orderOf(SortExec sort) {
+    return Scala.list(sort, "sortOrder");
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    // The metrics must exist on the driver, before a task gets its copy of this node.
+    metrics();
+    Keys keys = new Keys(orderOf(this), Expressions.output(child()));
+    int fields = Expressions.output(child()).size();
+    return new OperatorRDD<InternalRow, InternalRow>(
+        RowSource.execute(child()), InternalRow.class, (input, context) -> sort(input.get(), keys, fields, context));
+  }
+
+  private SortedRows sort(Iterator<InternalRow> input, Keys keys, int fields, TaskContext context) {
+    SortedRows.Order order =
+        new SortedRows.Order() {
+          @Override
+          public Keys keys() {
+            return keys;
+          }
+
+          @Override
+          public UnsafeExternalRowSorter sparksSorter() {
+            return createSorter();
+          }
+
+          @Override
+          public Comparator<InternalRow> comparator() {
+            return Scala.call(RowOrdering$.MODULE$, "create", productElement(0), Scala.seq(Expressions.output(child())));
+          }
+        };
+    long spillAfter = testSpillFrequency() > 0 ? testSpillFrequency() : Long.MAX_VALUE;
+    rows = new SortedRows(input, fields, order, spillAfter, context, report -> record(report, context));
+    return rows;
+  }
+
+  private void record(SortedRows.Report report, TaskContext context) {
+    longMetric(Nodes.NATIVE_ROWS).add(report.nativeRows);
+    longMetric("sortTime").add(report.sortMillis);
+    longMetric("peakMemory").add(report.peakMemory);
+    longMetric("spillSize").add(report.spillSize);
+    context.taskMetrics().incPeakExecutionMemory(report.peakMemory);
+  }
+
+  /** A merge join calls this in its task, as soon as it needs no more rows. */
+  @Override
+  public void cleanupResources() {
+    if (rows != null) {
+      rows.close();
+    }
+    super.cleanupResources();
+  }
+
+  /** The rows come in batches from native code, so generated code would gain nothing by including this node. */
+  @Override
+  public boolean supportCodegen() {
+    return false;
+  }
+
+  @Override
+  public synchronized Map<String, SQLMetric> metrics() {
+    if (metrics == null) {
+      metrics = Nodes.withNativeRows(super.metrics(), this, "number of rows sorted natively");
+    }
+    return metrics;
+  }
+
+  @Override
+  public String nodeName() {
+    return "TungstenSort";
+  }
+
+  @Override
+  public SortExec withNewChildInternal(SparkPlan child) {
+    return like(this, child);
+  }
+
+  /** This node gives the result that Spark's gives, so each can stand for the other where plans are reused. */
+  @Override
+  public SparkPlan doCanonicalize() {
+    return super.withNewChildInternal(child()).canonicalized();
+  }
+
+  /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */
+  @Override
+  public boolean canEqual(Object other) {
+    return other instanceof TungstenSortExec;
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return canEqual(other) && super.equals(other);
+  }
+
+  @Override
+  public int hashCode() {
+    return super.hashCode();
+  }
+
+  /** The node under Scala 2.12. */
+  public static final class Scala212 extends TungstenSortExec {
+    private static final long serialVersionUID = 1;
+
+    public Scala212(scala.collection.Seq<SortOrder> order, boolean global, SparkPlan child, int spillEvery) {
+      super(order, global, child, spillEvery);
+    }
+  }
+
+  /** The node under Scala 2.13. */
+  public static final class Scala213 extends TungstenSortExec {
+    private static final long serialVersionUID = 1;
+
+    public Scala213(scala.collection.immutable.Seq<SortOrder> order, boolean global, SparkPlan child, int spillEvery) {
+      super(order, global, child, spillEvery);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package dev.tungsten.spark;
+
+import static dev.tungsten.spark.Plans.PLUGIN;
+import static dev.tungsten.spark.Plans.compare;
+import static dev.tungsten.spark.Plans.metric;
+import static dev.tungsten.spark.Plans.nodes;
+import static org.apache.spark.sql.functions.col;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.junit.Test;
+
+/** The sort and the exchange at run time: their quick paths, their memory and their metrics. */
+public class OperatorTest {
+  private static final String ROWS = "(SELECT id, xxhash64(id) AS k, repeat('x', 100) AS pad FROM range(0, 60000, 1, 2))";
+  private static final String RANKS = "SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY pad ORDER BY k) AS n FROM " + ROWS + ")";
+
+  private static volatile CountDownLatch sorted;
+
+  private static void assertNoMemoryIsHeld() {
+    assertEquals(0, App.manager().poolUsed());
+    assertEquals(0, SparkEnv.get().memoryManager().executionMemoryUsed());
+    assertEquals(List.of(), App.openSpills());
+  }
+
+  @Test
+  public void theMetricsAreSparksAndASpillShows() {
+    for (String memory : List.of("tungsten.memory=200m", "tungsten.memory=6m", App.offHeap("6m") + " buffer.pageSize=64k")) {
+      try (App app = App.tungsten(PLUGIN, App.PACKED, memory, "sql.shuffle.partitions=2")) {
+        Plans.Pair both = compare(app, RANKS);
+        assertEquals(60000, metric(both.ours(), "TungstenSort", "nativeRows"));
+        assertEquals(memory, !memory.contains("200m"), metric(both.ours(), "TungstenSort", "spillSize") > 4_000_000);
+        assertEquals(memory, memory.contains("200m"), metric(both.ours(), "TungstenSort", "peakMemory") > 60000 * 140);
+        for (String name : List.of("shuffleRecordsWritten", "recordsRead", "dataSize", "numPartitions")) {
+          var ours = nodes(both.ours(), "TungstenExchange").get(0);
+          List<org.apache.spark.sql.execution.SparkPlan> sparks = nodes(both.sparks(), "Exchange");
+          assertEquals(name, sparks.get(sparks.size() - 1).longMetric(name).value(), ours.longMetric(name).value());
+        }
+        assertNoMemoryIsHeld();
+      }
+    }
+  }
+
+  @Test
+  public void largeRowsAndTasksWithoutMemoryGoThroughSpark() {
+    String rows = "(SELECT id, id % 11 AS k, repeat('x', if(id % 500 = 3, 5000000, id % 50)) AS pad FROM range(0, 2000, 1, 2))";
+    for (String pool : List.of("8m", "16k")) {
+      try (App app = App.tungsten(PLUGIN, "tungsten.memory=" + pool, "sql.shuffle.partitions=3")) {
+        int small = pool.equals("8m") ? 1996 : 0;
+        assertEquals(small, metric(compare(app, "SELECT * FROM " + rows + " ORDER BY k, id").ours(), "TungstenSort", "nativeRows"));
+        for (String keys : List.of("", ", k", ", k + 1, pad")) {
+          String placed = "SELECT id, length(pad), spark_partition_id() FROM (SELECT /*+ REPARTITION(5" + keys + ") */ * FROM " + rows + ")";
+          Dataset<Row> query = compare(app, () -> app.sql.sql(placed).sortWithinPartitions("id")).ours();
+          assertEquals(1, nodes(query, "TungstenExchange").size());
+        }
+      }
+    }
+  }
+
+  @Test
+  public void columnBatchesGiveTheBytesThatSparksRowsHave() {
+    try (App app = App.tungsten(PLUGIN)) {
+      String columns =
+          "id, id % 2 = 0, tinyint(id % 200 - 100), smallint(-id), int(-id), float(-id), -id / 3, decimal(-id) / 7, cast(-id / 9 AS decimal(8, 2)),"
+              + " nullif(id % 4, 0), repeat('é', id % 9), nullif(string(id * id), '4'), binary(string(id % 3)), repeat('y', if(id = 77, 20000, id % 170))";
+      Dataset<Row> table = app.sql.sql("SELECT " + columns + " FROM range(0, 9000, 1, 1)");
+      table = table.toDF("id", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m");
+      for (String format : List.of("parquet", "orc")) {
+        String path = app.folder.resolve(format).toString();
+        table.write().format(format).save(path + "/part=p");
+        // A round robin sorts by the rows' bytes, so one wrong byte would move a row.
+        Plans.Pair both =
+            compare(app, () -> app.sql.read().format(format).load(path).where("i IS NOT NULL AND id % 5 != 0")
+                .repartition(7).selectExpr("*", "spark_partition_id()"));
+        assertEquals(5399, metric(both.ours(), "TungstenExchange", "nativeRows"));
+        for (String node : List.of("Filter", "ColumnarToRow")) {
+          assertEquals(metric(both.sparks(), node, "numOutputRows"), metric(both.ours(), node, "numOutputRows"));
+        }
+        var generatedCode = nodes(both.ours(), "TungstenExchange").get(0).children().head();
+        assertTrue("the generated code did not run", generatedCode.longMetric("pipelineTime").isZero());
+        compare(app, () -> app.sql.read().format(format).load(path).select("m", "d", "id").orderBy(col("d").plus(1), col("id")));
+      }
+    }
+  }
+
+  @Test
+  public void aLimitAnEarlyEndOfAJoinAndAKillFreeEverything() throws Exception {
+    try (App app = App.tungsten(PLUGIN, "tungsten.memory=6m sql.shuffle.partitions=1 sql.adaptive.enabled=false")) {
+      Dataset<Row> inOrder = app.sql.sql("SELECT * FROM " + ROWS).sortWithinPartitions("k");
+      assertEquals(3, inOrder.javaRDD().take(3).size());
+      assertNoMemoryIsHeld();
+
+      // The right side ends at once. What follows the join in its task must find the left side's memory free.
+      String join = "SELECT /*+ MERGE(a) */ a.id FROM " + ROWS + " a JOIN range(0, 2, 1, 2) b ON a.id = b.id";
+      List<Integer> spillsAfterTheJoin =
+          app.sql.sql(join).javaRDD().mapPartitions(rows -> {
+            rows.forEachRemaining(row -> {});
+            return List.of(App.openSpills().size()).iterator();
+          }).collect();
+      assertEquals(List.of(0), spillsAfterTheJoin);
+
+      sorted = new CountDownLatch(2);
+      MapFunction<Row, Long> waitForTheKill = row -> {
+        sorted.countDown();
+        while (!TaskContext.get().isInterrupted()) {
+          Thread.sleep(5);
+        }
+        return 0L;
+      };
+      CompletableFuture<?> job = CompletableFuture.runAsync(() -> inOrder.map(waitForTheKill, Encoders.LONG()).collectAsList());
+      sorted.await();
+      assertTrue(App.manager().poolUsed() > 0);
+      app.context.cancelAllJobs();
+      assertThrows(ExecutionException.class, job::get);
+      while (app.context.sc().statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
+        Thread.sleep(20);
+      }
+      assertNoMemoryIsHeld();
+    }
+  }
+}
