@@ -1,43 +1,139 @@
-//! Spark's `TaskMemoryManager` as a task's budget.
+//! The budget of a task that the native pool cannot serve alone: one with Spark's off-heap memory, or a barrier task.
+//!
+//! Spark's own writer keeps its fixed buffers outside the task's memory. If ours were inside, an operator that needs
+//! all of that memory would fail beside us and pass without us. So what cannot be spilled is charged to the pool, and
+//! what can is charged to Spark. Bytes are not tied to the account that granted them, and Spark is repaid first.
 
-use jni::objects::{Global, JObject};
-use jni::strings::JNIStr;
-use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
-use tungsten::Budget;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
+use tungsten::{Budget, CancelToken, MemoryManager, Reservation, TaskMemory};
+
+use super::off_heap::OffHeapAccount;
 use crate::exception::Result;
 
-pub(crate) struct SparkBudget {
-    jvm: JavaVM,
-    /// An `OffHeapConsumer`.
-    consumer: Global<JObject<'static>>,
-    expected_share: usize,
+/// How long a barrier task waits for the pool. The tasks that hold it may be waiting at the barrier for this one.
+const BARRIER_PATIENCE: Duration = Duration::from_secs(3);
+/// How long another task waits. Those that hold the pool may be waiting for Spark's memory, which this one holds.
+const PATIENCE: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(10);
+
+pub(super) struct SparkBudget {
+    pool: MemoryManager,
+    /// The task as a member of the pool.
+    member: TaskMemory,
+    off_heap: Option<OffHeapAccount>,
+    barrier: bool,
+    /// It is never locked across a call to Spark, which may call back.
+    held: Mutex<Held>,
+}
+
+struct Held {
+    of_pool: Reservation,
+    of_spark: usize,
 }
 
 impl SparkBudget {
-    pub(crate) fn new(env: &Env<'_>, consumer: &JObject<'_>, expected_share: usize) -> Result<Self> {
-        Ok(Self { jvm: env.get_java_vm()?, consumer: env.new_global_ref(consumer)?, expected_share })
+    pub(super) fn new(
+        pool: &MemoryManager,
+        cancel: CancelToken,
+        off_heap: Option<OffHeapAccount>,
+        barrier: bool,
+    ) -> Result<Self> {
+        let member = pool.task_builder().cancel_token(cancel).build();
+        let held = Mutex::new(Held { of_pool: member.reserve(0, "a task")?, of_spark: 0 });
+        Ok(Self { pool: pool.clone(), member, off_heap, barrier, held })
     }
 
-    /// The methods keep their exceptions on the Java side. If the call itself fails, nothing was granted.
-    fn call(&self, method: &JNIStr, bytes: usize) -> usize {
-        let bytes = JValue::Long(bytes.try_into().unwrap_or(i64::MAX));
-        let call =
-            |env: &mut Env<'_>| env.call_method(&self.consumer, method, jni_sig!("(J)J"), &[bytes])?.j();
-        self.jvm.attach_current_thread(call).unwrap_or(0) as usize
+    /// Moves all that is charged to Spark over to the pool, if the pool has room. After a spill, that is what could
+    /// not be spilled.
+    pub(super) fn move_to_pool(&self) {
+        let Some(off_heap) = &self.off_heap else { return };
+        let mut held = self.held();
+        if let Some(reservation) = self.free_in_pool(held.of_spark) {
+            held.of_pool.merge(reservation);
+            let moved = std::mem::take(&mut held.of_spark);
+            drop(held);
+            off_heap.release(moved);
+        }
+    }
+
+    /// Reserves only bytes that are free now, and so does not wait for other tasks.
+    fn free_in_pool(&self, bytes: usize) -> Option<Reservation> {
+        let free = self.pool.budget() - self.pool.used();
+        if bytes <= free { self.member.try_reserve(bytes).ok()? } else { None }
+    }
+
+    fn wait_for_pool(&self, bytes: usize) -> Option<Reservation> {
+        let deadline = Instant::now() + if self.barrier { BARRIER_PATIENCE } else { PATIENCE };
+        let could_fit = bytes + self.member.used() <= self.pool.budget();
+        while could_fit && Instant::now() < deadline && !self.member.cancel_token().is_cancelled() {
+            if let Some(reservation) = self.free_in_pool(bytes) {
+                return Some(reservation);
+            }
+            std::thread::sleep(POLL);
+        }
+        None
+    }
+
+    /// Keeps what the pool granted, and returns how many bytes that was.
+    fn keep(&self, granted: Option<Reservation>) -> usize {
+        granted.map_or(0, |reservation| {
+            let bytes = reservation.bytes();
+            self.held().of_pool.merge(reservation);
+            bytes
+        })
+    }
+
+    fn ask_spark(&self, bytes: usize) -> usize {
+        let granted = self.off_heap.as_ref().map_or(0, |off_heap| off_heap.acquire(bytes));
+        self.held().of_spark += granted;
+        granted
+    }
+
+    fn held(&self) -> MutexGuard<'_, Held> {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
+// An error of the pool counts as a refusal here. If it was a cancellation, the task's own token then reports it.
 impl Budget for SparkBudget {
     fn acquire(&self, bytes: usize) -> usize {
-        self.call(jni_str!("grant"), bytes)
+        match self.off_heap {
+            Some(_) => self.ask_spark(bytes),
+            None => self.keep(self.member.try_reserve(bytes).ok().flatten()),
+        }
+    }
+
+    /// A full pool is no reason to wait while Spark has memory. `move_to_pool` makes up for that later.
+    fn admit(&self, bytes: usize) -> usize {
+        if let Some(reservation) = self.free_in_pool(bytes) {
+            return self.keep(Some(reservation));
+        }
+        match self.ask_spark(bytes) {
+            0 => self.keep(self.wait_for_pool(bytes)),
+            granted => granted,
+        }
     }
 
     fn release(&self, bytes: usize) {
-        self.call(jni_str!("takeBack"), bytes);
+        let mut held = self.held();
+        let to_spark = bytes.min(held.of_spark);
+        held.of_spark -= to_spark;
+        let to_pool = held.of_pool.split(bytes - to_spark);
+        drop((held, to_pool));
+        if let Some(off_heap) = &self.off_heap {
+            off_heap.release(to_spark);
+        }
     }
 
     fn expected_share(&self) -> usize {
-        self.expected_share
+        self.off_heap
+            .as_ref()
+            .map_or_else(|| self.member.expected_share(), |off_heap| off_heap.expected_share)
+    }
+
+    fn is_over_share(&self) -> bool {
+        self.off_heap.is_none() && self.member.is_over_share()
     }
 }

@@ -1,21 +1,39 @@
 //! An executor's pool, and the one [`TaskMemory`] of each Spark task.
 
 mod budget;
+mod off_heap;
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use jni::objects::{JClass, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, EnvUnowned};
-use tungsten::{MemoryManager, TaskMemory, Tuning};
+use tungsten::{CancelToken, MemoryManager, TaskMemory, Tuning};
 
 use crate::exception::{Result, guarded};
 use crate::handles::Handles;
 use budget::SparkBudget;
+use off_heap::OffHeapAccount;
 
 static POOLS: Handles<MemoryManager> = Handles::new();
 /// By `NativeTask.handle()`. A task's writer and operators are all built on the same entry.
-pub(crate) static TASKS: Handles<TaskMemory> = Handles::new();
+pub(crate) static TASKS: Handles<Task> = Handles::new();
+
+/// A Spark task's memory, which it dereferences to.
+pub(crate) struct Task {
+    memory: TaskMemory,
+    /// `None` where the pool alone is the task's budget.
+    budget: Option<Arc<SparkBudget>>,
+}
+
+impl Deref for Task {
+    type Target = TaskMemory;
+
+    fn deref(&self) -> &TaskMemory {
+        &self.memory
+    }
+}
 
 /// The paths in what `NativeTask.spillFolders()` returns.
 pub(crate) fn spill_folders(
@@ -80,13 +98,18 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
     barrier: jboolean,
 ) -> jlong {
     guarded(&mut env, |env| {
-        let _ = barrier;
-        let mut task = POOLS.get(pool)?.task_builder();
-        if !consumer.is_null() {
-            let share = off_heap_bytes as usize / task_slots as usize;
-            task = task.charge_to(Arc::new(SparkBudget::new(env, &consumer, share)?));
+        let (pool, cancel) = (POOLS.get(pool)?, CancelToken::new());
+        let share = off_heap_bytes as usize / task_slots as usize;
+        let off_heap =
+            (!consumer.is_null()).then(|| OffHeapAccount::new(env, &consumer, share)).transpose()?;
+        let mut task = pool.task_builder().cancel_token(cancel.clone());
+        let mut budget = None;
+        if off_heap.is_some() || barrier {
+            task = task.charge_to(
+                budget.insert(Arc::new(SparkBudget::new(&pool, cancel, off_heap, barrier)?)).clone(),
+            );
         }
-        Ok(TASKS.insert(task.build()))
+        Ok(TASKS.insert(Task { memory: task.build(), budget }))
     })
 }
 
@@ -99,6 +122,7 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_spill(
     guarded(&mut env, |_| {
         if let Ok(task) = TASKS.get(task) {
             task.spill(usize::MAX)?;
+            task.budget.iter().for_each(|budget| budget.move_to_pool());
         }
         Ok(())
     })

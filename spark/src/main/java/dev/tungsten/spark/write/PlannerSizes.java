@@ -18,16 +18,16 @@ import org.apache.spark.storage.ShuffleBlockId;
  *
  * <p>Bytes that do not compress cost the same in both codecs, and of those that packed saves, Spark's codec keeps some
  * share. So an estimate is {@code packed + share * (plain - packed)}. The share is measured by decoding the first
- * blocks of some partitions and giving them to Spark's own codec. The largest partitions are measured one by one,
- * since a hot key compresses unlike the rest.
+ * blocks of some partitions and giving them to Spark's own codec. It depends on the data, so partitions are
+ * grouped by how well they packed and by whether they are large, and each group is measured by itself.
  */
 final class PlannerSizes {
   /** One plain byte in this many is sampled. A sampled byte costs about three times as much as a written one. */
   private static final int SAMPLED_ONE_IN = 256;
   private static final int MAX_SAMPLES = 64;
-  /** How many of the largest partitions may have a sample of their own, if they are this many times the mean. */
-  private static final int MAX_OUTLIERS = 4;
-  private static final int OUTLIER_FACTOR = 2;
+  private static final int RATIO_CLASSES = 8;
+  /** A partition of more than this many times the mean is likely to hold a hot key. */
+  private static final int LARGE_FACTOR = 2;
   /** Spark's codecs add headers, so even a partition that packed cannot shrink has this much for them to keep. */
   private static final int FRAMING = 64;
   /** Task threads last, and a decoder is too large to make for every small task. */
@@ -38,9 +38,6 @@ final class PlannerSizes {
   private final long[] packed;
   private final long[] plain;
   private final long[] offsets;
-  /** Totals of the samples since {@link #takeShare}: the bytes that packed saved, and those that Spark's codec kept. */
-  private long saved;
-  private long kept;
 
   private PlannerSizes(FileInputStream data, long[] packed, long[] plain) {
     this.data = data;
@@ -60,49 +57,40 @@ final class PlannerSizes {
   }
 
   private long[] estimate() throws IOException {
-    long[] sizes = new long[packed.length];
-    // The plain lengths of the partitions that have no estimate yet.
-    long[] rest = plain.clone();
-    long total = Arrays.stream(rest).sum();
-    long filled = Arrays.stream(rest).filter(length -> length > 0).count();
-    for (int outliers = 0; outliers < MAX_OUTLIERS && filled > 1; outliers++) {
-      int largest = indexOfLargest(rest);
-      if (rest[largest] <= OUTLIER_FACTOR * (total - rest[largest]) / (filled - 1)) {
-        break;
+    long meanPlain = Arrays.stream(plain).sum() / Math.max(1, Arrays.stream(plain).filter(bytes -> bytes > 0).count());
+    Group[] groups = new Group[2 * RATIO_CLASSES];
+    Group[] groupOf = new Group[packed.length];
+    for (int partition = 0; partition < packed.length; partition++) {
+      if (packed[partition] > 0) {
+        int kind = 2 * ratioClass(partition) + (plain[partition] > LARGE_FACTOR * meanPlain ? 1 : 0);
+        groups[kind] = groups[kind] == null ? new Group() : groups[kind];
+        groupOf[partition] = groups[kind];
+        groups[kind].add(plain[partition]);
       }
-      sample(largest);
-      sizes[largest] = size(largest, takeShare());
-      total -= rest[largest];
-      rest[largest] = 0;
-      filled--;
     }
-    if (filled > 0) {
-      sampleEvenly(rest, total, Math.min(total / filled, BlockDecoder.MAX_BLOCK));
+    for (int partition = 0; partition < packed.length; partition++) {
+      if (groupOf[partition] != null && groupOf[partition].isSampledWithin(plain[partition])) {
+        sample(partition, groupOf[partition]);
+      }
     }
-    double share = takeShare();
-    for (int partition = 0; partition < rest.length; partition++) {
-      if (rest[partition] > 0) {
-        sizes[partition] = size(partition, share);
+    long[] sizes = new long[packed.length];
+    for (int partition = 0; partition < packed.length; partition++) {
+      Group group = groupOf[partition];
+      if (group != null) {
+        double share = (double) group.kept / group.saved;
+        sizes[partition] = packed[partition] + Math.round(share * saving(plain[partition], packed[partition]));
       }
     }
     return sizes;
   }
 
-  /** Samples the partitions that lie at even steps through {@code lengths}, so each in proportion to its bytes. */
-  private void sampleEvenly(long[] lengths, long total, long bytesPerSample) throws IOException {
-    long step = total / Math.max(1, Math.min(total / SAMPLED_ONE_IN / bytesPerSample, MAX_SAMPLES));
-    long untilSample = step / 2;
-    for (int partition = 0; partition < lengths.length; partition++) {
-      untilSample -= lengths[partition];
-      if (untilSample < 0) {
-        sample(partition);
-        untilSample = Math.floorMod(untilSample, step);
-      }
-    }
+  /** The power of two by which packed shrank a partition. */
+  private int ratioClass(int partition) {
+    return Math.min(Long.SIZE - Long.numberOfLeadingZeros(plain[partition] / packed[partition] / 2), RATIO_CLASSES - 1);
   }
 
-  /** Adds a partition's first block, or its first few if they are small, to the totals. */
-  private void sample(int partition) throws IOException {
+  /** Adds a partition's first block, or its first few if they are small, to its group's totals. */
+  private void sample(int partition, Group group) throws IOException {
     BlockDecoder decoder = DECODER.get();
     data.getChannel().position(offsets[partition]);
     InputStream stored = sparks.wrapForEncryption(new LimitedInputStream(data, packed[partition]));
@@ -121,31 +109,42 @@ final class PlannerSizes {
     try (OutputStream codec = sparks.wrapForCompression(new ShuffleBlockId(0, 0, partition), compressed)) {
       codec.write(decoder.array, decoder.output(), decoder.produced());
     }
-    saved += saving(decoder.produced(), consumed);
-    kept += compressed.bytes - consumed;
-  }
-
-  private double takeShare() {
-    double share = (double) kept / saved;
-    kept = 0;
-    saved = 0;
-    return share;
-  }
-
-  private long size(int partition, double share) {
-    return packed[partition] + Math.round(share * saving(plain[partition], packed[partition]));
+    group.saved += saving(decoder.produced(), consumed);
+    group.kept += compressed.bytes - consumed;
   }
 
   private static long saving(long plain, long packed) {
     return Math.max(plain - packed, 0) + FRAMING;
   }
 
-  private static int indexOfLargest(long[] values) {
-    int largest = 0;
-    for (int index = 1; index < values.length; index++) {
-      largest = values[index] > values[largest] ? index : largest;
+  /** Partitions that are alike. Its samples lie at even steps through their plain bytes, and there is at least one. */
+  private static final class Group {
+    /** Over its samples: the bytes that packed saved, and those of them that Spark's codec kept. */
+    long saved;
+    long kept;
+
+    private long bytes;
+    private int partitions;
+    private long step;
+    private long untilSample;
+
+    void add(long plainBytes) {
+      bytes += plainBytes;
+      partitions++;
     }
-    return largest;
+
+    /** Walks over the next partition, once all have been added, and returns whether a step ends inside it. */
+    boolean isSampledWithin(long plainBytes) {
+      if (step == 0) {
+        long bytesPerSample = Math.min(bytes / partitions, BlockDecoder.MAX_BLOCK);
+        step = bytes / Math.max(1, Math.min(bytes / SAMPLED_ONE_IN / bytesPerSample, MAX_SAMPLES));
+        untilSample = step / 2;
+      }
+      untilSample -= plainBytes;
+      boolean sampled = untilSample < 0;
+      untilSample = sampled ? Math.floorMod(untilSample, step) : untilSample;
+      return sampled;
+    }
   }
 
   private static final class ByteCount extends OutputStream {
