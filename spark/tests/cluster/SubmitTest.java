@@ -53,7 +53,7 @@ public class SubmitTest {
       Thread.currentThread().interrupt();
       assertEquals(java.util.Optional.empty(), NativeLibrary.load());
       assertTrue(Thread.interrupted());
-      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, 0, false);
+      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, 0, false, false);
       long writer =
           Native.openWriter(task, 7, arguments[1], 1, "CRC32C", 50_000, 1L << 40, false, folder, true, false, Batch.SIZE);
       Batch batch = new Batch(bytes -> Native.write(writer, bytes));
@@ -64,7 +64,7 @@ public class SubmitTest {
       batch.flush();
       long[] checksums = new long[7];
       long[] figures = new long[6];
-      Native.finish(writer, folder[0] + "/data", new long[7], checksums, null, figures);
+      Native.finish(writer, folder[0] + "/data", null, new long[7], checksums, null, figures);
       System.out.println("rows: " + figures[5] + java.util.Arrays.toString(checksums));
     }
   }

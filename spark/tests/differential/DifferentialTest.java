@@ -31,6 +31,7 @@ public class DifferentialTest {
     KINDS.put("exchange", ExchangeJobs::draw);
     KINDS.put("partition", KeyJobs::drawPartitioning);
     KINDS.put("sort", KeyJobs::drawSort);
+    KINDS.put("rdd", RddJobs::draw);
   }
 
   private static final int CLUSTER_EVERY = 20;

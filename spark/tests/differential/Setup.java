@@ -28,6 +28,8 @@ final class Setup {
     drawMemory(dice);
     drawFormat(dice);
     drawPlanning(dice);
+    maybe(dice, common, "io.encryption.enabled", "true");
+    maybe(dice, common, "serializer.objectStreamReset", "1", "7", "-1");
   }
 
   /** The jar is always on the class path. These settings give tasks a second copy of its classes. */

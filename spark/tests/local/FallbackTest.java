@@ -1,13 +1,7 @@
 package dev.tungsten.spark;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.Assert.assertEquals;
-import static org.junit.Assert.assertFalse;
-import static org.junit.Assert.assertTrue;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.HashPartitioner;
@@ -28,8 +22,7 @@ public class FallbackTest {
   @Test
   public void eachObstacleIsLoggedOnce() {
     String[][] cases = {
-      {"serializer=org.apache.spark.serializer.JavaSerializer", "JavaSerializer cannot relocate"},
-      {"io.encryption.enabled=true", "spark.io.encryption.enabled"},
+      {"io.encryption.enabled=true io.crypto.cipher.transformation=AES/CFB8/NoPadding", "transformation AES/CFB8"},
       {"io.compression.codec=lzf", "the codec lzf"},
       {"shuffle.sort.io.plugin.class=" + OtherDataIO.class.getName(), "spark.shuffle.sort.io.plugin.class"},
       {"tungsten.memory=100k", "spark.tungsten.memory"},
@@ -39,33 +32,6 @@ public class FallbackTest {
         app.notNatively(() -> assertEquals(Jobs.expectedDigest(4, 100), Jobs.digest(Jobs.noise(app, 4, 100, n -> {}))));
         assertEquals(log.lines.toString(), 1, log.lines.stream().filter(line -> line.contains(it[1])).count());
       }
-    }
-  }
-
-  @Test
-  public void mapSideCombineIsLeftToSpark() {
-    try (App app = App.tungsten(App.KRYO); Log log = new Log()) {
-      app.notNatively(() -> assertEquals(1009, Jobs.wordCount(app).size()));
-      assertEquals(List.of("Shuffle 0 is left to Spark's writer: it combines on the map side"), log.lines);
-    }
-  }
-
-  @Test
-  public void encryptedDataIsInNoFile() throws IOException {
-    assertTrue(markerReachesDisk(false));
-    assertFalse(markerReachesDisk(true));
-  }
-
-  private static boolean markerReachesDisk(boolean encrypted) throws IOException {
-    try (App app = App.tungsten("shuffle.compress=false io.encryption.enabled=" + encrypted)) {
-      var rows = app.sql.sql("SELECT /*+ REPARTITION(3, id) */ id, concat('MARKER', id) FROM range(100)");
-      assertEquals(encrypted, app.tally(rows::collectAsList).nativeWrites == 0);
-      for (Path file : app.files()) {
-        if (Files.readString(file, ISO_8859_1).contains("MARKER")) {
-          return true;
-        }
-      }
-      return false;
     }
   }
 

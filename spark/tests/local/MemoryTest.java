@@ -105,7 +105,7 @@ public class MemoryTest {
           n -> {
             if (n == 7000) {
               assertTrue(App.manager().poolUsed() > 7 * MIB);
-              long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false);
+              long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
               Native.closeWriter(
                   Native.openWriter(other, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, 1 << 20));
               Native.closeTask(other);

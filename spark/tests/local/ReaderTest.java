@@ -154,7 +154,7 @@ public class ReaderTest {
 
   @Test
   public void aShuffleThatIsLeftToSparkIsReadBySpark() {
-    try (App app = App.tungsten(App.PACKED, App.KRYO, "io.encryption.enabled=true")) {
+    try (App app = App.tungsten(App.PACKED, App.KRYO, "shuffle.sort.io.plugin.class=" + FallbackTest.OtherDataIO.class.getName())) {
       assertEquals(1009, App.result(app::notNatively, () -> Jobs.groupByKey(app)).size());
     }
   }

@@ -59,7 +59,7 @@ public class ResultsTest {
     Jobs.QUERIES.forEach((name, query) -> results.add(name + App.result(runner, () -> Jobs.digest(app, query))));
     results.add(App.result(runner, () -> Jobs.join(app)).hashCode());
     results.add(App.result(runner, () -> Jobs.sortByKey(app)).hashCode());
-    results.add(App.result(app::notNatively, () -> Jobs.wordCount(app)).hashCode());
+    results.add(App.result(runner, () -> Jobs.wordCount(app)).hashCode());
     results.add(App.result(runner, () -> Jobs.groupByKey(app)).hashCode());
     return results;
   }

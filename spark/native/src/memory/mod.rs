@@ -96,13 +96,14 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
     consumer: JObject<'_>,
     off_heap_bytes: jlong,
     barrier: jboolean,
+    encrypt_spills: jboolean,
 ) -> jlong {
     guarded(&mut env, |env| {
         let (pool, cancel) = (POOLS.get(pool)?, CancelToken::new());
         let share = off_heap_bytes as usize / task_slots as usize;
         let off_heap =
             (!consumer.is_null()).then(|| OffHeapAccount::new(env, &consumer, share)).transpose()?;
-        let mut task = pool.task_builder().cancel_token(cancel.clone());
+        let mut task = pool.task_builder().cancel_token(cancel.clone()).encrypt_spills(encrypt_spills);
         let mut budget = None;
         if off_heap.is_some() || barrier {
             task = task.charge_to(

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use tungsten::{Format, MemoryBlock, ShuffleWriter, TaskMemory, WriterBuilder};
+use tungsten::transport::Segment;
+use tungsten::{EncryptionKey, Format, MemoryBlock, ShuffleWriter, TaskMemory, WriterBuilder};
 
 use super::batch::entries;
 use super::row_checksum::RowChecksums;
@@ -113,6 +114,7 @@ impl MapWriter {
     pub(super) fn finish(
         &self,
         path: &Path,
+        key: Option<&EncryptionKey>,
         mut report: impl FnMut(Column, usize, &[i64]) -> Result<()>,
     ) -> Result<[i64; 7]> {
         const STEP: usize = PARTITIONS_PER_REPORT;
@@ -131,9 +133,11 @@ impl MapWriter {
             }
             (pending[0][partition % STEP], pending[1][partition % STEP]) = (len as i64, checksum.into());
         };
-        let metrics = sink.writer.write_data_file(path, |segment| {
-            put(segment.partition as usize, segment.len, segment.checksum)
-        })?;
+        let on_segment = |segment: Segment| put(segment.partition as usize, segment.len, segment.checksum);
+        let metrics = match key {
+            Some(key) => sink.writer.write_encrypted_data_file(path, key, on_segment),
+            None => sink.writer.write_data_file(path, on_segment),
+        }?;
         // Putting a partition past the end reports all that are still pending.
         put(partitions + STEP, 0, 0);
         reported?;

@@ -1,11 +1,12 @@
 //! The map side, for `NativeWriter.java`.
 
 mod batch;
+mod key;
 mod map_writer;
 mod row_checksum;
 
 use jni::EnvUnowned;
-use jni::objects::{JClass, JLongArray, JObjectArray, JString};
+use jni::objects::{JByteArray, JClass, JLongArray, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
 use tungsten::{Format, ShuffleWriter};
 
@@ -77,6 +78,7 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_finish<'a>(
     _: JClass<'a>,
     writer: jlong,
     path: JString<'a>,
+    key: JByteArray<'a>,
     lengths: JLongArray<'a>,
     checksums: JLongArray<'a>,
     plain_lengths: JLongArray<'a>,
@@ -84,8 +86,9 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_finish<'a>(
 ) -> jlong {
     guarded(&mut env, |env| {
         let path = path.try_to_string(env)?;
+        let key = key::from_java(env, &key)?;
         let [file_len, outcome @ ..] =
-            WRITERS.get(writer)?.finish(path.as_ref(), |column, first, values| {
+            WRITERS.get(writer)?.finish(path.as_ref(), key.as_ref(), |column, first, values| {
                 let array = match column {
                     Column::Lengths => &lengths,
                     Column::Checksums => &checksums,

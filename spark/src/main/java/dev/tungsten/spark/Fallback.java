@@ -10,6 +10,7 @@ import org.apache.spark.ShuffleDependency;
 /** Which shuffles are left to Spark's own writer, and why. */
 final class Fallback {
   private static final List<String> CODECS = Arrays.asList("lz4", "zstd", "snappy", "none", Settings.PACKED);
+  private static final String CIPHER = "AES/CTR/NoPadding";
   private static final int MAX_PARTITIONS = 1 << 24;
 
   private Fallback() {}
@@ -17,12 +18,8 @@ final class Fallback {
   /** The reasons that the driver can see. An executor may still lack the library or the memory. */
   static Optional<String> reason(ShuffleDependency<?, ?, ?> dependency, Settings settings) {
     int partitions = dependency.partitioner().numPartitions();
-    if (dependency.mapSideCombine()) {
-      return Optional.of("it combines on the map side");
-    } else if (!dependency.serializer().supportsRelocationOfSerializedObjects()) {
-      return Optional.of(dependency.serializer().getClass().getName() + " cannot relocate records");
-    } else if (settings.encrypted) {
-      return Optional.of("spark.io.encryption.enabled is set");
+    if (settings.encrypted && !settings.cipher.equalsIgnoreCase(CIPHER)) {
+      return Optional.of("Tungsten lacks the cipher transformation " + settings.cipher);
     } else if (!CODECS.contains(settings.codec)) {
       return Optional.of("Tungsten lacks the codec " + settings.codec);
     } else if (!settings.writesToLocalDisk) {

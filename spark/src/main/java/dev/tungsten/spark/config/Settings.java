@@ -28,6 +28,10 @@ public final class Settings {
   public final long spillAfterBytes;
   public final boolean sync;
   public final boolean encrypted;
+  /** The transformation of I/O encryption, such as `AES/CTR/NoPadding`. */
+  public final String cipher;
+  /** Up to this many partitions, Spark's own writer serializes each record as it comes. */
+  public final long bypassThreshold;
   public final boolean writesToLocalDisk;
   public final FetchSettings fetch;
 
@@ -44,6 +48,8 @@ public final class Settings {
     spillAfterBytes = Math.max(1, conf.number("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE));
     sync = conf.flag("spark.shuffle.sync", false);
     encrypted = conf.flag("spark.io.encryption.enabled", false);
+    cipher = conf.text("spark.io.crypto.cipher.transformation", "");
+    bypassThreshold = conf.number("spark.shuffle.sort.bypassMergeThreshold", 0);
     writesToLocalDisk = conf.text("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO).equals(LOCAL_DISK_IO);
     fetch = new FetchSettings(conf);
   }

@@ -31,8 +31,10 @@ public final class Native {
   /**
    * With an {@code OffHeapConsumer}, the task's fixed buffers come from the pool and all else from Spark's
    * {@code offHeapBytes}. With null, everything comes from the pool. A barrier task waits only briefly for memory.
+   * With {@code encryptSpills}, nothing that is built on the task spills in the clear.
    */
-  public static native long openTask(long pool, int taskSlots, Object consumer, long offHeapBytes, boolean barrier);
+  public static native long openTask(
+      long pool, int taskSlots, Object consumer, long offHeapBytes, boolean barrier, boolean encryptSpills);
 
   /** Spills all that the task can. Any thread may call it, even once the task is closed. */
   public static native void spill(long task) throws IOException;
@@ -69,10 +71,10 @@ public final class Native {
 
   /**
    * Writes the data file, frees the writer's memory, fills the arrays and returns the file's length.
-   * {@code plainLengths} is null unless the writer was opened to count them.
+   * {@code plainLengths} is null unless the writer was opened to count them. With a {@code key}, the file is encrypted.
    */
   public static native long finish(
-      long writer, String path, long[] lengths, long[] checksums, long[] plainLengths, long[] figures)
+      long writer, String path, byte[] key, long[] lengths, long[] checksums, long[] plainLengths, long[] figures)
       throws IOException;
 
   public static native void closeWriter(long writer);

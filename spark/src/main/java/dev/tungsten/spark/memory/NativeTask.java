@@ -51,7 +51,9 @@ public final class NativeTask {
     OffHeapConsumer consumer =
         resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
     boolean barrier = context instanceof BarrierTaskContext;
-    handle = Native.openTask(executor.pool(), resources.taskSlots, consumer, resources.offHeapBytes, barrier);
+    boolean encrypted = SparkEnv.get().serializerManager().encryptionEnabled();
+    handle =
+        Native.openTask(executor.pool(), resources.taskSlots, consumer, resources.offHeapBytes, barrier, encrypted);
     watch = executor.watch(this::check);
   }
 

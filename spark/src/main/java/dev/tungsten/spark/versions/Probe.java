@@ -6,6 +6,7 @@ import java.io.File;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.invoke.MethodHandles;
+import java.util.Arrays;
 import java.util.Optional;
 import org.apache.spark.MapOutputTracker;
 import org.apache.spark.MapSizesByExecutorId;
@@ -32,7 +33,10 @@ import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.DiskBlockManager;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.unsafe.array.LongArray;
 import org.apache.spark.util.Clock;
+import org.apache.spark.util.collection.ExternalSorter;
+import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 import scala.Function2;
 import scala.Option;
 import scala.collection.Iterator;
@@ -49,6 +53,7 @@ public final class Probe {
     try {
       settingsAndMemory();
       writer();
+      objects();
       reader();
       sqlRows();
       return Optional.empty();
@@ -77,6 +82,8 @@ public final class Probe {
         resolver, void.class, "writeMetadataFileAndCommit", int.class, long.class, long[].class, long[].class, File.class);
     method(BlockManager.class, BlockManagerId.class, "shuffleServerId");
     method(SerializerManager.class, OutputStream.class, "wrapForCompression", BlockId.class, OutputStream.class);
+    method(SerializerManager.class, boolean.class, "encryptionEnabled");
+    method(org.apache.spark.SecurityManager.class, Option.class, "getIOEncryptionKey");
     for (String metric : new String[] {"incDiskBytesSpilled", "incMemoryBytesSpilled", "incPeakExecutionMemory"}) {
       method(TaskMetrics.class, void.class, metric, long.class);
     }
@@ -87,6 +94,24 @@ public final class Probe {
     } else {
       method(MapStatus$.class, MapStatus.class, "apply", BlockManagerId.class, long[].class, long.class, long.class);
     }
+  }
+
+  private static void objects() throws ReflectiveOperationException {
+    Class<?> sorter = ExternalSorter.class;
+    Class<?>[] parameters = {TaskContext.class, Option.class, Option.class, Option.class, Serializer.class, null};
+    if (SparkVersions.ROW_CHECKSUMS == null) {
+      parameters = Arrays.copyOf(parameters, 5);
+    } else {
+      parameters[5] = SparkVersions.ROW_CHECKSUMS.getReturnType();
+    }
+    sorter.getConstructor(parameters);
+    method(sorter, void.class, "insertAll", Iterator.class);
+    method(sorter, Iterator.class, "partitionedIterator");
+    method(sorter, void.class, "stop");
+    for (String metric : new String[] {"diskBytesSpilled", "memoryBytesSpilled", "peakMemoryUsedBytes"}) {
+      method(sorter, long.class, metric);
+    }
+    RadixSort.class.getMethod("sort", LongArray.class, long.class, int.class, int.class, boolean.class, boolean.class);
   }
 
   private static void reader() throws ReflectiveOperationException {

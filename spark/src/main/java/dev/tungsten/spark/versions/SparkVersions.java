@@ -1,13 +1,21 @@
 package dev.tungsten.spark.versions;
 
+import java.lang.reflect.Array;
+import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import org.apache.spark.Aggregator;
+import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.util.collection.ExternalSorter;
+import scala.Option;
+import scala.math.Ordering;
 
 /** The members that differ between Spark's versions or are private. {@link Probe} checks that they are there. */
 public final class SparkVersions {
@@ -35,6 +43,27 @@ public final class SparkVersions {
     Object[] arguments = {location, lengths, mapId, rowChecksum};
     return (MapStatus)
         invoke(MAP_STATUS, MapStatus$.MODULE$, Arrays.copyOf(arguments, MAP_STATUS.getParameterCount()));
+  }
+
+  /** Spark's sorter of objects, with no row checksums. From 4.1 its constructor takes an array of them too. */
+  @SuppressWarnings("unchecked")
+  public static <K, V, C> ExternalSorter<K, V, C> externalSorter(
+      TaskContext context,
+      Option<Aggregator<K, V, C>> aggregator,
+      Partitioner partitioner,
+      Option<Ordering<K>> ordering,
+      Serializer serializer) {
+    Constructor<?> constructor = ExternalSorter.class.getConstructors()[0];
+    Class<?>[] types = constructor.getParameterTypes();
+    Object[] arguments = {context, aggregator, Option.apply(partitioner), ordering, serializer, null};
+    if (types.length == arguments.length) {
+      arguments[5] = Array.newInstance(types[5].getComponentType(), 0);
+    }
+    try {
+      return (ExternalSorter<K, V, C>) constructor.newInstance(Arrays.copyOf(arguments, types.length));
+    } catch (ReflectiveOperationException e) {
+      throw unsupported(e);
+    }
   }
 
   /** The exchange's metric that an {@code UnsafeRowSerializer} adds each row's size to. It may be null. */

@@ -8,6 +8,7 @@ import dev.tungsten.spark.versions.SparkVersions;
 import java.io.File;
 import java.io.IOException;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 
 /** One map task's native writer, and the batch in which records cross to it. */
 public final class NativeWriter implements AutoCloseable {
@@ -81,12 +82,13 @@ public final class NativeWriter implements AutoCloseable {
     outcome.lengths = new long[partitions];
     outcome.checksums = new long[partitions];
     outcome.plainLengths = countsPlainLengths ? new long[partitions] : null;
+    byte[] key = SparkEnv.get().securityManager().getIOEncryptionKey().getOrElse(() -> null);
     long[] figures = new long[6];
     outcome.bytes =
         task.call(
             () ->
                 Native.finish(
-                    handle, data.getPath(), outcome.lengths, outcome.checksums, outcome.plainLengths, figures));
+                    handle, data.getPath(), key, outcome.lengths, outcome.checksums, outcome.plainLengths, figures));
     outcome.recordBytes = figures[0];
     outcome.writeNanos = figures[1];
     outcome.diskBytesSpilled = figures[2];

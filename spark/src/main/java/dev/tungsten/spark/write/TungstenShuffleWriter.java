@@ -72,6 +72,9 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
 
   /** Returns the number of records. */
   private long copy(Iterator<Product2<K, V>> records) throws IOException {
+    if (ObjectRecords.areIn(dependency)) {
+      return ObjectRecords.copy(records, dependency, writer, settings);
+    }
     if (!SparkVersions.hasSqlRows(dependency)) {
       return SerializedRecords.copy(records, dependency, writer.batch);
     }

@@ -1,0 +1,92 @@
+package dev.tungsten.spark.write;
+
+import dev.tungsten.spark.versions.SparkVersions;
+import org.apache.spark.Aggregator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
+import org.apache.spark.util.collection.ExternalSorter;
+import scala.Option;
+import scala.Product2;
+import scala.Tuple2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/**
+ * Takes over from an {@link ObjectBuffer} that has outgrown the task's memory. Writing the buffer out and starting
+ * again would repeat keys in the output, so Spark's own sorter gets its records and the rest, and spills and merges them.
+ */
+final class OverflowSorter implements AutoCloseable {
+  /** Marks a value that comes from a {@link CombiningMap}, and so is a combiner already. */
+  private static final class Combined {
+    final Object combiner;
+
+    Combined(Object combiner) {
+      this.combiner = combiner;
+    }
+  }
+
+  private final TaskContext context;
+  private final boolean combines;
+  private final ExternalSorter<Object, Object, Object> sorter;
+
+  OverflowSorter(ShuffleDependency<Object, Object, Object> dependency, TaskContext context) {
+    this.context = context;
+    combines = dependency.mapSideCombine();
+    sorter =
+        SparkVersions.externalSorter(
+            context,
+            combines ? Option.apply(acceptingCombiners(dependency.aggregator().get())) : Option.empty(),
+            dependency.partitioner(),
+            combines ? dependency.keyOrdering() : Option.empty(),
+            dependency.serializer());
+  }
+
+  private static Aggregator<Object, Object, Object> acceptingCombiners(Aggregator<Object, Object, Object> users) {
+    return new Aggregator<>(
+        value -> value instanceof Combined ? ((Combined) value).combiner : users.createCombiner().apply(value),
+        (combiner, value) ->
+            value instanceof Combined
+                ? users.mergeCombiners().apply(combiner, ((Combined) value).combiner)
+                : users.mergeValue().apply(combiner, value),
+        users.mergeCombiners());
+  }
+
+  /** Empties {@code buffer} as it goes, and then takes all of {@code rest}. */
+  void insert(ObjectBuffer buffer, Iterator<Product2<Object, Object>> rest) {
+    sorter.insertAll(
+        new AbstractIterator<Product2<Object, Object>>() {
+          private int record;
+
+          @Override
+          public boolean hasNext() {
+            return record < buffer.size();
+          }
+
+          @Override
+          public Product2<Object, Object> next() {
+            Object value = combines ? new Combined(buffer.value(record)) : buffer.value(record);
+            Product2<Object, Object> pair = new Tuple2<>(buffer.key(record), value);
+            buffer.forget(record++);
+            return pair;
+          }
+        });
+    buffer.clear();
+    sorter.insertAll(rest);
+  }
+
+  /** Each partition's number and records, in order. */
+  Iterator<Tuple2<Object, Iterator<Product2<Object, Object>>>> partitions() {
+    return sorter.partitionedIterator();
+  }
+
+  long peakBytes() {
+    return sorter.peakMemoryUsedBytes();
+  }
+
+  @Override
+  public void close() {
+    context.taskMetrics().incMemoryBytesSpilled(sorter.memoryBytesSpilled());
+    context.taskMetrics().incDiskBytesSpilled(sorter.diskBytesSpilled());
+    sorter.stop();
+  }
+}

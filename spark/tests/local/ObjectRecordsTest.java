@@ -1,0 +1,150 @@
+package dev.tungsten.spark;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.Partitioner;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkException;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.serializer.KryoRegistrator;
+import org.junit.Test;
+import scala.Tuple2;
+
+/** Map-side combine and Java serialization, against stock Spark with the same settings. */
+public class ObjectRecordsTest {
+  /** It leaves each task less than the 5 MiB that a buffer may hold without asking. */
+  private static final String LITTLE_MEMORY = "memory.fraction=0.001";
+  private static final String NO_BYPASS = "shuffle.sort.bypassMergeThreshold=0";
+  private static final AtomicLong MOST_CHARGED = new AtomicLong();
+
+  private record Visit(int id, String page) implements Serializable {}
+
+  private record Run(long digest, Tally tally) {}
+
+  /** Without a reset after each object, Kryo's output refers back to earlier records too. */
+  public static class NoReset implements KryoRegistrator {
+    @Override
+    public void registerClasses(com.esotericsoftware.kryo.Kryo kryo) {
+      kryo.setAutoReset(false);
+    }
+  }
+
+  @Test
+  public void keysThatRepeatFarApartAreWrittenOnce() {
+    for (String memory : List.of("", LITTLE_MEMORY)) {
+      Tally ours = compare("io.compression.codec=zstd " + memory, app -> words(app).reduceByKey(Integer::sum, 3));
+      assertEquals(80_000, ours.recordsWritten);
+      assertEquals(!memory.isEmpty(), ours.diskBytesSpilled > 0);
+      assertTrue(ours.peakMemory > 5 << 20);
+    }
+  }
+
+  @Test
+  public void theMapIsChargedToTheTaskAndFreedWhenItFails() {
+    try (App app = App.tungsten()) {
+      var failing =
+          numbers(app, 300_000)
+              .mapToPair(
+                  n -> {
+                    if (n._1() == 299_999) {
+                      MOST_CHARGED.set(SparkEnv.get().memoryManager().onHeapExecutionMemoryUsed());
+                      throw new ArithmeticException("on purpose");
+                    }
+                    return new Tuple2<>("word" + n._1(), 1);
+                  })
+              .reduceByKey(Integer::sum, 3);
+      assertTrue(assertThrows(SparkException.class, failing::count).getMessage().contains("on purpose"));
+      assertTrue("charged " + MOST_CHARGED, MOST_CHARGED.get() > 15 << 20);
+      app.assertNothingIsLeft();
+    }
+  }
+
+  @Test
+  public void equalKeysInDifferentPartitionsStayApart() {
+    Tally ours = compare("", app -> numbers(app, 1000).mapToPair(n -> new Tuple2<>(new Visit(7, "x"), 1)).reduceByKey(new InTurn(), Integer::sum));
+    assertEquals(3, ours.recordsWritten);
+  }
+
+  /** With zstd, Spark's own reader and decoder read what we wrote. */
+  @Test
+  public void javaSerializationIsNoLargerHoweverItIsBuffered() {
+    String zstd = "io.compression.codec=zstd ";
+    assertEquals(0, compare("", app -> visits(app, 10_000, 7)).diskBytesSpilled);
+    assertEquals(0, compare(zstd + NO_BYPASS, app -> visits(app, 10_000, 7)).diskBytesSpilled);
+    // Each full buffer is written out, and the streams are resumed.
+    Tally resumed = compare(NO_BYPASS + " " + LITTLE_MEMORY + " shuffle.compress=false", app -> visits(app, 80_000, 7));
+    assertEquals(0, resumed.memoryBytesSpilled);
+    assertTrue(resumed.recordsWritten == 80_000 && resumed.peakMemory > 5 << 20);
+    // With this many partitions, resuming would repeat the classes' descriptions too often.
+    assertTrue(compare(LITTLE_MEMORY, app -> visits(app, 80_000, 250)).diskBytesSpilled > 0);
+  }
+
+  @Test
+  public void anotherSerializerThatCannotRelocateIsTaken() {
+    String kryo = App.KRYO + " kryo.registrator=" + NoReset.class.getName() + " ";
+    for (String settings : List.of(kryo, kryo + NO_BYPASS + " shuffle.spill.numElementsForceSpillThreshold=900")) {
+      compare(settings, app -> numbers(app, 5000).mapValues(n -> List.of("a", "b").get(n % 2)).partitionBy(new HashPartitioner(4)));
+    }
+  }
+
+  /** Runs a job on both sides, asserts that ours wrote it, with the same result and size, and returns our metrics. */
+  private static Tally compare(String settings, Function<App, JavaPairRDD<?, ?>> job) {
+    Run stock;
+    try (App app = App.stock(settings)) {
+      stock = run(app::notNatively, job.apply(app));
+    }
+    try (App app = App.tungsten(settings)) {
+      Run ours = run(app::natively, job.apply(app));
+      assertEquals(settings, stock.digest, ours.digest);
+      assertEquals(settings, stock.tally.recordsWritten, ours.tally.recordsWritten);
+      String sizes = settings + ": " + ours.tally.bytesWritten + " bytes for " + stock.tally.bytesWritten;
+      assertTrue(sizes, ours.tally.bytesWritten <= stock.tally.bytesWritten * 1.05 + 100);
+      assertEquals(0, SparkEnv.get().memoryManager().executionMemoryUsed());
+      return ours.tally;
+    }
+  }
+
+  private static Run run(Function<Runnable, Tally> runner, JavaPairRDD<?, ?> pairs) {
+    AtomicLong digest = new AtomicLong();
+    Tally tally = runner.apply(() -> digest.set(pairs.map(pair -> (long) pair.toString().hashCode()).fold(0L, Long::sum)));
+    return new Run(digest.get(), tally);
+  }
+
+  /** One map task. */
+  private static JavaPairRDD<Integer, Integer> numbers(App app, int count) {
+    return app.context.parallelize(List.of(0), 1).flatMap(task -> IntStream.range(0, count).iterator()).mapToPair(n -> new Tuple2<>(n, n));
+  }
+
+  /** Each of 80,000 words twice, in an order that compresses badly. */
+  private static JavaPairRDD<String, Integer> words(App app) {
+    return numbers(app, 160_000).mapToPair(n -> new Tuple2<>("w" + n._1() * 7919L % 80_000, 1));
+  }
+
+  private static JavaPairRDD<Integer, Visit> visits(App app, int count, int partitions) {
+    return numbers(app, count).mapValues(n -> new Visit(n * 31, "/page/" + n % 977)).partitionBy(new HashPartitioner(partitions));
+  }
+
+  /** Spreads one hot key, whatever it is. */
+  private static final class InTurn extends Partitioner {
+    private static final long serialVersionUID = 1;
+    private int turn;
+
+    @Override
+    public int numPartitions() {
+      return 3;
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return turn++ % 3;
+    }
+  }
+}
