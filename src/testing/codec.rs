@@ -3,10 +3,10 @@
 use crate::Codec;
 use crate::codec::Compressor;
 
-/// Compresses segments in memory, in the blocks that a writer would cut.
+/// Compresses segments in memory, as a writer does: each block is first gathered into a buffer.
 pub struct SegmentEncoder {
     compressor: Compressor,
-    block_size: usize,
+    gathered: Vec<u8>,
     block: Vec<u8>,
 }
 
@@ -14,16 +14,18 @@ impl SegmentEncoder {
     /// Zstandard runs at level 1. `codec` is not [`Codec::None`].
     pub fn new(codec: Codec, block_size: usize) -> Self {
         let compressor = Compressor::new(codec, 1, block_size).unwrap().expect("the codec compresses");
-        Self { compressor, block_size, block: vec![0; Compressor::bound(block_size)] }
+        Self { compressor, gathered: vec![0; block_size], block: vec![0; Compressor::bound(block_size)] }
     }
 
     /// Appends `plain` to `stream` as one whole stream of the codec.
     pub fn encode(&mut self, mut plain: &[u8], stream: &mut Vec<u8>) {
         stream.extend(self.compressor.opening());
         while !plain.is_empty() {
-            let len = plain.len().min(self.block_size);
+            let len = plain.len().min(self.gathered.len());
+            let gathered = &mut self.gathered[..len];
+            gathered.copy_from_slice(&plain[..len]);
             let out = &mut self.block[..Compressor::bound(len)];
-            let done = self.compressor.compress(&plain[..len], len < plain.len(), out).unwrap();
+            let done = self.compressor.compress(gathered, len < plain.len(), out).unwrap();
             stream.extend(&out[..done.produced]);
             plain = &plain[done.consumed..];
         }

@@ -73,25 +73,28 @@ pub(super) fn u24(bytes: &[u8]) -> usize {
     u32::from_le_bytes([bytes[0], bytes[1], bytes[2], 0]) as usize
 }
 
-/// The `N` bytes at `at`, with zeros for those past the end.
+/// The `N` words at byte `at`, in native byte order, with zeros for the bytes that lie past the end.
 #[inline(always)]
-pub(super) fn load<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+pub(super) fn load<const N: usize>(bytes: &[u8], at: usize) -> [u64; N] {
     #[cold]
     #[inline(never)]
-    fn fill(spare: &mut [u8], bytes: &[u8], at: usize) {
-        let rest = bytes.get(at..).unwrap_or_default();
-        spare[..rest.len()].copy_from_slice(rest);
+    fn load_partly<const N: usize>(bytes: &[u8], at: usize) -> [u64; N] {
+        let (mut words, rest) = ([0; N], bytes.get(at..).unwrap_or_default());
+        bytemuck::cast_slice_mut(&mut words)[..rest.len()].copy_from_slice(rest);
+        words
     }
-    let mut spare;
-    let whole = match bytes.get(at..at + N) {
-        Some(whole) => whole,
-        None => {
-            spare = [0; N];
-            fill(&mut spare, bytes, at);
-            &spare
-        }
-    };
-    whole.try_into().expect("the range has N bytes")
+    match bytes.get(at..at + 8 * N) {
+        Some(whole) => read_words(whole),
+        None => load_partly(bytes, at),
+    }
+}
+
+/// `bytes`, which are exactly `N` words.
+#[inline(always)]
+pub(super) fn read_words<const N: usize>(bytes: &[u8]) -> [u64; N] {
+    let mut words = [0; N];
+    bytemuck::cast_slice_mut(&mut words).copy_from_slice(bytes);
+    words
 }
 
 /// The first `N` of `bytes`, with zeros for those that are missing.

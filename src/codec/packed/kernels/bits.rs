@@ -80,7 +80,7 @@ pub(crate) fn unpack(isa: Isa, packed: &[u8], base: u64, width: u32, values: &mu
                 }
                 for (index, value) in values.iter_mut().enumerate().skip(done) {
                     let bit = index * width as usize;
-                    let word = u64::from_le_bytes(load(packed, bit / 8)) >> (bit % 8);
+                    let word = u64::from_le(load::<1>(packed, bit / 8)[0]) >> (bit % 8);
                     *value = (word & ((1 << width) - 1)).wrapping_add(base);
                 }
             }
@@ -104,21 +104,23 @@ fn unpack_avx2(packed: &[u8], base: u64, width: u32, values: &mut [u64]) -> usiz
     // Each half of a vector loads 16 bytes for a pair of values, and a shuffle gives each value its eight.
     let width = usize::from(width as u8 & 63);
     let pair_start = |index: usize| index / 2 * 2 * width / 8;
-    let bit = |index: usize| (index * width - 8 * pair_start(index)) as u64;
-    let shifts: [__m256i; 2] = cast::<[u64; 8], _>(std::array::from_fn(|index| bit(index) % 8));
-    let shuffles: [__m256i; 2] = cast::<[u64; 8], _>(std::array::from_fn(|index| {
-        0x0706_0504_0302_0100 + bit(index) / 8 * 0x0101_0101_0101_0101
-    }));
+    let (mut shifts, mut shuffles) = ([0u64; 8], [0u64; 8]);
+    for index in 0..8 {
+        let bit = (index * width - 8 * pair_start(index)) as u64;
+        (shifts[index], shuffles[index]) = (bit % 8, 0x0706_0504_0302_0100 + bit / 8 * 0x0101_0101_0101_0101);
+    }
+    let [shifts, shuffles]: [[__m256i; 2]; 2] = cast([shifts, shuffles]);
     let (mask, base) = (_mm256_set1_epi64x((1 << width) - 1), _mm256_set1_epi64x(base as i64));
     let mut done = 0;
     for group in values.as_chunks_mut::<8>().0 {
         let Some(bytes) = packed.get(done / 8 * width..).and_then(<[u8]>::first_chunk::<64>) else { break };
-        let pair = |index: usize| pod_read_unaligned(&bytes[pair_start(index)..][..16]);
-        *group = cast([0, 1].map(|half| {
-            let pairs = _mm256_set_m128i(pair(4 * half + 2), pair(4 * half));
-            let words = _mm256_srlv_epi64(_mm256_shuffle_epi8(pairs, shuffles[half]), shifts[half]);
-            _mm256_add_epi64(_mm256_and_si256(words, mask), base)
-        }));
+        for (half, four) in group.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            let low = pod_read_unaligned(&bytes[pair_start(4 * half)..][..16]);
+            let high = pod_read_unaligned(&bytes[pair_start(4 * half + 2)..][..16]);
+            let words = _mm256_shuffle_epi8(_mm256_set_m128i(high, low), shuffles[half]);
+            *four =
+                cast(_mm256_add_epi64(_mm256_and_si256(_mm256_srlv_epi64(words, shifts[half]), mask), base));
+        }
         done += 8;
     }
     done

@@ -100,7 +100,8 @@ mod avx2 {
                     *found = _mm256_or_si256(*found, _mm256_shuffle_epi8(table, indices));
                 }
             }
-            let pairs = found.map(|codes| _mm256_maddubs_epi16(codes, _mm256_set1_epi16(0x1001)));
+            let weights = _mm256_set1_epi16(0x1001);
+            let pairs = [_mm256_maddubs_epi16(found[0], weights), _mm256_maddubs_epi16(found[1], weights)];
             *out = cast(_mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packus_epi16(pairs[0], pairs[1])));
             let mask = zeros(found);
             shuffles::pack(chunk, mask, room, |word, indices| shuffles::ssse3(word, indices));
@@ -118,19 +119,24 @@ mod avx2 {
     ) -> (usize, usize) {
         let (table, mut done, mut escaped) = (cast([byte_of; 2]), 0, 0);
         for (chunk, &pairs) in plain.as_chunks_mut::<LANES>().0.iter_mut().zip(codes.as_chunks::<32>().0) {
-            let codes = cast::<_, [__m128i; 2]>(pairs).map(|pairs| {
-                let wide = _mm256_cvtepu8_epi16(pairs);
-                _mm256_and_si256(_mm256_or_si256(wide, _mm256_slli_epi16::<4>(wide)), _mm256_set1_epi8(15))
-            });
-            let (mask, next) = (zeros(codes), load(escapes, escaped));
+            let [low, high]: [__m128i; 2] = cast(pairs);
+            let codes = [widen(low), widen(high)];
+            let (mask, next) = (zeros(codes), cast(load::<8>(escapes, escaped)));
             let spread: [__m256i; 2] =
                 cast(shuffles::unpack(mask, &next, |word, indices| shuffles::ssse3(word, indices)));
-            *chunk = cast(
-                [0, 1].map(|half| _mm256_or_si256(_mm256_shuffle_epi8(table, codes[half]), spread[half])),
-            );
+            let low = _mm256_or_si256(_mm256_shuffle_epi8(table, codes[0]), spread[0]);
+            *chunk = cast([low, _mm256_or_si256(_mm256_shuffle_epi8(table, codes[1]), spread[1])]);
             (done, escaped) = (done + LANES, escaped + mask.count_ones() as usize);
         }
         (done, escaped)
+    }
+
+    /// Gives each nibble a byte.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn widen(pairs: __m128i) -> __m256i {
+        let wide = _mm256_cvtepu8_epi16(pairs);
+        _mm256_and_si256(_mm256_or_si256(wide, _mm256_slli_epi16::<4>(wide)), _mm256_set1_epi8(15))
     }
 
     /// A bit for each byte that is zero.

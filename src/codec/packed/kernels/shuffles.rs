@@ -38,12 +38,13 @@ pub(super) fn pack(chunk: Chunk, mask: u64, out: &mut Chunk, shuffle: impl Fn(Wo
 
 #[inline(always)]
 pub(super) fn unpack(mask: u64, packed: &Chunk, shuffle: impl Fn(Word, Word) -> Word) -> Chunk {
-    let mut taken = 0;
-    bytemuck::cast(mask.to_le_bytes().map(|bits| {
+    let (mut chunk, mut taken) = ([0; _], 0);
+    for (out, bits) in chunk.as_chunks_mut().0.iter_mut().zip(mask.to_le_bytes()) {
         let word = *packed[taken..].first_chunk().expect("no more is taken than has been passed");
+        *out = shuffle(word, TABLES[1][usize::from(bits)]);
         taken += bits.count_ones() as usize;
-        shuffle(word, TABLES[1][usize::from(bits)])
-    }))
+    }
+    chunk
 }
 
 /// The `shuffle` of x86.

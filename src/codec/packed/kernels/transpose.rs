@@ -1,36 +1,77 @@
 //! Moving the first words of each row into a matrix that has them by column, and back.
 //!
-//! `starts` holds the position of each row's first word. With `n` rows, word `w` of row `r` is
-//! `matrix[w * n + r]`.
+//! `bounds` holds the position of each row's first word, and then that of one more row. With `n` rows,
+//! word `w` of row `r` is `matrix[w * n + r]`.
 
 use crate::hardware::Isa;
 
-pub(crate) fn to_columns(isa: Isa, rows: &[u8], starts: &[u32], matrix: &mut [u64]) {
-    #[cfg(target_arch = "x86_64")]
-    if isa.has_avx2() && avx2::suits(starts, matrix) {
+/// The bytes of the big-endian length before each row.
+pub(crate) const PREFIX: usize = 4;
+
+pub(crate) fn to_columns(isa: Isa, rows: &[u8], bounds: &[u32], matrix: &mut [u64]) {
+    let (starts, _) = (&bounds[..bounds.len() - 1], isa);
+    match matrix.len() / starts.len() {
+        2 => narrow_to_columns::<2>(rows, starts, matrix),
+        3 => narrow_to_columns::<3>(rows, starts, matrix),
+        #[cfg(target_arch = "x86_64")]
         // SAFETY: the `Isa` proves AVX2.
-        return unsafe { avx2::to_columns(rows, starts, matrix) };
-    }
-    let _ = isa;
-    for (word, column) in matrix.chunks_exact_mut(starts.len()).enumerate() {
-        let rows = &rows[8 * word..];
-        for (value, &start) in column.iter_mut().zip(starts) {
-            *value = u64::from_le_bytes(rows[start as usize..start as usize + 8].try_into().expect("a word"));
+        4.. if starts.len() >= 4 && isa.has_avx2() => unsafe { avx2::to_columns(rows, starts, matrix) },
+        _ => {
+            for (word, column) in matrix.chunks_exact_mut(starts.len()).enumerate() {
+                for (value, &start) in column.iter_mut().zip(starts) {
+                    let at = start as usize + 8 * word;
+                    *value = u64::from_le(bytemuck::pod_read_unaligned(&rows[at..at + 8]));
+                }
+            }
         }
     }
 }
 
-pub(crate) fn to_rows(isa: Isa, matrix: &[u64], starts: &[u32], rows: &mut [u8]) {
-    #[cfg(target_arch = "x86_64")]
-    if isa.has_avx2() && avx2::suits(starts, matrix) {
+/// Also writes the length before each row.
+pub(crate) fn to_rows(isa: Isa, matrix: &[u64], bounds: &[u32], rows: &mut [u8]) {
+    let (starts, _) = (&bounds[..bounds.len() - 1], isa);
+    match matrix.len() / starts.len() {
+        2 => return narrow_to_rows::<2>(matrix, bounds, rows),
+        3 => return narrow_to_rows::<3>(matrix, bounds, rows),
+        #[cfg(target_arch = "x86_64")]
         // SAFETY: the `Isa` proves AVX2.
-        return unsafe { avx2::to_rows(matrix, starts, rows) };
+        4.. if starts.len() >= 4 && isa.has_avx2() => unsafe { avx2::to_rows(matrix, starts, rows) },
+        _ => {
+            for (word, column) in matrix.chunks_exact(starts.len()).enumerate() {
+                for (value, &start) in column.iter().zip(starts) {
+                    let at = start as usize + 8 * word;
+                    rows[at..at + 8].copy_from_slice(&value.to_le_bytes());
+                }
+            }
+        }
     }
-    let _ = isa;
-    for (word, column) in matrix.chunks_exact(starts.len()).enumerate() {
-        let rows = &mut rows[8 * word..];
-        for (value, &start) in column.iter().zip(starts) {
-            rows[start as usize..start as usize + 8].copy_from_slice(&value.to_le_bytes());
+    narrow_to_rows::<0>(&[], bounds, rows);
+}
+
+/// Heads that are narrower than a vector go a row at a time, which needs one bounds check for each.
+fn narrow_to_columns<const WORDS: usize>(rows: &[u8], starts: &[u32], matrix: &mut [u64]) {
+    let mut columns = matrix.chunks_exact_mut(starts.len());
+    let mut columns: [_; WORDS] =
+        std::array::from_fn(|_| columns.next().expect("there is one for each word"));
+    assert!(columns.iter().all(|column| column.len() == starts.len()));
+    for (row, &start) in starts.iter().enumerate() {
+        let head = &rows[start as usize..start as usize + 8 * WORDS];
+        for (column, word) in columns.iter_mut().zip(head.as_chunks().0) {
+            column[row] = u64::from_le_bytes(*word);
+        }
+    }
+}
+
+fn narrow_to_rows<const WORDS: usize>(matrix: &[u64], bounds: &[u32], rows: &mut [u8]) {
+    let count = bounds.len() - 1;
+    let columns: [_; WORDS] = std::array::from_fn(|word| &matrix[word * count..][..count]);
+    assert!(columns.iter().all(|column| column.len() == count));
+    for row in 0..count {
+        let at = (bounds[row] - PREFIX as u32) as usize;
+        let (prefix, head) = rows[at..at + PREFIX + 8 * WORDS].split_at_mut(PREFIX);
+        prefix.copy_from_slice(&(bounds[row + 1] - bounds[row] - PREFIX as u32).to_be_bytes());
+        for (column, word) in columns.iter().zip(head.as_chunks_mut().0) {
+            *word = column[row].to_le_bytes();
         }
     }
 }
@@ -40,12 +81,8 @@ pub(crate) fn to_rows(isa: Isa, matrix: &[u64], starts: &[u32], rows: &mut [u8])
 mod avx2 {
     use std::arch::x86_64::*;
 
-    pub(super) fn suits(starts: &[u32], matrix: &[u64]) -> bool {
-        starts.len() >= 4 && matrix.len() >= 4 * starts.len()
-    }
-
-    /// Calls `tile` with the byte positions of a tile's four pieces in the rows, and their word positions
-    /// in the matrix. It has checked that 32 bytes at each lie within `rows_len` and `matrix_len`.
+    /// Calls `tile` with the byte positions of a tile's four pieces in the rows and in the matrix. It has
+    /// checked that 32 bytes at each lie within `rows_len` bytes and `matrix_len` words.
     #[inline(always)]
     fn for_each_tile(
         starts: &[u32],
@@ -56,12 +93,15 @@ mod avx2 {
         let (count, words) = (starts.len(), matrix_len / starts.len());
         let last_start = starts.iter().fold(0, |last, &start| last.max(start)) as usize;
         assert!(count >= 4 && words >= 4 && last_start + 8 * words <= rows_len);
-        for row in (0..count).step_by(4).map(|row| row.min(count - 4)) {
-            let starts: [u32; 4] = *starts[row..].first_chunk().expect("four rows are left");
-            for word in (0..words).step_by(4).map(|word| word.min(words - 4)) {
+        for tile_row in 0..count.div_ceil(4) {
+            let row = (4 * tile_row).min(count - 4);
+            let [a, b, c, d] = *starts[row..].first_chunk().expect("four rows are left");
+            for tile_word in 0..words.div_ceil(4) {
+                let word = (4 * tile_word).min(words - 4);
+                let (skip, at) = (8 * word, 8 * (word * count + row));
                 tile(
-                    starts.map(|start| start as usize + 8 * word),
-                    [0, 1, 2, 3].map(|at| (word + at) * count + row),
+                    [a as usize + skip, b as usize + skip, c as usize + skip, d as usize + skip],
+                    [at, at + 8 * count, at + 16 * count, at + 24 * count],
                 );
             }
         }
@@ -69,43 +109,37 @@ mod avx2 {
 
     #[target_feature(enable = "avx2")]
     pub(super) fn to_columns(rows: &[u8], starts: &[u32], matrix: &mut [u64]) {
-        for_each_tile(starts, rows.len(), matrix.len(), |from, to| {
-            // SAFETY: `for_each_tile` gives only positions with 32 bytes inside the two slices.
-            unsafe {
-                transpose(
-                    from.map(|at| rows.as_ptr().add(at)),
-                    to.map(|at| matrix.as_mut_ptr().add(at).cast()),
-                );
-            }
+        let (from, to) = (rows.as_ptr(), matrix.as_mut_ptr().cast());
+        // SAFETY: `for_each_tile` gives only positions with 32 bytes inside the two slices.
+        for_each_tile(starts, rows.len(), matrix.len(), |in_rows, in_matrix| unsafe {
+            transpose(from, in_rows, to, in_matrix);
         });
     }
 
     #[target_feature(enable = "avx2")]
     pub(super) fn to_rows(matrix: &[u64], starts: &[u32], rows: &mut [u8]) {
-        for_each_tile(starts, rows.len(), matrix.len(), |to, from| {
-            // SAFETY: `for_each_tile` gives only positions with 32 bytes inside the two slices.
-            unsafe {
-                transpose(
-                    from.map(|at| matrix.as_ptr().add(at).cast()),
-                    to.map(|at| rows.as_mut_ptr().add(at)),
-                );
-            }
+        let (from, to) = (matrix.as_ptr().cast(), rows.as_mut_ptr());
+        // SAFETY: `for_each_tile` gives only positions with 32 bytes inside the two slices.
+        for_each_tile(starts, rows.len(), matrix.len(), |in_rows, in_matrix| unsafe {
+            transpose(from, in_matrix, to, in_rows);
         });
     }
 
     /// # Safety
     ///
-    /// 32 bytes must be readable at each of `from`, and writable at each of `to`.
+    /// 32 bytes must be readable at each of `sources` bytes after `from`, and writable at each of `targets`
+    /// bytes after `to`.
     #[inline]
     #[target_feature(enable = "avx2")]
-    unsafe fn transpose(from: [*const u8; 4], to: [*mut u8; 4]) {
+    unsafe fn transpose(from: *const u8, sources: [usize; 4], to: *mut u8, targets: [usize; 4]) {
         for half in 0..2 {
             // SAFETY: these are the halves of the caller's 32 bytes, and the accesses need no alignment.
             unsafe {
-                let even = _mm256_loadu2_m128i(from[2].add(16 * half).cast(), from[0].add(16 * half).cast());
-                let odd = _mm256_loadu2_m128i(from[3].add(16 * half).cast(), from[1].add(16 * half).cast());
-                _mm256_storeu_si256(to[2 * half].cast(), _mm256_unpacklo_epi64(even, odd));
-                _mm256_storeu_si256(to[2 * half + 1].cast(), _mm256_unpackhi_epi64(even, odd));
+                let from = from.add(16 * half);
+                let even = _mm256_loadu2_m128i(from.add(sources[2]).cast(), from.add(sources[0]).cast());
+                let odd = _mm256_loadu2_m128i(from.add(sources[3]).cast(), from.add(sources[1]).cast());
+                _mm256_storeu_si256(to.add(targets[2 * half]).cast(), _mm256_unpacklo_epi64(even, odd));
+                _mm256_storeu_si256(to.add(targets[2 * half + 1]).cast(), _mm256_unpackhi_epi64(even, odd));
             }
         }
     }

@@ -5,11 +5,11 @@
 
 use super::dictionary::MAX_ENTRIES;
 use super::layout::Kind;
-use super::values::{MAX_STEP, prefix_mask};
+use super::values::{MAX_STEP, keep_prefix};
 use super::{MAX_WORDS, MIN_WORDS, PREFIX, RESERVED, VARIABLE, integers};
 use crate::codec::packed::kernels::transpose;
 use crate::codec::packed::parts::take_part;
-use crate::codec::packed::wire::take_byte;
+use crate::codec::packed::wire::{read_words, take_byte};
 use crate::hardware::Isa;
 
 /// While a block is decoded, these bits of a slot hold the position of its value among the decoded bytes.
@@ -21,7 +21,7 @@ const PRESENT: u64 = 1 << 32;
 /// The room that decoding needs after a block's `plain_len` bytes.
 pub(in crate::codec::packed) const fn scratch_size(plain_len: usize) -> usize {
     // The matrix, the rows' starts and the values' bytes are no larger than the rows that they come from.
-    rows_slack(plain_len) + align_of::<u64>() + plain_len + MAX_STEP
+    rows_slack(plain_len) + align_of::<u64>() + plain_len + PREFIX + MAX_STEP
 }
 
 /// The room after the rows. Copies of values run over into it, and before that, it and the rows' own room
@@ -48,13 +48,13 @@ pub(in crate::codec::packed) fn decode(
     let (rows, scratch) = out.split_at_mut(plain_len + rows_slack(plain_len));
     let aligned = scratch.as_ptr().align_offset(align_of::<u64>());
     let (matrix, scratch) = scratch[aligned..].split_at_mut(8 * words * count);
-    let (lengths, bytes) = scratch.split_at_mut(4 * count);
+    let (lengths, bytes) = scratch.split_at_mut(4 * (count + 1));
     let (matrix, lengths): (&mut [u64], &mut [u32]) =
         (bytemuck::cast_slice_mut(matrix), bytemuck::cast_slice_mut(lengths));
 
     lengths.fill(8 * words as u32);
-    let (mut variable, mut bytes_len) = ([(Kind::Integer, 0); MAX_WORDS], 0);
-    for (column, variable) in matrix.chunks_exact_mut(count).zip(&mut variable) {
+    let (mut max_spaces, mut bytes_len) = ([None; MAX_WORDS], 0);
+    for (column, max_space) in matrix.chunks_exact_mut(count).zip(&mut max_spaces) {
         let kind = match *input.first()? {
             VARIABLE => Kind::Variable,
             RESERVED => Kind::Reserved,
@@ -65,32 +65,27 @@ pub(in crate::codec::packed) fn decode(
         };
         input = &input[1..];
         bytes_len = take_values(isa, &mut input, column, &mut bytes[..values_len], bytes_len, rows)?;
-        *variable = (kind, assign_offsets(isa, kind, column, lengths).min(MAX_STEP as u32) as u8);
+        *max_space = Some(assign_offsets(isa, kind, column, lengths).min(MAX_STEP as u32) as u8);
     }
     if !input.is_empty() {
         return None;
     }
-    let starts = into_starts(lengths, plain_len)?;
-    for (slots, &(kind, max_space)) in matrix.chunks_exact_mut(count).zip(&variable) {
-        if kind != Kind::Integer {
-            // The last step of a copy runs over the value by up to `step - 8` bytes. That may reach the later
-            // values of its row and the next row's head, which are written afterwards, but no further.
+    let bounds = into_bounds(lengths, plain_len)?;
+    for (slots, max_space) in matrix.chunks_exact_mut(count).zip(&max_spaces) {
+        if let Some(max_space) = max_space {
+            // A copy may run a whole step past its value. So a step is no longer than a head: then it reaches
+            // only the later values of its row and the next row's head, which are written afterwards. One
+            // step also covers the space that a wide decimal reserves.
             let copy = match max_space {
-                0..=8 => copy_values::<8>,
-                33.. if words >= 7 => copy_values::<MAX_STEP>,
-                17.. if words >= 3 => copy_values::<32>,
-                _ => copy_values::<16>,
+                0..=8 => copy_values::<1>,
+                33.. if words >= 8 => copy_values::<{ MAX_STEP / 8 }>,
+                17.. if words >= 4 => copy_values::<4>,
+                _ => copy_values::<2>,
             };
-            copy(isa, kind, slots, starts, bytes, rows);
+            copy(isa, slots, bounds, bytes, rows);
         }
     }
-    transpose::to_rows(isa, matrix, starts, rows);
-    let mut end = plain_len;
-    for &start in starts.iter().rev() {
-        let start = start as usize;
-        rows[start - PREFIX..start].copy_from_slice(&((end - start) as u32).to_be_bytes());
-        end = start - PREFIX;
-    }
+    transpose::to_rows(isa, matrix, bounds, rows);
     Some(())
 }
 
@@ -141,21 +136,21 @@ fn assign_offsets(isa: Isa, kind: Kind, slots: &mut [u64], lengths: &mut [u32]) 
     )
 }
 
-/// Replaces each row's length by the position of its first word. `None` unless the rows fill the block exactly.
-fn into_starts(lengths: &mut [u32], plain_len: usize) -> Option<&[u32]> {
-    let mut end = 0;
+/// Replaces each row's length by the position of its first word, and the spare last entry by that of one
+/// more row. `None` unless the rows fill the block exactly.
+fn into_bounds(lengths: &mut [u32], plain_len: usize) -> Option<&[u32]> {
+    let (mut start, mut next) = (0, PREFIX);
     for length in &mut *lengths {
-        let start = end + PREFIX;
-        end = start + *length as usize;
+        (start, next) = (next, next + PREFIX + *length as usize);
         *length = start as u32;
     }
-    (end == plain_len).then_some(lengths)
+    (start == plain_len + PREFIX).then_some(lengths)
 }
 
-/// Copies a column's values into their rows, with zeros as padding, and clears the slots' [`SOURCE_BITS`].
-fn copy_values<const STEP: usize>(
+/// Copies a column's values into their rows, `WORDS` at a time and with zeros as padding, and clears the
+/// slots' [`SOURCE_BITS`].
+fn copy_values<const WORDS: usize>(
     isa: Isa,
-    kind: Kind,
     slots: &mut [u64],
     starts: &[u32],
     bytes: &[u8],
@@ -163,21 +158,21 @@ fn copy_values<const STEP: usize>(
 ) {
     isa.vectorize(
         #[inline(always)]
-        || {
+        move || {
             for (slot, &start) in slots.iter_mut().zip(starts) {
                 let (to, from) = (start as usize + (*slot >> 32) as usize, usize::from((*slot >> 16) as u16));
                 let len = usize::from(*slot as u16);
-                let space = if *slot == 0 { 0 } else { kind.space(len as u32) as usize };
                 *slot &= !SOURCE_BITS;
+                // A null has no offset, so its step lands on its own head, which is written later.
                 let mut done = 0;
-                while done < space {
-                    let (value, mask) = (
-                        &bytes[from + done..from + done + STEP],
-                        prefix_mask::<STEP>(len.saturating_sub(done)),
-                    );
-                    let padded: [u8; STEP] = std::array::from_fn(|at| value[at] & mask[at]);
-                    rows[to + done..to + done + STEP].copy_from_slice(&padded);
-                    done += STEP;
+                loop {
+                    let value = read_words(&bytes[from + done..from + done + 8 * WORDS]);
+                    let padded = keep_prefix::<WORDS>(value, len - done);
+                    rows[to + done..to + done + 8 * WORDS].copy_from_slice(bytemuck::cast_slice(&padded));
+                    done += 8 * WORDS;
+                    if done >= len {
+                        break;
+                    }
                 }
             }
         },

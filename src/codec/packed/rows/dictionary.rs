@@ -21,17 +21,18 @@ impl Dictionary {
         Self { slots: [0; _], tags: [0; _], keys: [[0; _]; _], len: 0 }
     }
 
-    /// Starts afresh and writes the code of each entry to `codes`. `None` as soon as the entries are too many
+    /// Starts afresh and fills `codes` with the code of each row's `entry`. `None` as soon as the entries are too many
     /// for a dictionary to pay.
     #[inline(always)]
     pub(super) fn build<const WORDS: usize>(
         &mut self,
-        entries: impl Iterator<Item = (u64, [u64; WORDS])>,
+        entry: impl Fn(usize) -> (u64, [u64; WORDS]),
         codes: &mut [u64],
     ) -> Option<()> {
-        let (limit, mut len) = (MAX_ENTRIES.min(codes.len() / 2), 0);
+        let (limit, mut len) = (MAX_ENTRIES.min(codes.len() / 2) as u8, 0);
         self.slots.fill(0);
-        for ((tag, key), code) in entries.zip(codes) {
+        for (row, code) in codes.iter_mut().enumerate() {
+            let (tag, key) = entry(row);
             let mixed = key.iter().fold(tag, |mixed, word| mixed.rotate_left(23) ^ word);
             let mut slot = (mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize;
             let index = loop {
@@ -41,9 +42,9 @@ impl Dictionary {
                         return None;
                     }
                     len += 1;
-                    (self.slots[slot], self.tags[len]) = (len as u8, tag);
-                    self.keys[len][..WORDS].copy_from_slice(&key);
-                    break len;
+                    (self.slots[slot], self.tags[usize::from(len)]) = (len, tag);
+                    self.keys[usize::from(len)][..WORDS].copy_from_slice(&key);
+                    break len.into();
                 }
                 if key.iter().zip(&self.keys[index]).fold(self.tags[index] ^ tag, |bits, (a, b)| bits | a ^ b)
                     == 0
@@ -54,7 +55,7 @@ impl Dictionary {
             };
             *code = index as u64 - 1;
         }
-        self.len = len;
+        self.len = len.into();
         Some(())
     }
 

@@ -136,7 +136,7 @@ impl RowEncoder {
             return false;
         }
         let (matrix, ends) = (&mut self.matrix[..kinds.len() * starts.len()], &mut self.ends[..starts.len()]);
-        transpose::to_columns(self.isa, rows, starts, matrix);
+        transpose::to_columns(self.isa, rows, self.index.bounds(), matrix);
         self.isa.vectorize(
             #[inline(always)]
             || {

@@ -70,7 +70,7 @@ pub(super) fn choose<'a>(
 fn number(isa: Isa, values: &[u64], dictionary: &mut Dictionary, codes: &mut [u64]) -> Option<()> {
     isa.vectorize(
         #[inline(always)]
-        || dictionary.build(values.iter().map(|&value| (value, [])), codes),
+        || dictionary.build(|row| (values[row], []), &mut codes[..values.len()]),
     )
 }
 

@@ -63,6 +63,11 @@ impl RowIndex {
         &self.starts[..self.count]
     }
 
+    /// The starts, and then that of one more row.
+    pub(super) fn bounds(&self) -> &[u32] {
+        &self.starts[..=self.count]
+    }
+
     /// The length of each row, without its prefix.
     #[inline(always)]
     pub(super) fn lengths(&self) -> impl Iterator<Item = u32> {

@@ -17,12 +17,11 @@ mod layout;
 mod transforms;
 mod values;
 
+use super::kernels::transpose::PREFIX;
 pub(super) use decoder::{decode, scratch_size};
 pub(super) use encoder::RowEncoder;
 pub(super) use values::Effort;
 
-/// The bytes of the length before each row.
-const PREFIX: usize = 4;
 /// A row has at least a word of null bits and a slot.
 const MIN_WORDS: usize = 2;
 /// The most words in a head. A block holds too few wider rows for columns to pay.

@@ -12,13 +12,16 @@ use crate::hardware::Isa;
 /// Values are copied in steps of up to this many bytes, so buffers of them need as much slack.
 pub(super) const MAX_STEP: usize = 64;
 
-/// The first `len` of `N` bytes are ones, and the rest zeros.
+/// The first `len` bytes of `words`, and zeros after them. The compiler makes far better code of this for
+/// words than for bytes.
 #[inline(always)]
-pub(super) fn prefix_mask<const N: usize>(len: usize) -> [u8; N] {
+pub(super) fn keep_prefix<const N: usize>(mut words: [u64; N], len: usize) -> [u64; N] {
     static ONES_THEN_ZEROS: [[u8; MAX_STEP]; 2] = [[0xFF; MAX_STEP], [0; MAX_STEP]];
-    *ONES_THEN_ZEROS.as_flattened()[MAX_STEP - len.min(MAX_STEP)..]
-        .first_chunk()
-        .expect("N is at most a step")
+    let mask: [u64; N] = load(ONES_THEN_ZEROS.as_flattened(), MAX_STEP - len.min(MAX_STEP));
+    for at in 0..N {
+        words[at] &= mask[at];
+    }
+    words
 }
 
 /// How much time a trial may trade for bytes.
@@ -70,6 +73,12 @@ pub(super) struct Workspace<'a> {
 #[inline(always)]
 fn length_code(slot: u64) -> u64 {
     u64::from(slot as u32) + u64::from(slot != 0)
+}
+
+/// The position in the block and the length of the value that `slot` describes, in the row at `start`.
+#[inline(always)]
+fn locate(slot: u64, start: u32) -> (usize, usize) {
+    (start as usize + (slot >> 32) as usize, slot as u32 as usize)
 }
 
 impl Column<'_> {
@@ -145,41 +154,33 @@ impl Column<'_> {
         Some(())
     }
 
-    /// The position in the block, the length and the space of the value that `slot` describes. A null has no space.
-    #[inline(always)]
-    fn locate(&self, slot: u64, start: u32) -> (usize, usize, usize) {
-        let space = if slot == 0 { 0 } else { self.kind.space(slot as u32) };
-        (start as usize + (slot >> 32) as usize, slot as u32 as usize, space as usize)
-    }
-
     /// Builds a dictionary, with the codes in the scratch. `None` if the values are too long or too many.
     fn number(&self, work: &mut Workspace<'_>) -> Option<()> {
-        match self.max_space / 8 {
-            0..=1 => self.number_words::<1, 8>(work),
-            2..=MAX_KEY_WORDS => self.number_words::<MAX_KEY_WORDS, { 8 * MAX_KEY_WORDS }>(work),
+        match (self.kind, self.max_space / 8) {
+            (Kind::Variable, 0..=1) => self.number_words::<1>(work),
+            (Kind::Variable, 2) => self.number_words::<2>(work),
+            (Kind::Variable, 3) => self.number_words::<3>(work),
+            (Kind::Variable, MAX_KEY_WORDS) => self.number_words::<MAX_KEY_WORDS>(work),
             _ => None,
         }
     }
 
-    fn number_words<const WORDS: usize, const BYTES: usize>(&self, work: &mut Workspace<'_>) -> Option<()> {
+    fn number_words<const WORDS: usize>(&self, work: &mut Workspace<'_>) -> Option<()> {
+        let (rows, slots, starts) = (self.rows, &*self.slots, self.starts);
+        let (dictionary, codes) = (&mut *work.dictionary, &mut *work.scratch);
         work.isa.vectorize(
             #[inline(always)]
-            || {
-                // A key includes the value's padding, so only the entries' padding has to be verified.
-                let entries = self.slots.iter().zip(self.starts).map(
+            move || {
+                let (starts, codes) = (&starts[..slots.len()], &mut codes[..slots.len()]);
+                dictionary.build::<WORDS>(
                     #[inline(always)]
-                    |(&slot, &start)| {
-                        let (at, _, space) = self.locate(slot, start);
-                        let (bytes, mask) = (load::<BYTES>(self.rows, at), prefix_mask::<BYTES>(space));
-                        let word =
-                            |bytes: &[u8; BYTES], word: usize| u64::from_ne_bytes(bytes.as_chunks().0[word]);
-                        (
-                            length_code(slot),
-                            std::array::from_fn::<_, WORDS, _>(|at| word(&bytes, at) & word(&mask, at)),
-                        )
+                    |row| {
+                        // A key includes the value's padding, so only the entries' padding has to be verified.
+                        let (at, len) = locate(slots[row], starts[row]);
+                        (length_code(slots[row]), keep_prefix(load(rows, at), (len + 7) & !7))
                     },
-                );
-                work.dictionary.build(entries, &mut work.scratch[..self.slots.len()])
+                    codes,
+                )
             },
         )
     }
@@ -187,16 +188,12 @@ impl Column<'_> {
     /// Copies the bytes of the dictionary's entries back to back, and returns their length.
     fn gather_entries(&self, work: &mut Workspace<'_>) -> Option<usize> {
         let mut end = 0;
-        for (&code, key) in
-            work.dictionary.tags().iter().zip(work.dictionary.keys()).filter(|(code, _)| **code > 0)
-        {
-            let (key, len): (&[u8; 8 * MAX_KEY_WORDS], _) = (bytemuck::cast_ref(key), code as usize - 1);
-            let [value, space] =
-                [len, self.kind.space(len as u32) as usize].map(prefix_mask::<{ 8 * MAX_KEY_WORDS }>);
-            if (0..key.len()).fold(0, |padding, at| padding | key[at] & space[at] & !value[at]) != 0 {
+        for (&code, &key) in work.dictionary.tags().iter().zip(work.dictionary.keys()) {
+            let len = code.saturating_sub(1) as usize;
+            if keep_prefix(key, len) != keep_prefix(key, len.next_multiple_of(8)) {
                 return None;
             }
-            work.bytes[end..end + key.len()].copy_from_slice(key);
+            work.bytes[end..end + size_of_val(&key)].copy_from_slice(bytemuck::bytes_of(&key));
             end += len;
         }
         Some(end)
@@ -216,23 +213,36 @@ impl Column<'_> {
 
     #[inline(always)]
     fn gather_in_steps<const STEP: usize>(&self, bytes: &mut [u8]) -> Option<usize> {
-        let (mut end, mut padding) = (0, 0);
+        let (rows, kind, mut end, mut padding) = (self.rows, self.kind, 0, 0);
         for (&slot, &start) in self.slots.iter().zip(self.starts) {
-            let (at, len, space) = self.locate(slot, start);
+            let (at, len) = locate(slot, start);
             let mut done = 0;
             loop {
-                bytes[end + done..end + done + STEP].copy_from_slice(&load::<STEP>(self.rows, at + done));
+                let to = &mut bytes[end + done..end + done + STEP];
+                match rows.get(at + done..at + done + STEP) {
+                    Some(step) => to.copy_from_slice(step),
+                    None => copy_last_step(&rows[at + done..], to),
+                }
                 done += STEP;
                 if done >= len {
                     break;
                 }
             }
             end += len;
-            // Padding is at most 16 bytes. A null has none, so any 16 bytes will do for it.
-            let tail = (at + space).max(16) - 16;
-            let tail = u128::from_ne_bytes(self.rows[tail..tail + 16].try_into().expect("it has 16 bytes"));
-            padding |= tail & !u128::from_ne_bytes(prefix_mask(16 - (space - len)));
+            if kind == Kind::Variable {
+                padding |= keep_prefix::<1>(load(rows, at + len), len.wrapping_neg() % 8)[0];
+            } else if slot != 0 {
+                let [low, high] = keep_prefix(load(rows, at + len), kind.space(len as u32) as usize - len);
+                padding |= low | high;
+            }
         }
         (padding == 0).then_some(end)
     }
+}
+
+/// Copies the end of a block, which is shorter than a step.
+#[cold]
+#[inline(never)]
+fn copy_last_step(from: &[u8], to: &mut [u8]) {
+    to[..from.len()].copy_from_slice(from);
 }

@@ -130,8 +130,9 @@ fn expand_chunks(
 }
 
 #[inline(always)]
-fn xor(a: Chunk, b: Chunk) -> Chunk {
-    std::array::from_fn(|at| a[at] ^ b[at])
+fn xor(mut a: Chunk, b: Chunk) -> Chunk {
+    xor_into(&mut a, &b);
+    a
 }
 
 #[inline(always)]
