@@ -1,6 +1,7 @@
 //! The codecs alone, on many kinds of data: bytes, and the speed of each direction.
 //!
-//! Arguments pick inputs and codecs by name, such as `wide`, `Pickles` or `packed`. LZ4 is always the measure of size.
+//! Arguments pick inputs and codecs by name, such as `wide`, `Pickles` or `packed`.
+//! Sizes are relative to the stream that Spark's LZ4 writes. Encoding includes gathering each block.
 
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
 #[path = "support/input.rs"]
@@ -11,7 +12,7 @@ use std::time::Instant;
 
 use input::{Input, Shape};
 use tungsten::Codec;
-use tungsten::testing::{Rng, Sample, SegmentEncoder};
+use tungsten::testing::{Rng, Sample, SegmentEncoder, spark_lz4_len};
 use tungsten::transport::{DecodeStep, Decompressor};
 
 const BLOCK_SIZE: usize = 64 << 10;
@@ -44,8 +45,7 @@ fn decode(codec: Codec, mut stream: &[u8], mut take: impl FnMut(&[u8])) {
 
 fn print_row(name: &str, segments: &[Vec<u8>], codecs: &[Codec]) {
     let (plain_len, mut stream) = (segments.iter().map(Vec::len).sum::<usize>(), vec![]);
-    encode(Codec::Lz4, segments, &mut stream);
-    let lz4_len = stream.len() as f64;
+    let lz4_len = segments.iter().map(|segment| spark_lz4_len(segment)).sum::<usize>() as f64;
     print!("| {name} | {} | {:.3} |", plain_len / segments.len(), lz4_len / plain_len as f64);
     for &codec in codecs {
         let encoding = time(|| encode(codec, segments, &mut stream));
@@ -81,8 +81,8 @@ fn main() {
     let wanted = |chosen: &[String], name: &str| chosen.is_empty() || chosen.iter().any(|word| word == name);
     let codecs: Vec<_> = CODECS.into_iter().filter(|codec| wanted(&codecs, codec.name())).collect();
 
-    print!("| Input | Bytes per segment | LZ4 ÷ plain |");
-    codecs.iter().for_each(|codec| print!(" {} ÷ LZ4 | Encode, MB/s | Decode, MB/s |", codec.name()));
+    print!("| Input | Bytes per segment | Spark's LZ4 ÷ plain |");
+    codecs.iter().for_each(|codec| print!(" {} ÷ Spark's LZ4 | Encode, MB/s | Decode, MB/s |", codec.name()));
     println!("\n|---|{}", "---:|".repeat(2 + 3 * codecs.len()));
     for shape in Shape::ALL.into_iter().filter(|shape| wanted(&inputs, shape.name())) {
         let frames = shape.frames();

@@ -24,7 +24,7 @@ impl Compressor {
     /// `None` for [`Codec::None`]. Only zstd has levels.
     pub(crate) fn new(codec: Codec, level: i32, block_size: usize) -> Result<Option<Self>> {
         Ok(match codec {
-            Codec::Lz4 => Some(Self::Lz4(Box::new(lz4::Encoder::new(block_size)))),
+            Codec::Lz4 => Some(Self::Lz4(Box::new(lz4::Encoder::new(Isa::best(), block_size)))),
             Codec::Zstd => Some(Self::Zstd(zstd::Encoder::new(level)?)),
             Codec::Snappy => Some(Self::Snappy(Box::new(snappy::Encoder::new()))),
             Codec::Packed => Some(Self::Packed(Box::new(packed::Encoder::new(Isa::best(), block_size)))),
@@ -35,7 +35,7 @@ impl Compressor {
     /// The most memory that such a compressor allocates for itself.
     pub(crate) fn state_size(codec: Codec, level: i32, block_size: usize) -> usize {
         match codec {
-            Codec::Lz4 => size_of::<lz4::Encoder>() + lz4::TABLE_SIZE,
+            Codec::Lz4 => lz4::Encoder::STATE_SIZE,
             Codec::Zstd => zstd::encoder_size(level, block_size),
             Codec::Snappy => size_of::<snappy::Encoder>() + snappy::TABLE_SIZE,
             Codec::Packed => packed::Encoder::state_size(block_size),

@@ -4,6 +4,8 @@
 //! On such rows it finds fewer and longer matches in half the time. On text it misses too many.
 #![allow(unsafe_code)]
 
+use crate::hardware::Isa;
+
 /// Positions are kept in 16 bits.
 pub(super) const MAX_BLOCK: usize = 64 << 10;
 const TABLE_BITS: u32 = 13;
@@ -21,12 +23,13 @@ const MIN_MATCH: usize = 4;
 const LONG: usize = 15;
 
 /// Compresses `plain` into `out`, which has the codec's bound, and returns the length.
-pub(super) fn compress(plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
+pub(super) fn compress(isa: Isa, plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
     #[cfg(target_arch = "x86_64")]
-    if crate::hardware::Isa::best().has_avx2() {
+    if isa.has_avx2() {
         // SAFETY: the `Isa` proves the features that the kernel enables.
         return unsafe { compress_avx2(plain, out, table) };
     }
+    let _ = isa;
     compress_portably(plain, out, table)
 }
 
@@ -40,7 +43,7 @@ fn compress_avx2(plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
     })
 }
 
-pub(super) fn compress_portably(plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
+fn compress_portably(plain: &[u8], out: &mut [u8], table: &mut Table) -> usize {
     encode(plain, out, table, |a, b| {
         let mut differences = (0..AHEAD).step_by(8).map(|at| (at, word(&a[at..]) ^ word(&b[at..])));
         differences
@@ -159,7 +162,7 @@ mod tests {
             for plain in [vec![0; len], rng.sparse_bytes(len), repeats, noise.clone()] {
                 let mut blocks = [(); 2].map(|()| vec![0; Compressor::bound(len)]);
                 let lens = [
-                    compress(&plain, &mut blocks[0], table),
+                    compress(Isa::best(), &plain, &mut blocks[0], table),
                     compress_portably(&plain, &mut blocks[1], table),
                 ];
                 assert_eq!(blocks[0][..lens[0]], blocks[1][..lens[1]]);

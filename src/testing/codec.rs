@@ -33,6 +33,13 @@ impl SegmentEncoder {
     }
 }
 
+/// The length of the stream that lz4-java writes for `plain` in Spark's default blocks. It uses liblz4 too.
+pub fn spark_lz4_len(plain: &[u8]) -> usize {
+    const HEADER: usize = 21;
+    let payload = |block: &[u8]| lz4::block::compress(block, None, false).unwrap().len().min(block.len());
+    plain.chunks(32 << 10).map(|block| HEADER + payload(block)).sum::<usize>() + HEADER
+}
+
 /// A field of an `UnsafeRow`.
 #[derive(Clone, Debug)]
 pub enum Field {

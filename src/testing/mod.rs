@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use budget::ScriptedBudget;
 pub use case::{Case, Row, grouped, read_rows};
-pub use codec::{Field, SegmentEncoder, push_row};
+pub use codec::{Field, SegmentEncoder, push_row, spark_lz4_len};
 pub use damage::damaged_copies;
 pub use faults::ScriptedDisk;
 pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_length, concatenated};

@@ -1,7 +1,8 @@
 //! Writing blocks: where each ends, and which encoding it takes.
 //!
 //! Trying every encoding costs as much as writing dozens of blocks. So one block now and then is a trial,
-//! and the blocks after it keep its choice.
+//! and the blocks after it keep its choice. A block that comes out longer than the trial says LZ4 would make
+//! it goes through LZ4 as well.
 
 use super::parts::{PartEncoding, PartWriter, part_header};
 use super::rows::{Effort, RowEncoder};
@@ -9,7 +10,7 @@ use super::{BLOCK_HEADER, END_MARK, MAX_BLOCK, PART_HEADER, ROWS, checksum};
 use crate::codec::{Compressed, lz4_block};
 use crate::hardware::Isa;
 
-/// How many bytes are encoded between two trials.
+/// The most bytes between two trials. The first ones come sooner, so that a small output has several.
 const TRIAL_PERIOD: usize = 32 << 20;
 /// A block that compresses unlike the trial's counts this many times its length, to bring the next one nearer.
 const SURPRISE_WEIGHT: usize = 32;
@@ -27,6 +28,7 @@ struct Choice {
     encoding: BlockEncoding,
     plain_len: usize,
     encoded_len: usize,
+    lz4_len: usize,
     /// How many more bytes the choice lasts.
     bytes_left: usize,
 }
@@ -38,6 +40,7 @@ pub(crate) struct Encoder {
     scratch: Box<[u64]>,
     max_block: usize,
     choice: Choice,
+    bytes_seen: usize,
     /// The bytes still to come of a row that was too long for one block.
     rest_of_row: usize,
 }
@@ -58,7 +61,14 @@ impl Encoder {
             parts: PartWriter::new(isa),
             scratch: vec![0; PartWriter::scratch_size(max_block).div_ceil(8)].into(),
             max_block,
-            choice: Choice { encoding: BlockEncoding::Columns, plain_len: 0, encoded_len: 0, bytes_left: 0 },
+            choice: Choice {
+                encoding: BlockEncoding::Columns,
+                plain_len: 0,
+                encoded_len: 0,
+                lz4_len: 0,
+                bytes_left: 0,
+            },
+            bytes_seen: 0,
             rest_of_row: 0,
         }
     }
@@ -101,48 +111,77 @@ impl Encoder {
     fn put_part(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> usize {
         // A short trial says little of a block that is much longer.
         if self.choice.bytes_left == 0 || plain.len() > 4 * self.choice.plain_len {
-            let (encoding, encoded_len) = self.run_trial(plain, is_rows, out);
-            self.choice = Choice { encoding, plain_len: plain.len(), encoded_len, bytes_left: TRIAL_PERIOD };
+            self.choice = self.run_trial(plain, is_rows, out);
         }
-        let Choice { encoding, plain_len, encoded_len, bytes_left } = self.choice;
-        let len = match encoding {
+        self.bytes_seen += plain.len();
+        let choice = self.choice;
+        let chosen_len = match choice.encoding {
             BlockEncoding::Bytes(encoding) => Some(self.put_bytes(encoding, plain, out)),
             BlockEncoding::Columns => is_rows.then(|| self.put_columns(plain, None, out)).flatten(),
         };
-        let expected = encoded_len * plain.len() / plain_len;
+        let scaled = |trial_len: usize| trial_len * plain.len() / choice.plain_len;
+        let len = match chosen_len {
+            None => self.put_bytes(PartEncoding::GENERAL, plain, out),
+            Some(len) if len > scaled(choice.lz4_len) + PART_HEADER => self.prefer_lz4(plain, len, out),
+            Some(len) => len,
+        };
         // A stored block cannot show that its bytes have become compressible.
-        let as_expected = encoding != BlockEncoding::Bytes(PartEncoding::Stored)
-            && len.is_some_and(|len| len.abs_diff(expected) <= expected / 4 + 256);
+        let as_expected = choice.encoding != BlockEncoding::Bytes(PartEncoding::Stored)
+            && chosen_len == Some(len)
+            && len.abs_diff(scaled(choice.encoded_len)) <= len / 4 + 256;
         let weight = if as_expected { 1 } else { SURPRISE_WEIGHT };
-        self.choice.bytes_left = bytes_left.saturating_sub(weight * plain.len());
-        len.unwrap_or_else(|| self.put_bytes(PartEncoding::Lz4, plain, out))
+        self.choice.bytes_left = choice.bytes_left.saturating_sub(weight * plain.len());
+        len
     }
 
-    /// Returns the encoding to use, and its length for `plain`. That is never more than LZ4's.
-    fn run_trial(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> (BlockEncoding, usize) {
-        let lz4_len = self.put_bytes(PartEncoding::Lz4, plain, out);
-        let mut by_column = |effort| is_rows.then(|| self.put_columns(plain, Some(effort), out)).flatten();
-        if let Some(len) = by_column(Effort::Fast).filter(|&len| len <= lz4_len * 2 / 3) {
-            return (BlockEncoding::Columns, len);
+    /// Replaces the part in `out`, which is `len` long, if LZ4 makes a shorter one. Returns the length.
+    fn prefer_lz4(&mut self, plain: &[u8], len: usize, out: &mut [u8]) -> usize {
+        if matches!(self.choice.encoding, BlockEncoding::Bytes(PartEncoding::Lz4(_))) {
+            return len;
         }
-        let columns = by_column(Effort::Small).map(|len| (BlockEncoding::Columns, len));
-        let bytes = PartEncoding::candidates(plain).map(|encoding| {
-            let len =
-                if encoding == PartEncoding::Lz4 { lz4_len } else { self.put_bytes(encoding, plain, out) };
-            (BlockEncoding::Bytes(encoding), len)
-        });
+        let other = bytemuck::cast_slice_mut(&mut self.scratch);
+        let lz4_len = self.parts.put(PartEncoding::GENERAL, plain, other, &mut []);
+        if lz4_len < len {
+            out[..lz4_len].copy_from_slice(&other[..lz4_len]);
+        }
+        len.min(lz4_len)
+    }
+
+    /// Chooses an encoding that makes `plain` no longer than LZ4 does, with `out` as scratch.
+    fn run_trial(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> Choice {
+        let bytes_left = (16 * self.bytes_seen.max(plain.len())).min(TRIAL_PERIOD);
+        let choice = |(encoding, encoded_len), lz4_len| Choice {
+            encoding,
+            plain_len: plain.len(),
+            encoded_len,
+            lz4_len,
+            bytes_left,
+        };
+        if is_rows && let Some(len) = self.put_columns(plain, Some(Effort::Fast), out) {
+            let lz4_len = self.put_bytes(PartEncoding::GENERAL, plain, out);
+            if len <= lz4_len * 2 / 3 {
+                return choice((BlockEncoding::Columns, len), lz4_len);
+            }
+        }
+        let columns = is_rows.then(|| self.put_columns(plain, Some(Effort::Small), out)).flatten();
+        let mut tried = [None; PartEncoding::MAX_CANDIDATES];
+        for (tried, encoding) in tried.iter_mut().zip(PartEncoding::candidates(plain)) {
+            *tried = Some((BlockEncoding::Bytes(encoding), self.put_bytes(encoding, plain, out)));
+        }
+        let tried =
+            columns.map(|len| (BlockEncoding::Columns, len)).into_iter().chain(tried.into_iter().flatten());
+        let lz4 = tried
+            .clone()
+            .filter(|(encoding, _)| matches!(encoding, BlockEncoding::Bytes(PartEncoding::Lz4(_))));
+        let lz4_len = lz4.map(|(_, len)| len).min().expect("LZ4 is a candidate");
         // A slow encoding must save a tenth, unless only that keeps the block within LZ4's length.
         let cost = |&(encoding, len): &(BlockEncoding, usize)| match encoding {
             BlockEncoding::Bytes(PartEncoding::Stored) => len * 99,
             BlockEncoding::Bytes(encoding) if encoding.is_slow() => len * 110,
             _ => len * 100,
         };
-        columns
-            .into_iter()
-            .chain(bytes)
-            .filter(|(_, len)| *len <= lz4_len)
-            .min_by_key(cost)
-            .expect("LZ4 is one")
+        let best = tried.filter(|(_, len)| *len <= lz4_len).min_by_key(cost);
+        choice(best.expect("LZ4 is within its own length"), lz4_len)
     }
 
     fn put_bytes(&mut self, encoding: PartEncoding, plain: &[u8], out: &mut [u8]) -> usize {

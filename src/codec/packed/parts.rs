@@ -6,7 +6,7 @@ use super::kernels::nibbles::{self, Alphabet};
 use super::kernels::{LANES, squeeze};
 use super::wire::u24;
 use super::{LZ4, NIBBLES, PART_HEADER, SQUEEZED, STORED};
-use crate::codec::lz4_block;
+use crate::codec::lz4_block::{self, Matcher};
 use crate::hardware::Isa;
 
 /// How many squeezed parts may lie within each other.
@@ -15,7 +15,7 @@ const MAX_DEPTH: u32 = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PartEncoding {
     Stored,
-    Lz4,
+    Lz4(Matcher),
     Nibbles(Alphabet),
     /// A mask bit for each byte that differs from the one `stride` before it, and those differences as
     /// literals. With a stride the masks are squeezed again. `lz4` applies to the parts that are not.
@@ -26,18 +26,26 @@ pub(super) enum PartEncoding {
 }
 
 impl PartEncoding {
+    /// For bytes that no trial has seen.
+    pub(super) const GENERAL: Self = Self::Lz4(Matcher::FiveBytes);
+
+    pub(super) const MAX_CANDIDATES: usize = 7;
+
     /// What is worth trying on `plain`, the fastest first.
     pub(super) fn candidates(plain: &[u8]) -> impl Iterator<Item = Self> + use<> {
         let stride = find_stride(plain);
         let strided = (stride > 0).then_some(Self::Squeezed { stride, lz4: true });
         let fast =
             [Self::Stored, Self::Squeezed { stride, lz4: false }, Self::Nibbles(nibbles::alphabet(plain))];
-        fast.into_iter().chain([Self::Squeezed { stride: 0, lz4: true }, Self::Lz4]).chain(strided)
+        fast.into_iter()
+            .chain([Self::Squeezed { stride: 0, lz4: true }])
+            .chain(Matcher::ALL.map(Self::Lz4))
+            .chain(strided)
     }
 
     /// Whether it runs LZ4, which takes about ten times as long as the other methods.
     pub(super) fn is_slow(self) -> bool {
-        matches!(self, Self::Lz4 | Self::Squeezed { lz4: true, .. })
+        matches!(self, Self::Lz4(_) | Self::Squeezed { lz4: true, .. })
     }
 }
 
@@ -85,7 +93,7 @@ impl PartWriter {
         let (header, payload) = out.split_at_mut(PART_HEADER);
         let attempt = match encoding {
             PartEncoding::Stored => None,
-            PartEncoding::Lz4 => self.lz4.compress(plain, payload).map(|len| (LZ4, len)),
+            PartEncoding::Lz4(matcher) => self.lz4.compress(matcher, plain, payload).map(|len| (LZ4, len)),
             PartEncoding::Nibbles(alphabet) => {
                 self.put_nibbles(&alphabet, plain, payload).map(|len| (NIBBLES, len))
             }
@@ -120,7 +128,7 @@ impl PartWriter {
         let (masks, scratch) = scratch.split_at_mut(room / 8);
         let (literals, scratch) = scratch.split_at_mut(room);
         let count = squeeze::squeeze(self.isa, plain, stride.into(), masks, literals);
-        let leaf = if lz4 { PartEncoding::Lz4 } else { PartEncoding::Stored };
+        let leaf = if lz4 { PartEncoding::GENERAL } else { PartEncoding::Stored };
         let again = stride > 0 && stride.is_multiple_of(8) && !scratch.is_empty();
         let of_masks = if again { PartEncoding::Squeezed { stride: stride / 8, lz4: false } } else { leaf };
 

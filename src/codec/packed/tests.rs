@@ -4,7 +4,7 @@ use super::*;
 use crate::codec::{Codec, Compressor, CorruptStream, DecodeStep};
 use crate::hardware::Isa;
 use crate::testing::Field::{self, Bytes, Null, WideDecimal, Word};
-use crate::testing::{Rng, Sample, SegmentEncoder, push_row};
+use crate::testing::{Rng, Sample, SegmentEncoder, push_row, spark_lz4_len};
 
 type MakeRecord<'a> = dyn Fn(&mut Rng) -> Vec<u8> + 'a;
 type MakeField<'a> = dyn Fn(&mut Rng, u64) -> Field + 'a;
@@ -120,13 +120,13 @@ fn each_kind_of_bytes_gets_its_encoding_even_after_another() {
     let samples = byte_samples(&mut Rng::new(2), 32 << 10);
     let encodings = [
         PartEncoding::Stored,
-        PartEncoding::Lz4,
+        PartEncoding::GENERAL,
         PartEncoding::Squeezed { stride: 168, lz4: false },
         PartEncoding::Squeezed { stride: 0, lz4: true },
         PartEncoding::Nibbles(kernels::nibbles::alphabet(&samples[4])),
     ];
     for (plain, encoding) in samples.into_iter().zip(encodings) {
-        for _ in 0..40 {
+        for _ in 0..70 {
             assert!(decode_all(Isa::best(), &encode(&mut encoder, &plain).concat()).unwrap() == plain);
         }
         assert_eq!(encoder.encoding(), BlockEncoding::Bytes(encoding));
@@ -206,21 +206,14 @@ fn blocks_end_between_rows_even_after_a_row_that_no_block_holds() {
 #[test]
 fn no_sample_is_larger_than_with_lz4() {
     for sample in Sample::ALL {
-        for len in [300, 8 << 10, 200 << 10] {
+        for len in [300, 8 << 10, 10_000, 200 << 10] {
             let rng = &mut Rng::new(8);
             let segments: Vec<_> = (0..(400 << 10) / len).map(|_| sample.records(rng, len)).collect();
-            let [lz4, packed] = [Codec::Lz4, Codec::Packed].map(|codec| {
-                let (mut encoder, mut stream) = (SegmentEncoder::new(codec, MAX_BLOCK), vec![]);
-                segments.iter().for_each(|segment| encoder.encode(segment, &mut stream));
-                stream
-            });
+            let (mut encoder, mut packed) = (SegmentEncoder::new(Codec::Packed, MAX_BLOCK), vec![]);
+            segments.iter().for_each(|segment| encoder.encode(segment, &mut packed));
             assert!(decode_all(Isa::best(), &packed).unwrap() == segments.concat());
-            assert!(
-                100 * packed.len() <= 101 * lz4.len(),
-                "{sample:?}, {len}: {}, {}",
-                packed.len(),
-                lz4.len()
-            );
+            let lz4_len: usize = segments.iter().map(|segment| spark_lz4_len(segment)).sum();
+            assert!(100 * packed.len() <= 101 * lz4_len, "{sample:?}, {len}: {} for {lz4_len}", packed.len());
         }
     }
 }

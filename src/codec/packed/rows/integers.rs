@@ -40,6 +40,10 @@ pub(super) fn choose<'a>(
     dictionary: &mut Dictionary,
     out: &mut [u8],
 ) -> IntegerEncoding {
+    if is_all_zero(isa, values) {
+        // A column of nulls will be mostly null in later blocks too.
+        return IntegerEncoding { transforms: Transform::DropZeros.flag(), ..IntegerEncoding::default() };
+    }
     let packed_len = |values: &[u64]| bits::packed_len(values.len(), bits::frame(isa, values).1);
     // A step costs time in both directions, so it must save two bits for each value, and its header.
     let (count, min_saving) = (values.len(), values.len() / 4 + 4);
@@ -67,6 +71,13 @@ pub(super) fn choose<'a>(
     encoding
 }
 
+fn is_all_zero(isa: Isa, values: &[u64]) -> bool {
+    isa.vectorize(
+        #[inline(always)]
+        || values.iter().fold(0, |bits, value| bits | value) == 0,
+    )
+}
+
 fn number(isa: Isa, values: &[u64], dictionary: &mut Dictionary, codes: &mut [u64]) -> Option<()> {
     isa.vectorize(
         #[inline(always)]
@@ -88,6 +99,10 @@ pub(super) fn put<'a>(
         out.put_byte(dictionary.tags().len() as u8);
         put_packed(isa, dictionary.tags(), out);
         return put_codes(isa, spare, dictionary.tags().len(), out);
+    }
+    if encoding.transforms & Transform::DropZeros.flag() != 0 && is_all_zero(isa, values) {
+        // Packing takes no bits for equal values, so one of them stands for all.
+        return put_packed(isa, &[0], out);
     }
     if encoding.transforms != 0 {
         let (first, rest) = out.room().split_first_mut().expect("there is room for the bound");

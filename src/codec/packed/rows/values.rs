@@ -43,7 +43,7 @@ pub(super) struct ValueEncoding {
 
 impl Default for ValueEncoding {
     fn default() -> Self {
-        Self { dictionary: true, lengths: IntegerEncoding::default(), bytes: PartEncoding::Lz4 }
+        Self { dictionary: true, lengths: IntegerEncoding::default(), bytes: PartEncoding::GENERAL }
     }
 }
 
