@@ -7,8 +7,8 @@ use tungsten::transport::{DecodeStep, Decompressor};
 libfuzzer_sys::fuzz_target!(|input: (u16, u8, &[u8])| {
     let (last_byte, method, payload) = input;
     let len = u32::from(last_byte) + 1;
-    let head = [b"WP\x01", &len.to_le_bytes()[..3]].concat();
-    let part = [&((payload.len() as u32) << 8 | u32::from(method % 4)).to_le_bytes(), payload].concat();
+    let head = [b"WP\x02", &len.to_le_bytes()[..3]].concat();
+    let part = [&((payload.len() as u32) << 8 | u32::from(method % 6)).to_le_bytes(), payload].concat();
     let checksum = crc32fast::hash(&[&head[..], &part].concat()).to_le_bytes();
     let forged = [&head[..], &checksum, &part].concat();
 

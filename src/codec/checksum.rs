@@ -81,7 +81,7 @@ impl Digest {
         };
     }
 
-    /// Like `update` with `len` bytes whose checksum is `next`.
+    /// Has the effect of `update` with `len` bytes whose checksum is `next`, without reading them.
     pub(crate) fn append(&mut self, next: u32, len: u64) {
         self.value = match self.algorithm {
             Checksum::Adler32 => join_adler(self.value, next, len),
@@ -91,6 +91,8 @@ impl Digest {
     }
 }
 
+/// Joins two Adler-32 checksums.
+///
 /// Adler-32 is a sum of bytes plus one, and a sum of those sums. Each later byte adds the earlier sum again.
 fn join_adler(first: u32, second: u32, second_len: u64) -> u32 {
     const MODULUS: u64 = 65_521;

@@ -6,7 +6,7 @@
 
 use crate::hardware::Isa;
 
-/// Positions are kept in 16 bits.
+/// The longest input, since the table keeps positions in 16 bits.
 pub(super) const MAX_BLOCK: usize = 64 << 10;
 const TABLE_BITS: u32 = 13;
 pub(super) type Table = [u16; 1 << TABLE_BITS];
@@ -16,10 +16,10 @@ const STRIDE: usize = 4;
 const BEHIND: usize = 8;
 const AHEAD: usize = 32;
 const WINDOW: usize = BEHIND + AHEAD;
-/// The format wants a block to end in literals.
+/// The LZ4 format requires a block to end in literals, so no match reaches into this many last bytes.
 const LAST_LITERALS: usize = 12;
 const MIN_MATCH: usize = 4;
-/// A token's length of this much continues in further bytes.
+/// A length of this much or more does not fit a token's four bits, and continues in further bytes.
 const LONG: usize = 15;
 
 /// Compresses `plain` into `out`, which has the codec's bound, and returns the length.
@@ -61,7 +61,7 @@ fn encode(
     common: impl Fn(&[u8; AHEAD], &[u8; AHEAD]) -> usize,
 ) -> usize {
     assert!(plain.len() <= MAX_BLOCK);
-    // A short block clears, and uses, a short table.
+    // A short block uses only the start of the table, so that it has less to clear.
     let slots = plain.len().next_power_of_two().min(table.len());
     table[..slots].fill(0);
     let mask = (slots - 1) & (table.len() - 1);

@@ -18,7 +18,7 @@ pub(super) fn memory_limit(mount: &Path, membership: &str) -> Option<u64> {
             ours.then(|| (mount.join("memory"), group, "memory.limit_in_bytes"))
         }
     });
-    // A container may see only its own group, mounted at the root: the last ancestor finds it.
+    // A container may see only its own group, mounted at the root. The last ancestor is that root.
     groups
         .flat_map(|(root, group, file)| group.ancestors().map(move |group| root.join(group).join(file)))
         .filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())

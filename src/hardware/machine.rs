@@ -1,4 +1,4 @@
-//! One look at the machine, kept for the life of the process.
+//! The machine's caches, CPUs and memory, detected once for the process.
 
 use std::fs;
 use std::path::Path;

@@ -3,7 +3,7 @@
 
 pub(crate) const CACHE_LINE: usize = 64;
 
-/// Starts loading the line that holds `items[index]`. A hint: any index is harmless.
+/// Starts loading the line that holds `items[index]`. It is only a hint, so an index out of bounds is harmless.
 #[inline(always)]
 pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     let address = items.as_ptr().wrapping_add(index);

@@ -7,9 +7,9 @@ use crate::error::check_range;
 use crate::{Error, Result};
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
-/// What the packed pointer's 27-bit offset can address.
+/// The largest page that a packed pointer's 27-bit offset can address.
 pub(crate) const MAX_PAGE_SIZE: usize = 1 << 27;
-/// What Spark's LZ4 framing allows.
+/// The codec block sizes that Spark's LZ4 framing allows.
 const BLOCK_SIZES: RangeInclusive<usize> = 64..=32 << 20;
 const MIN_PAGE_SIZE: usize = 4 << 10;
 
@@ -40,11 +40,11 @@ impl Tuning {
         let memory = hardware.physical_memory.min(hardware.memory_limit.unwrap_or(u64::MAX));
         Self {
             page_size: None,
-            // A radix pass keeps one line open per digit value, and prefetches the next.
+            // A radix pass writes to one cache line for each digit value and prefetches the next. Those get half of L2.
             radix_bits: (hardware.l2_cache / CACHE_LINE / 4).max(1).ilog2().clamp(8, 13),
             // A block, its compressed form and the codec's table stay in L2. LZ4 looks back 64 KiB at most.
             block_size: power_of_two_within(hardware.l2_cache / 8, 32 << 10, 64 << 10),
-            // The rest is left to the page cache, which spills go through, and to other programs.
+            // The other three quarters are left to the page cache, which spills go through, and to other programs.
             default_budget: usize::try_from(memory / 4).unwrap_or(usize::MAX / 4).max(16 << 20),
             l2_cache: hardware.l2_cache,
             huge_pages: hardware.huge_pages != HugePages::Never,
@@ -75,7 +75,8 @@ impl Tuning {
     /// The page size for a task that expects to hold `share` bytes.
     pub fn page_size(&self, share: usize) -> usize {
         self.page_size.unwrap_or_else(|| {
-            // Partly filled pages waste little of the share, and half the page table covers it.
+            // A page is small enough that a partly filled one wastes little of the share, and large enough that
+            // 4,096 pages, which is half of a page table, cover the share.
             let preferred = power_of_two_within(share / 32, 32 << 10, HUGE_PAGE);
             preferred.max((share / 4096).next_power_of_two().min(MAX_PAGE_SIZE))
         })
@@ -101,7 +102,8 @@ impl Tuning {
         self.huge_pages
     }
 
-    /// The bytes gathered for one system call: many, but still in L2 when the kernel copies them.
+    /// The size of a file's buffer: large enough to make system calls rare, and small enough to be still in
+    /// L2 when the kernel copies it.
     pub(crate) fn io_buffer_size(&self, share: usize) -> usize {
         power_of_two_within((share / 64).min(self.l2_cache / 4), 32 << 10, 1 << 20)
     }
@@ -116,7 +118,8 @@ impl Tuning {
         power_of_two_within(share / 256, 4 << 10, 64 << 10)
     }
 
-    /// The size of a partition's chunks. It is 0 when the caches cannot follow so many open ones.
+    /// The size of the chunks that each partition's records are appended to. It is 0 when there are so many
+    /// partitions that the ends of their chunks would not stay in the cache.
     pub(crate) fn chunk_size(&self, share: usize, partitions: u32) -> usize {
         if partitions as usize > self.l2_cache / CACHE_LINE * 2 {
             return 0;
@@ -126,7 +129,7 @@ impl Tuning {
     }
 }
 
-/// The largest power of two that is at most `bytes`, kept between two others.
+/// The largest power of two that is at most `bytes`, kept between the powers of two `least` and `most`.
 fn power_of_two_within(bytes: usize, least: usize, most: usize) -> usize {
     1 << bytes.clamp(least, most).ilog2()
 }

@@ -1,4 +1,5 @@
-//! Writing segments: plain bytes go through the codec, stored bytes go past it, and both are checksummed.
+//! Writing segments. Records are gathered into blocks and compressed, bytes that are already compressed are
+//! copied as they are, and each segment gets the checksum of what was stored.
 
 use std::time::Duration;
 

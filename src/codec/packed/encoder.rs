@@ -22,7 +22,7 @@ pub(super) enum BlockEncoding {
     Bytes(PartEncoding),
 }
 
-/// The outcome of a trial.
+/// The outcome of a trial: the encoding, and the lengths of the trial's block as it was, as encoded, and with LZ4.
 #[derive(Clone, Copy)]
 struct Choice {
     encoding: BlockEncoding,
@@ -33,13 +33,20 @@ struct Choice {
     bytes_left: usize,
 }
 
+impl Choice {
+    /// Has expired, so the first block is a trial.
+    const NONE: Self =
+        Self { encoding: BlockEncoding::Columns, plain_len: 0, encoded_len: 0, lz4_len: 0, bytes_left: 0 };
+}
+
 pub(crate) struct Encoder {
     rows: RowEncoder,
     parts: PartWriter,
     /// In words, since the row encoder keeps a column there.
     scratch: Box<[u64]>,
     max_block: usize,
-    choice: Choice,
+    /// For blocks that are not whole rows, and for those that are. Long rows make the two alternate.
+    choices: [Choice; 2],
     bytes_seen: usize,
     /// The bytes still to come of a row that was too long for one block.
     rest_of_row: usize,
@@ -61,13 +68,7 @@ impl Encoder {
             parts: PartWriter::new(isa),
             scratch: vec![0; PartWriter::scratch_size(max_block).div_ceil(8)].into(),
             max_block,
-            choice: Choice {
-                encoding: BlockEncoding::Columns,
-                plain_len: 0,
-                encoded_len: 0,
-                lz4_len: 0,
-                bytes_left: 0,
-            },
+            choices: [Choice::NONE; 2],
             bytes_seen: 0,
             rest_of_row: 0,
         }
@@ -98,30 +99,32 @@ impl Encoder {
             if found.len == plain.len() || more_follows && found.len > 0 && found.next_row.is_some() {
                 return (found.len, true);
             }
+            // Either the first row is longer than a block, or these bytes are not rows.
             self.rest_of_row = found.next_row.unwrap_or(0);
         }
-        if !more_follows && !(1..plain.len()).contains(&self.rest_of_row) {
-            self.rest_of_row = 0;
-        }
+        // A long row's last block ends with the row, so that the next block can be by column again.
         let len = if self.rest_of_row == 0 { plain.len() } else { self.rest_of_row.min(plain.len()) };
-        self.rest_of_row = self.rest_of_row.saturating_sub(len);
+        let ends_segment = len == plain.len() && !more_follows;
+        self.rest_of_row = if ends_segment { 0 } else { self.rest_of_row.saturating_sub(len) };
         (len, false)
     }
 
+    /// Writes the block's one part, and returns its length.
     fn put_part(&mut self, plain: &[u8], is_rows: bool, out: &mut [u8]) -> usize {
+        let mut choice = self.choices[usize::from(is_rows)];
         // A short trial says little of a block that is much longer.
-        if self.choice.bytes_left == 0 || plain.len() > 4 * self.choice.plain_len {
-            self.choice = self.run_trial(plain, is_rows, out);
+        if choice.bytes_left == 0 || plain.len() > 4 * choice.plain_len {
+            choice = self.run_trial(plain, is_rows, out);
         }
         self.bytes_seen += plain.len();
-        let choice = self.choice;
         let chosen_len = match choice.encoding {
             BlockEncoding::Bytes(encoding) => Some(self.put_bytes(encoding, plain, out)),
-            BlockEncoding::Columns => is_rows.then(|| self.put_columns(plain, None, out)).flatten(),
+            BlockEncoding::Columns => self.put_columns(plain, None, out),
         };
         let scaled = |trial_len: usize| trial_len * plain.len() / choice.plain_len;
         let len = match chosen_len {
             None => self.put_bytes(PartEncoding::GENERAL, plain, out),
+            Some(len) if matches!(choice.encoding, BlockEncoding::Bytes(PartEncoding::Lz4(_))) => len,
             Some(len) if len > scaled(choice.lz4_len) + PART_HEADER => self.prefer_lz4(plain, len, out),
             Some(len) => len,
         };
@@ -130,15 +133,13 @@ impl Encoder {
             && chosen_len == Some(len)
             && len.abs_diff(scaled(choice.encoded_len)) <= len / 4 + 256;
         let weight = if as_expected { 1 } else { SURPRISE_WEIGHT };
-        self.choice.bytes_left = choice.bytes_left.saturating_sub(weight * plain.len());
+        choice.bytes_left = choice.bytes_left.saturating_sub(weight * plain.len());
+        self.choices[usize::from(is_rows)] = choice;
         len
     }
 
     /// Replaces the part in `out`, which is `len` long, if LZ4 makes a shorter one. Returns the length.
     fn prefer_lz4(&mut self, plain: &[u8], len: usize, out: &mut [u8]) -> usize {
-        if matches!(self.choice.encoding, BlockEncoding::Bytes(PartEncoding::Lz4(_))) {
-            return len;
-        }
         let other = bytemuck::cast_slice_mut(&mut self.scratch);
         let lz4_len = self.parts.put(PartEncoding::GENERAL, plain, other, &mut []);
         if lz4_len < len {
@@ -200,7 +201,7 @@ impl Encoder {
     }
 
     #[cfg(test)]
-    pub(super) fn encoding(&self) -> BlockEncoding {
-        self.choice.encoding
+    pub(super) fn encoding_of_bytes(&self) -> BlockEncoding {
+        self.choices[0].encoding
     }
 }

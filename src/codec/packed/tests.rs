@@ -1,6 +1,7 @@
 use super::encoder::BlockEncoding;
 use super::parts::PartEncoding;
 use super::*;
+use crate::codec::lz4_block::Matcher;
 use crate::codec::{Codec, Compressor, CorruptStream, DecodeStep};
 use crate::hardware::Isa;
 use crate::testing::Field::{self, Bytes, Null, WideDecimal, Word};
@@ -120,7 +121,7 @@ fn each_kind_of_bytes_gets_its_encoding_even_after_another() {
     let samples = byte_samples(&mut Rng::new(2), 32 << 10);
     let encodings = [
         PartEncoding::Stored,
-        PartEncoding::GENERAL,
+        PartEncoding::Lz4(Matcher::Reference),
         PartEncoding::Squeezed { stride: 168, lz4: false },
         PartEncoding::Squeezed { stride: 0, lz4: true },
         PartEncoding::Nibbles(kernels::nibbles::alphabet(&samples[4])),
@@ -129,7 +130,7 @@ fn each_kind_of_bytes_gets_its_encoding_even_after_another() {
         for _ in 0..70 {
             assert!(decode_all(Isa::best(), &encode(&mut encoder, &plain).concat()).unwrap() == plain);
         }
-        assert_eq!(encoder.encoding(), BlockEncoding::Bytes(encoding));
+        assert_eq!(encoder.encoding_of_bytes(), BlockEncoding::Bytes(encoding));
     }
 }
 
@@ -236,10 +237,19 @@ fn any_flip_is_refused_and_a_forgery_with_a_true_checksum_does_no_harm() {
 }
 
 #[test]
-fn a_stored_stream_of_version_1_decodes() {
-    let stream = include_bytes!("../../../tests/stored/packed-v1/stream");
-    let plain = include_bytes!("../../../tests/stored/packed-v1/plain");
-    assert!(Isa::available().all(|isa| decode_all(isa, stream).unwrap() == plain));
-    let later = [&MAGIC[..], &[VERSION + 1], &stream[3..]].concat();
-    assert!(decode_all(Isa::best(), &later).unwrap_err().0.contains("later version"));
+fn a_stored_stream_of_each_version_decodes() {
+    macro_rules! stored {
+        ($folder:literal) => {
+            [
+                &include_bytes!(concat!("../../../tests/stored/", $folder, "/stream"))[..],
+                &include_bytes!(concat!("../../../tests/stored/", $folder, "/plain"))[..],
+            ]
+        };
+    }
+    for [stream, plain] in [stored!("packed-v1"), stored!("packed-v2")] {
+        assert_eq!(Codec::of_stream(stream), Some(Codec::Packed));
+        assert!(Isa::available().all(|isa| decode_all(isa, stream).unwrap() == plain));
+        let later = [&MAGIC[..], &[VERSION + 1], &stream[3..]].concat();
+        assert!(decode_all(Isa::best(), &later).unwrap_err().0.contains("later version"));
+    }
 }
