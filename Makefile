@@ -6,7 +6,7 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-spark profile fuzz
+.PHONY: test test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-codecs bench-spark profile fuzz
 
 test: lint test-api test-rust test-loom test-spark
 
@@ -88,6 +88,10 @@ test-neon:
 bench:
 	cargo bench --locked --no-default-features --bench ratios -- $(TABLES)
 	$(if $(TABLES),,cargo bench --locked --no-default-features --bench engine)
+
+# The codecs alone, on many kinds of data. TABLES chooses inputs and codecs by name.
+bench-codecs:
+	cargo bench --locked --no-default-features --bench codecs -- $(TABLES)
 
 # TABLES chooses among the tables, and OPTIONS narrows them: see `python3 benches/spark/run.py --help`.
 bench-spark: jar
