@@ -16,6 +16,7 @@ import java.util.concurrent.ExecutionException;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -23,7 +24,7 @@ import org.junit.Test;
 
 /** The sort and the exchange at run time: their quick paths, their memory and their metrics. */
 public class OperatorTest {
-  private static final String ROWS = "(SELECT id, xxhash64(id) AS k, repeat('x', 100) AS pad FROM range(0, 60000, 1, 2))";
+  private static final String ROWS = "(SELECT id, xxhash64(id) AS k, repeat('x', 100 + id % 2) AS pad FROM range(0, 60000, 1, 2))";
   private static final String RANKS = "SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY pad ORDER BY k) AS n FROM " + ROWS + ")";
 
   private static volatile CountDownLatch sorted;
@@ -44,7 +45,7 @@ public class OperatorTest {
         assertEquals(memory, memory.contains("200m"), metric(both.ours(), "TungstenSort", "peakMemory") > 60000 * 140);
         for (String name : List.of("shuffleRecordsWritten", "recordsRead", "dataSize", "numPartitions")) {
           var ours = nodes(both.ours(), "TungstenExchange").get(0);
-          List<org.apache.spark.sql.execution.SparkPlan> sparks = nodes(both.sparks(), "Exchange");
+          var sparks = nodes(both.sparks(), "Exchange");
           assertEquals(name, sparks.get(sparks.size() - 1).longMetric(name).value(), ours.longMetric(name).value());
         }
         assertNoMemoryIsHeld();
@@ -59,9 +60,10 @@ public class OperatorTest {
       try (App app = App.tungsten(PLUGIN, "tungsten.memory=" + pool, "sql.shuffle.partitions=3")) {
         int small = pool.equals("8m") ? 1996 : 0;
         assertEquals(small, metric(compare(app, "SELECT * FROM " + rows + " ORDER BY k, id").ours(), "TungstenSort", "nativeRows"));
-        for (String keys : List.of("", ", k", ", k + 1, pad")) {
-          String placed = "SELECT id, length(pad), spark_partition_id() FROM (SELECT /*+ REPARTITION(5" + keys + ") */ * FROM " + rows + ")";
-          Dataset<Row> query = compare(app, () -> app.sql.sql(placed).sortWithinPartitions("id")).ours();
+        for (Column[] keys : new Column[][] {{}, {col("k")}, {col("k").plus(1), col("pad")}}) {
+          Dataset<Row> query =
+              compare(app, () -> app.sql.sql(rows).repartition(5, keys)
+                  .selectExpr("id", "length(pad)", "spark_partition_id()").sortWithinPartitions("id")).ours();
           assertEquals(1, nodes(query, "TungstenExchange").size());
         }
       }

@@ -136,6 +136,13 @@ public abstract class TungstenSortExec extends SortExec {
     return super.withNewChildInternal(child()).canonicalized();
   }
 
+  /** Spark finds the fields' names by Scala's reflection, which cannot read a Java class. */
+  @Override
+  @SuppressWarnings({"rawtypes", "unchecked"})
+  public scala.collection.immutable.List jsonFields() {
+    return super.withNewChildInternal(child()).jsonFields();
+  }
+
   /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */
   @Override
   public boolean canEqual(Object other) {
