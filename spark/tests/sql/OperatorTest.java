@@ -91,7 +91,11 @@ public class OperatorTest {
         }
         var generatedCode = nodes(both.ours(), "TungstenExchange").get(0).children().head();
         assertTrue("the generated code did not run", generatedCode.longMetric("pipelineTime").isZero());
-        compare(app, () -> app.sql.read().format(format).load(path).select("m", "d", "id").orderBy(col("d").plus(1), col("id")));
+
+        // The files lack the columns n and o, which are then null throughout.
+        Dataset<Row> wider = app.sql.read().schema(table.schema().add("n", "string").add("o", "int")).format(format).load(path);
+        both = compare(app, () -> wider.where("e < -5").select("m", "d", "n", "o", "part", "id").orderBy(col("d").plus(1), col("id")));
+        assertEquals("the sample came from a scan of its own", 8994, metric(both.ours(), "Filter", "numOutputRows"));
       }
     }
   }

@@ -87,7 +87,8 @@ final class BatchFilter implements Serializable {
         rows[row] = row;
       }
       for (int column : notNull) {
-        count = keepNotNull(batch.column(column), rows, count);
+        ColumnVector values = batch.column(column);
+        count = ColumnWriter.mayHaveNulls(values) ? keepNotNull(values, rows, count) : count;
       }
       return predicate == null ? count : keepPassing(batch, rows, count);
     }

@@ -43,9 +43,10 @@ final class BytesColumnWriter implements ColumnWriter {
       lengths = new int[selected.length];
       words = new long[selected.length];
     }
+    boolean hasNulls = ColumnWriter.mayHaveNulls(vector);
     for (int i = 0; i < count; i++) {
       int at = selected[i];
-      if (vector.isNullAt(at)) {
+      if (hasNulls && vector.isNullAt(at)) {
         lengths[i] = NULL;
         continue;
       }

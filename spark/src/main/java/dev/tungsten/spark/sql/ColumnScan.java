@@ -3,8 +3,10 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.versions.Scala;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -19,7 +21,11 @@ import org.apache.spark.sql.execution.InputAdapter;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat;
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat;
 import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /**
@@ -29,23 +35,32 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 final class ColumnScan implements Serializable {
   private static final long serialVersionUID = 1;
 
-  /** The output's fields, each as a column of the scan. */
+  /** The output's fields, each as a column of the scan. In a {@link #narrowedTo} scan, some are null. */
   final BoundReference[] columns;
   final BatchFilter filter;
 
   private final transient SparkPlan scan;
-  /** The nodes that we stand in for do not run, so we keep their metrics. */
-  private final SQLMetric batchesIn;
-  private final SQLMetric rowsIn;
-  private final SQLMetric rowsKept;
+  private final transient List<Expression> output;
+  /** It is null if there is no filter. */
+  private final transient Expression condition;
+  /** The nodes that we stand in for do not run, so we keep their metrics. They are null where there is no node. */
+  private SQLMetric batchesIn;
+  private SQLMetric rowsIn;
+  private SQLMetric rowsKept;
 
-  private ColumnScan(BoundReference[] columns, FilterExec filterNode, ColumnarToRowExec toRows) {
-    this.columns = columns;
-    scan = toRows.child();
-    filter = new BatchFilter(filterNode == null ? null : filterNode.condition(), Expressions.output(scan));
-    batchesIn = toRows.longMetric("numInputBatches");
-    rowsIn = toRows.longMetric("numOutputRows");
-    rowsKept = filterNode == null ? null : filterNode.longMetric("numOutputRows");
+  private ColumnScan(SparkPlan scan, Expression condition, List<Expression> output) {
+    this.scan = scan;
+    this.condition = condition;
+    this.output = output;
+    List<Attribute> scanned = Expressions.output(scan);
+    filter = new BatchFilter(condition, scanned);
+    columns = new BoundReference[output.size()];
+    for (int field = 0; field < columns.length; field++) {
+      int column = Expressions.field(output.get(field), scanned);
+      if (column >= 0) {
+        columns[field] = new BoundReference(column, scanned.get(column).dataType(), scanned.get(column).nullable());
+      }
+    }
   }
 
   /** The scan that {@code plan} is, if it has that shape and all its output is of flat types. */
@@ -58,26 +73,54 @@ final class ColumnScan implements Serializable {
       node = ((ProjectExec) node).child();
     }
     FilterExec filter = node instanceof FilterExec ? (FilterExec) node : null;
-    node = filter == null ? node : filter.child();
-    if (!(node instanceof ColumnarToRowExec && isFileScan(((ColumnarToRowExec) node).child()))
-        || filter != null && !BatchFilter.takes(filter.condition())) {
+    SparkPlan toRows = filter == null ? node : filter.child();
+    SparkPlan source = toRows instanceof ColumnarToRowExec ? ((ColumnarToRowExec) toRows).child() : null;
+    source = source instanceof InputAdapter ? ((InputAdapter) source).child() : source;
+    // A file scan's reader owns its batches. Other sources may expect their consumer to close each one.
+    if (!(source instanceof FileSourceScanExec)
+        || filter != null && !BatchFilter.takes(filter.condition())
+        || !output.stream().allMatch(column -> column instanceof Attribute && ColumnWriter.takes(column.dataType()))) {
       return Optional.empty();
     }
-    List<Attribute> scanned = Expressions.output(node);
-    int[] fields = output.stream().mapToInt(column -> Expressions.field(column, scanned)).toArray();
-    if (IntStream.of(fields).anyMatch(field -> field < 0 || !ColumnWriter.takes(scanned.get(field).dataType()))) {
-      return Optional.empty();
-    }
-    BoundReference[] columns =
-        IntStream.of(fields)
-            .mapToObj(field -> new BoundReference(field, scanned.get(field).dataType(), scanned.get(field).nullable()))
-            .toArray(BoundReference[]::new);
-    return Optional.of(new ColumnScan(columns, filter, (ColumnarToRowExec) node));
+    ColumnScan scan = new ColumnScan(source, filter == null ? null : filter.condition(), output);
+    scan.batchesIn = toRows.longMetric("numInputBatches");
+    scan.rowsIn = toRows.longMetric("numOutputRows");
+    scan.rowsKept = filter == null ? null : filter.longMetric("numOutputRows");
+    return Optional.of(scan);
   }
 
-  /** A file scan's reader owns its batches. Other sources may expect their consumer to close each one. */
-  private static boolean isFileScan(SparkPlan plan) {
-    return (plan instanceof InputAdapter ? ((InputAdapter) plan).child() : plan) instanceof FileSourceScanExec;
+  /**
+   * A scan of the same rows that reads no more columns than the filter and these fields of the output need. Its rows
+   * serve only to {@link RowSource#evaluate} expressions of those fields.
+   */
+  ColumnScan narrowedTo(IntPredicate isNeeded) {
+    FileSourceScanExec wide = (FileSourceScanExec) scan;
+    Class<?> format = wide.relation().fileFormat().getClass();
+    // A table format's reader may rely on columns that it has added by itself.
+    if (format != ParquetFileFormat.class && format != OrcFileFormat.class) {
+      return this;
+    }
+    List<Expression> users = Scala.list(wide, "dataFilters");
+    IntStream.range(0, output.size()).filter(isNeeded).mapToObj(output::get).forEach(users::add);
+    Optional.ofNullable(condition).ifPresent(users::add);
+    List<Attribute> kept = Expressions.output(wide);
+    List<StructField> read = new ArrayList<>(Arrays.asList(wide.requiredSchema().fields()));
+    // The output starts with the columns that are read from the files. Partition values follow, and cost nothing.
+    for (int column = read.size() - 1; column >= 0; column--) {
+      Attribute attribute = kept.get(column);
+      if (attribute.name().equals(read.get(column).name())
+          && users.stream().noneMatch(user -> user.references().contains(attribute))) {
+        kept.remove(column);
+        read.remove(column);
+      }
+    }
+    Object wideOutput = Scala.call(wide, "output");
+    Object[] arguments = new Object[wide.productArity()];
+    Arrays.setAll(arguments, wide::productElement);
+    // The arguments differ between Spark's lines, so the two that change are found by value.
+    arguments[Arrays.asList(arguments).indexOf(wideOutput)] = Scala.seq(kept);
+    arguments[Arrays.asList(arguments).indexOf(wide.requiredSchema())] = new StructType(read.toArray(new StructField[0]));
+    return new ColumnScan(scan.makeCopy(arguments), condition, output);
   }
 
   RDD<InternalRow> execute() {
@@ -86,8 +129,10 @@ final class ColumnScan implements Serializable {
   }
 
   void count(int rows, int kept) {
-    batchesIn.add(1);
-    rowsIn.add(rows);
+    if (rowsIn != null) {
+      batchesIn.add(1);
+      rowsIn.add(rows);
+    }
     if (rowsKept != null) {
       rowsKept.add(kept);
     }

@@ -2,8 +2,10 @@ package dev.tungsten.spark.sql;
 
 import java.util.EnumSet;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.UserDefinedType;
+import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** Copies one column of Spark's column batches into one field of many rows. */
@@ -18,6 +20,14 @@ interface ColumnWriter {
     DataTypes.Layout layout = DataTypes.layout(type);
     boolean flat = EnumSet.range(DataTypes.Layout.BYTE, DataTypes.Layout.DOUBLE).contains(layout) || layout == DataTypes.Layout.BYTES;
     return flat && !(type instanceof UserDefinedType);
+  }
+
+  /**
+   * Whether a column must be tested row by row. Only the vectors that Parquet fills are trusted to count their nulls,
+   * and even they leave a column that the file lacks out of the count.
+   */
+  static boolean mayHaveNulls(ColumnVector vector) {
+    return !(vector instanceof WritableColumnVector) || vector.hasNull() || ((WritableColumnVector) vector).isAllNull();
   }
 
   static ColumnWriter of(BoundReference column, int field) {

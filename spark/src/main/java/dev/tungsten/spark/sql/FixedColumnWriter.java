@@ -15,6 +15,7 @@ final class FixedColumnWriter implements ColumnWriter {
   private final DataTypes.Layout layout;
   private final int field;
   private ColumnVector vector;
+  private boolean hasNulls;
 
   FixedColumnWriter(BoundReference column, int field) {
     this.column = column;
@@ -25,6 +26,7 @@ final class FixedColumnWriter implements ColumnWriter {
   @Override
   public void load(ColumnarBatch batch, int[] selected, int count, long[] sizes) {
     vector = batch.column(column.ordinal());
+    hasNulls = ColumnWriter.mayHaveNulls(vector);
   }
 
   @Override
@@ -48,7 +50,7 @@ final class FixedColumnWriter implements ColumnWriter {
     int slot = rows.slot(field);
     for (int row = 0, count = rows.rows; row < count; row++) {
       int at = selected[first + row];
-      if (values.isNullAt(at)) {
+      if (hasNulls && values.isNullAt(at)) {
         rows.putNull(row, field);
       } else {
         rows.put(row, slot, values.getInt(at) & mask);
@@ -60,7 +62,7 @@ final class FixedColumnWriter implements ColumnWriter {
     int slot = rows.slot(field);
     for (int row = 0, count = rows.rows; row < count; row++) {
       int at = selected[first + row];
-      if (values.isNullAt(at)) {
+      if (hasNulls && values.isNullAt(at)) {
         rows.putNull(row, field);
       } else {
         rows.put(row, slot, values.getLong(at));
@@ -72,7 +74,7 @@ final class FixedColumnWriter implements ColumnWriter {
     int slot = rows.slot(field);
     for (int row = 0, count = rows.rows; row < count; row++) {
       int at = selected[first + row];
-      if (values.isNullAt(at)) {
+      if (hasNulls && values.isNullAt(at)) {
         rows.putNull(row, field);
       } else {
         rows.put(row, slot, other(values, at));

@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntPredicate;
 import org.apache.spark.RangePartitioner;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -17,6 +18,7 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.LazilyGeneratedOrdering;
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.util.MutablePair;
 import scala.Product2;
@@ -30,10 +32,14 @@ final class RangePlacement implements Placement {
   private final Keys keys;
   private final RangePartitioner<InternalRow, Object> ranges;
 
-  /** Runs the job that samples {@code rows}, whose columns are {@code input}. */
-  RangePlacement(RangePartitioning partitioning, List<Attribute> input, RDD<InternalRow> rows) {
+  /** Runs the job that samples {@code child}, whose rows are {@code childRows}. */
+  RangePlacement(RangePartitioning partitioning, SparkPlan child, RDD<InternalRow> childRows) {
     List<SortOrder> order = keysOf(partitioning);
+    List<Attribute> input = Expressions.output(child);
     keys = new Keys(order, input);
+    // Spark's sample decodes every column of a scan, though it needs only the keys.
+    IntPredicate isInKey = field -> order.stream().anyMatch(key -> key.references().contains(input.get(field)));
+    RDD<InternalRow> rows = ColumnScan.of(child).map(scan -> scan.narrowedTo(isInKey).execute()).orElse(childRows);
     int samples = SQLConf.get().rangeExchangeSampleSizePerPartition();
     ranges =
         new RangePartitioner<>(

@@ -122,7 +122,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
     if (partitioning instanceof HashPartitioning) {
       return new HashPlacement((HashPartitioning) partitioning, Expressions.output(child()));
     } else if (partitioning instanceof RangePartitioning) {
-      return new RangePlacement((RangePartitioning) partitioning, Expressions.output(child()), inputRDD());
+      return new RangePlacement((RangePartitioning) partitioning, child(), inputRDD());
     }
     return new RoundRobinPlacement(partitioning.numPartitions(), child().schema());
   }
