@@ -4,6 +4,7 @@ import dev.tungsten.spark.config.ExecutorResources;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.versions.Probe;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -62,6 +63,9 @@ public final class NativeExecutor {
    * {@code spark.tungsten.strict} a library that does not load is an exception.
    */
   public static Optional<String> obstacle() {
+    if (Probe.obstacle().isPresent()) {
+      return Probe.obstacle();
+    }
     SparkEnv env = SparkEnv.get();
     if (!Settings.isEnabled(env.conf())) {
       return Optional.of("spark.tungsten.enabled is false");

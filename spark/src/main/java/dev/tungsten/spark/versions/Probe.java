@@ -46,10 +46,16 @@ import scala.collection.Iterator;
  * release, and the JVM would only notice in the middle of a task.
  */
 public final class Probe {
+  private static final Optional<String> OBSTACLE = findObstacle();
+
   private Probe() {}
 
   /** Returns what is missing, if anything is. */
   public static Optional<String> obstacle() {
+    return OBSTACLE;
+  }
+
+  private static Optional<String> findObstacle() {
     try {
       settingsAndMemory();
       writer();
