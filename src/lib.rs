@@ -29,6 +29,7 @@
 //! | Shuffle keys and values, combining or ordering them | [`ShuffleManager`] |
 //! | Sort or group more than fits in memory | [`Sorter`] and [`KeyBuilder`] |
 //! | Aggregate it | [`Aggregator`] and [`Combiner`] |
+//! | Sort, partition or aggregate Spark SQL's rows | [`sql`] |
 //! | Move blocks over a transport of your own | [`transport`] |
 
 mod aggregate;

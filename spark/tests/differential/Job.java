@@ -1,7 +1,10 @@
 package dev.tungsten.spark.differential;
 
+import java.util.HexFormat;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -23,8 +26,22 @@ record Job(String description, Function<SparkSession, List<String>> rows) {
     return new Job(sql, spark -> text(spark.sql(sql)));
   }
 
-  /** JSON shows binary and nested values in full, which {@link Row#toString} does not. */
-  private static List<String> text(Dataset<Row> rows) {
-    return rows.collectAsList().stream().map(Row::json).toList();
+  static List<String> text(Dataset<Row> rows) {
+    return rows.collectAsList().stream().map(Job::show).toList();
+  }
+
+  /** Shows binary and nested values in full, which {@link Row#toString} does not. */
+  private static String show(Object value) {
+    StringJoiner parts = new StringJoiner(", ", "[", "]");
+    if (value instanceof Row row) {
+      IntStream.range(0, row.size()).forEach(field -> parts.add(show(row.get(field))));
+    } else if (value instanceof scala.collection.Seq<?> elements) {
+      elements.foreach(element -> parts.add(show(element)));
+    } else if (value instanceof byte[] bytes) {
+      return HexFormat.of().formatHex(bytes);
+    } else {
+      return value instanceof String text ? '"' + text + '"' : String.valueOf(value);
+    }
+    return parts.toString();
   }
 }

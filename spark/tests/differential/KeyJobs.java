@@ -75,7 +75,7 @@ final class KeyJobs {
         spark -> {
           table.create(spark);
           Dataset<Row> result = query.apply(spark);
-          List<String> rows = result.collectAsList().stream().map(Row::json).toList();
+          List<String> rows = Job.text(result);
           String plan = result.queryExecution().executedPlan().toString();
           boolean pluggedIn = spark.sparkContext().conf().contains("spark.plugins");
           // Adaptive execution drops the plan of an empty input, and from 4.3 on may join by hashing.

@@ -30,7 +30,7 @@ final class NativeSorter extends BatchRows {
   /** A sorter by {@link Keys#codes}, or by content if {@code key} is null. There is none if the task cannot have one. */
   static Optional<NativeSorter> open(TaskContext context, int[] key, int fields, long spillAfterRecords)
       throws IOException {
-    if (NativeExecutor.obstacle().isPresent() || NativeExecutor.get().settings.encrypted) {
+    if (NativeExecutor.obstacle().isPresent()) {
       return Optional.empty();
     }
     long spillAfter = Math.min(spillAfterRecords, NativeExecutor.get().settings.spillAfterRecords);
