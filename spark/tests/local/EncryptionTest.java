@@ -14,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import java.util.zip.Adler32;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkEnv;
@@ -74,12 +75,13 @@ public class EncryptionTest {
   /** The run without encryption shows that the search would find the marker. */
   @Test
   public void aKnownTextIsInNoSpillAndNoFile() throws IOException {
+    String settings = "plugins=dev.tungsten.spark.TungstenPlugin shuffle.compress=false tungsten.memory=6m master=local[1]";
+    String rows = "(SELECT concat('MARKER', sha2(string(id), 512)) AS text FROM range(0, 80000, 1, 1))";
     for (boolean encrypted : new boolean[] {false, true}) {
-      SPILLS.clear();
-      try (App app = App.tungsten(App.KRYO, "shuffle.compress=false tungsten.memory=3m io.encryption.enabled=" + encrypted)) {
+      try (App app = App.tungsten(App.KRYO, settings, "sql.shuffle.partitions=1 io.encryption.enabled=" + encrypted)) {
         var pairs =
             app.context
-                .parallelize(java.util.stream.IntStream.range(0, 10_000).boxed().toList(), 1)
+                .parallelize(IntStream.range(0, 10_000).boxed().toList(), 1)
                 .mapToPair(
                     n -> {
                       if (n == 9999) {
@@ -88,11 +90,25 @@ public class EncryptionTest {
                       return new Tuple2<>(n, MARKER.repeat(150));
                     });
         app.natively(() -> assertEquals(10_000, pairs.partitionBy(new HashPartitioner(3)).count()));
-        assertTrue("the writer spills", SPILLS.stream().mapToInt(String::length).sum() > 1 << 20);
-        assertEquals(!encrypted, SPILLS.stream().anyMatch(spill -> spill.contains(MARKER)));
+        assertSpilled("the writer", encrypted);
         assertEquals(!encrypted, new String(read(app, ".data"), ISO_8859_1).contains(MARKER));
+
+        for (String query : List.of("SELECT * FROM " + rows + " SORT BY text")) {
+          app.sql.sql(query).javaRDD().foreachPartition(
+              result -> {
+                assertTrue(result.next().getString(0).startsWith(MARKER));
+                readOpenSpills();
+              });
+          assertSpilled(query, encrypted);
+        }
       }
     }
+  }
+
+  private static void assertSpilled(String who, boolean encrypted) {
+    assertTrue(who + " spills", SPILLS.stream().mapToInt(String::length).sum() > 1 << 20);
+    assertEquals(who, !encrypted, SPILLS.stream().anyMatch(spill -> spill.contains(MARKER)));
+    SPILLS.clear();
   }
 
   /** Spills have no names, so they are read through this process's descriptors. */

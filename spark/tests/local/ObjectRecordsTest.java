@@ -39,11 +39,13 @@ public class ObjectRecordsTest {
 
   @Test
   public void keysThatRepeatFarApartAreWrittenOnce() {
-    for (String memory : List.of("", LITTLE_MEMORY)) {
-      Tally ours = compare("io.compression.codec=zstd " + memory, app -> words(app).reduceByKey(Integer::sum, 3));
-      assertEquals(80_000, ours.recordsWritten);
-      assertEquals(!memory.isEmpty(), ours.diskBytesSpilled > 0);
-      assertTrue(ours.peakMemory > 5 << 20);
+    assertEquals(5000, compare("", app -> wordCount(app, 5000, 10_000)).recordsWritten);
+    // The map is handed to Spark's sorter, which then spills in the second case only.
+    String early = "io.compression.codec=zstd shuffle.spill.numElementsForceSpillThreshold=9000";
+    for (int distinct : new int[] {3000, 12_000}) {
+      Tally ours = compare(early, app -> wordCount(app, distinct, 14_000));
+      assertEquals(distinct, ours.recordsWritten);
+      assertEquals(distinct > 9000, ours.diskBytesSpilled > 0);
     }
   }
 
@@ -123,9 +125,9 @@ public class ObjectRecordsTest {
     return app.context.parallelize(List.of(0), 1).flatMap(task -> IntStream.range(0, count).iterator()).mapToPair(n -> new Tuple2<>(n, n));
   }
 
-  /** Each of 80,000 words twice, in an order that compresses badly. */
-  private static JavaPairRDD<String, Integer> words(App app) {
-    return numbers(app, 160_000).mapToPair(n -> new Tuple2<>("w" + n._1() * 7919L % 80_000, 1));
+  /** The words come in an order that compresses badly. */
+  private static JavaPairRDD<String, Integer> wordCount(App app, int distinct, int count) {
+    return numbers(app, count).mapToPair(n -> new Tuple2<>("w" + n._1() * 7919L % distinct, 1)).reduceByKey(Integer::sum, 3);
   }
 
   private static JavaPairRDD<Integer, Visit> visits(App app, int count, int partitions) {

@@ -9,7 +9,6 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.SerializerInstance;
 import scala.Product2;
-import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
@@ -133,15 +132,12 @@ final class ObjectRecords {
   private void overflow(ObjectBuffer buffer, Iterator<Product2<Object, Object>> rest) throws IOException {
     try (OverflowSorter sorter = new OverflowSorter(dependency, context)) {
       sorter.insert(buffer, rest);
-      for (Iterator<Tuple2<Object, Iterator<Product2<Object, Object>>>> all = sorter.partitions(); all.hasNext(); ) {
-        Tuple2<Object, Iterator<Product2<Object, Object>>> partition = all.next();
-        write((Integer) partition._1(), partition._2());
-      }
+      sorter.drain(this::writePartition);
       peakBytes = Math.max(peakBytes, sorter.peakBytes());
     }
   }
 
-  private void write(int partition, Iterator<Product2<Object, Object>> records) throws IOException {
+  private void writePartition(int partition, java.util.Iterator<Product2<Object, Object>> records) throws IOException {
     if (records.hasNext()) {
       PartitionStream stream = open(partition);
       for (; records.hasNext(); written++) {

@@ -1,6 +1,11 @@
 package dev.tungsten.spark.write;
 
 import dev.tungsten.spark.versions.SparkVersions;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
 import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
@@ -10,12 +15,17 @@ import scala.Product2;
 import scala.Tuple2;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
+import scala.collection.JavaConverters;
 
 /**
  * Takes over from an {@link ObjectBuffer} that has outgrown the task's memory. Writing the buffer out and starting
  * again would repeat keys in the output, so Spark's own sorter gets its records and the rest, and spills and merges them.
  */
 final class OverflowSorter implements AutoCloseable {
+  interface Sink {
+    void write(int partition, java.util.Iterator<Product2<Object, Object>> records) throws IOException;
+  }
+
   /** Marks a value that comes from a {@link CombiningMap}, and so is a combiner already. */
   private static final class Combined {
     final Object combiner;
@@ -74,9 +84,24 @@ final class OverflowSorter implements AutoCloseable {
     sorter.insertAll(rest);
   }
 
-  /** Each partition's number and records, in order. */
-  Iterator<Tuple2<Object, Iterator<Product2<Object, Object>>>> partitions() {
-    return sorter.partitionedIterator();
+  /** Gives each partition's records to {@code sink}. Combined keys come in the order of their hash codes. */
+  void drain(Sink sink) throws IOException {
+    // Spark's sorter orders keys only when it merges spills. Without any, all records are in memory anyway.
+    boolean unordered = combines && sorter.diskBytesSpilled() == 0;
+    Iterator<Tuple2<Object, Iterator<Product2<Object, Object>>>> partitions = sorter.partitionedIterator();
+    while (partitions.hasNext()) {
+      Tuple2<Object, Iterator<Product2<Object, Object>>> partition = partitions.next();
+      java.util.Iterator<Product2<Object, Object>> records = JavaConverters.asJavaIterator(partition._2());
+      sink.write((Integer) partition._1(), unordered ? byHashCode(records) : records);
+    }
+  }
+
+  private static java.util.Iterator<Product2<Object, Object>> byHashCode(
+      java.util.Iterator<Product2<Object, Object>> records) {
+    List<Product2<Object, Object>> all = new ArrayList<>();
+    records.forEachRemaining(all::add);
+    all.sort(Comparator.comparingInt(record -> Objects.hashCode(record._1())));
+    return all.iterator();
   }
 
   long peakBytes() {
