@@ -98,7 +98,7 @@ impl Encoder {
 
     fn compress_raw(&mut self, plain: &[u8], out: &mut [u8]) -> usize {
         if plain.len() > lz4_words::MAX_BLOCK {
-            // Every compressor gains on Spark's blocks in one this long, and liblz4 hashes five bytes there too.
+            // The block is too long for the word compressor, and liblz4 too hashes five bytes at this length.
             return self.compress_generally(Matcher::Reference, plain, out);
         }
         if self.bytes_seen >= self.next_trial {

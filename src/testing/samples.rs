@@ -3,7 +3,7 @@
 use super::Field::{Bytes, Null, WideDecimal, Word};
 use super::{Field, Rng, push_row};
 
-/// A kind of record. The last three are not rows of Spark SQL.
+/// A kind of record. The last four are not rows of Spark SQL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sample {
     /// A time, a level, a host, a status and a message.
@@ -24,12 +24,14 @@ pub enum Sample {
     TextLines,
     /// Pairs of a word and a count, as Kryo writes them.
     KryoPairs,
+    /// Pairs of a numbered word and a count, in the words' order, as Java's serialization writes them.
+    JavaPairs,
     /// Batches of pairs of a word and a count, as PySpark pickles them.
     Pickles,
 }
 
 impl Sample {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::LogRows,
         Self::JsonStrings,
         Self::Uuids,
@@ -39,6 +41,7 @@ impl Sample {
         Self::AggregateBuffers,
         Self::TextLines,
         Self::KryoPairs,
+        Self::JavaPairs,
         Self::Pickles,
     ];
 
@@ -50,6 +53,7 @@ impl Sample {
             match self {
                 Self::TextLines => records.extend(format!("{} {}\n", micros / 1000, message(rng)).bytes()),
                 Self::KryoPairs => push_kryo_pair(&mut records, rng),
+                Self::JavaPairs => push_java_pair(&mut records, rng),
                 Self::Pickles => push_pickle(&mut records, rng),
                 _ => push_row(&mut records, &self.fields(rng, micros)),
             }
@@ -116,7 +120,9 @@ impl Sample {
                     WideDecimal(second),
                 ]
             }
-            Self::TextLines | Self::KryoPairs | Self::Pickles => unreachable!("these are not rows"),
+            Self::TextLines | Self::KryoPairs | Self::JavaPairs | Self::Pickles => {
+                unreachable!("these are not rows")
+            }
         }
     }
 }
@@ -152,6 +158,12 @@ fn push_kryo_pair(records: &mut Vec<u8>, rng: &mut Rng) {
     records.extend([3, 1].into_iter().chain(word(rng).bytes()));
     *records.last_mut().expect("a word is not empty") |= 0x80;
     records.extend([2, 2 * rng.below(64) as u8]);
+}
+
+/// A string, and a reference to an `Integer` that the stream has seen.
+fn push_java_pair(records: &mut Vec<u8>, rng: &mut Rng) {
+    let word = format!("w{}", records.len() / 4 + rng.below(3));
+    records.extend([0x74, 0, word.len() as u8].into_iter().chain(word.bytes()).chain([0x71, 0, 0x7E, 0, 3]));
 }
 
 /// A length, and a list of tuples in pickle's protocol 5.

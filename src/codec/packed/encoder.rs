@@ -158,6 +158,7 @@ impl Encoder {
             lz4_len,
             bytes_left,
         };
+        // Where the fast columns beat LZ4 by far, the other encodings are not worth trying.
         if is_rows && let Some(len) = self.put_columns(plain, Some(Effort::Fast), out) {
             let lz4_len = self.put_bytes(PartEncoding::GENERAL, plain, out);
             if len <= lz4_len * 2 / 3 {

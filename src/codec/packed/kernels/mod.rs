@@ -1,5 +1,9 @@
 //! The loops that are written with vector instructions. Each has a portable twin that gives the same bytes.
 #![allow(unsafe_code)]
+#![cfg_attr(
+    not(target_arch = "x86_64"),
+    allow(unused_variables, unused_mut, reason = "some kernels are for x86 only")
+)]
 
 pub(super) mod bits;
 pub(super) mod nibbles;

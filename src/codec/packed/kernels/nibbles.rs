@@ -32,7 +32,6 @@ pub(crate) fn encode(
         () if isa.has_avx2() => unsafe { avx2::encode(&code_of, plain, codes, escapes) },
         () => (0, 0),
     };
-    let _ = isa;
     for (pair, codes) in plain[done..].chunks(2).zip(&mut codes[done / 2..]) {
         *codes = 0;
         for (&byte, shift) in pair.iter().zip([0, 4]) {
@@ -56,7 +55,6 @@ pub(crate) fn decode(isa: Isa, alphabet: &Alphabet, codes: &[u8], escapes: &[u8]
         () if isa.has_avx2() => unsafe { avx2::decode(byte_of, codes, escapes, plain) },
         () => (0, 0),
     };
-    let _ = isa;
     for (at, byte) in plain.iter_mut().enumerate().skip(done) {
         let code = codes[at / 2] >> (at % 2 * 4) & 15;
         let escape = escapes.get(escaped).copied().unwrap_or(0);

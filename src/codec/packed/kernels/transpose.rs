@@ -9,7 +9,7 @@ use crate::hardware::Isa;
 pub(crate) const PREFIX: usize = 4;
 
 pub(crate) fn to_columns(isa: Isa, rows: &[u8], bounds: &[u32], matrix: &mut [u64]) {
-    let (starts, _) = (&bounds[..bounds.len() - 1], isa);
+    let starts = &bounds[..bounds.len() - 1];
     match matrix.len() / starts.len() {
         2 => narrow_to_columns::<2>(rows, starts, matrix),
         3 => narrow_to_columns::<3>(rows, starts, matrix),
@@ -29,7 +29,7 @@ pub(crate) fn to_columns(isa: Isa, rows: &[u8], bounds: &[u32], matrix: &mut [u6
 
 /// Also writes the length before each row.
 pub(crate) fn to_rows(isa: Isa, matrix: &[u64], bounds: &[u32], rows: &mut [u8]) {
-    let (starts, _) = (&bounds[..bounds.len() - 1], isa);
+    let starts = &bounds[..bounds.len() - 1];
     match matrix.len() / starts.len() {
         2 => return narrow_to_rows::<2>(matrix, bounds, rows),
         3 => return narrow_to_rows::<3>(matrix, bounds, rows),
@@ -45,6 +45,7 @@ pub(crate) fn to_rows(isa: Isa, matrix: &[u64], bounds: &[u32], rows: &mut [u8])
             }
         }
     }
+    // With no words, that writes only the lengths.
     narrow_to_rows::<0>(&[], bounds, rows);
 }
 

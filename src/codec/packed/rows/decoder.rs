@@ -21,6 +21,7 @@ const PRESENT: u64 = 1 << 32;
 /// The room that decoding needs after a block's `plain_len` bytes.
 pub(in crate::codec::packed) const fn scratch_size(plain_len: usize) -> usize {
     // The matrix, the rows' starts and the values' bytes are no larger than the rows that they come from.
+    // Beside them lie the matrix's alignment, one more start, and a step of slack.
     rows_slack(plain_len) + align_of::<u64>() + plain_len + PREFIX + MAX_STEP
 }
 
