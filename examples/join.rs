@@ -1,34 +1,35 @@
 //! Joins orders to their customers in 2 MiB, though one customer's orders alone take 16 MB.
 
-use tungsten::{HashPartitioner, KeyOrder, MemoryManager, ShuffleManager, ShuffleSpec};
+use std::collections::BTreeMap;
+use std::error::Error;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (folder, task) = (tempfile::tempdir()?, MemoryManager::new(2 << 20).task());
-    let manager = ShuffleManager::new(folder.path());
-    // Equal keys come in the order of their maps, so a group starts with its customer.
-    let shuffle = manager.register(ShuffleSpec::new(2, HashPartitioner::new(4)).order(KeyOrder::bytes()))?;
+use tungsten::{Join, JoinKind, Joined, MemoryManager};
 
-    let mut customers = shuffle.writer(&task, 0)?;
-    for (id, name) in [(1u32, "foundry"), (2, "mint"), (3, "lampworks")] {
-        customers.write(id.to_be_bytes(), name)?;
-    }
-    customers.commit()?;
-
-    let mut orders = shuffle.writer(&task, 1)?;
+fn main() -> Result<(), Box<dyn Error>> {
+    // The right side is written first. It does not fit, so the join sorts both sides and merges them.
+    let mut orders = Join::new(&MemoryManager::new(2 << 20).task(), JoinKind::Left)?;
     for order in 0..1_000_000u32 {
         let customer: u32 = if order % 1000 == 0 { 2 } else { 3 };
-        orders.write(customer.to_be_bytes(), (order % 10).to_le_bytes())?;
+        orders.write_batch([(&customer.to_be_bytes(), &(order % 10).to_le_bytes())])?;
     }
-    orders.commit()?;
 
-    let mut groups = shuffle.reader(&task, 0..4)?.groups()?;
-    while groups.next_key()?.is_some() {
-        let name = String::from_utf8(groups.next_value()?.ok_or("a group has a value")?.to_vec())?;
-        let (mut orders, mut kilograms) = (0, 0);
-        while let Some(weight) = groups.next_value()? {
-            (orders, kilograms) = (orders + 1, kilograms + u32::from_le_bytes(weight.try_into()?));
+    let mut totals = BTreeMap::<Vec<u8>, (u32, u32)>::new();
+    let mut add = |row: Joined<'_>| -> Result<(), Box<dyn Error>> {
+        let (orders, kilograms) =
+            totals.entry(row.left.ok_or("a left join keeps the left")?.to_vec()).or_default();
+        if let Some(weight) = row.right {
+            (*orders, *kilograms) = (*orders + 1, *kilograms + u32::from_le_bytes(weight.try_into()?));
         }
-        println!("{name}: {orders} orders, {kilograms} kg");
+        Ok(())
+    };
+    let mut customers = orders.probe()?;
+    for (id, name) in [(1u32, "foundry"), (2, "mint"), (3, "lampworks")] {
+        customers.write_batch([(&id.to_be_bytes(), name)], &mut add)?;
+    }
+    customers.finish(&mut add)?;
+
+    for (name, (orders, kilograms)) in totals {
+        println!("{}: {orders} orders, {kilograms} kg", String::from_utf8(name)?);
     }
     Ok(())
 }

@@ -30,6 +30,7 @@
 //! | Sort or group more than fits in memory | [`Sorter`] and [`KeyBuilder`] |
 //! | Aggregate it | [`Aggregator`] and [`Combiner`] |
 //! | Sort, partition or aggregate Spark SQL's rows | [`sql`] |
+//! | Join two inputs by key | [`Join`] |
 //! | Move blocks over a transport of your own | [`transport`] |
 
 mod aggregate;
@@ -37,6 +38,7 @@ mod cancel;
 mod codec;
 mod error;
 mod hardware;
+mod join;
 mod memory;
 mod shuffle;
 mod sort;
@@ -54,6 +56,7 @@ pub use cancel::CancelToken;
 pub use codec::{Checksum, Codec, EncryptionKey};
 pub use error::{Error, Result};
 pub use hardware::{Hardware, HugePages, Tuning};
+pub use join::{Join, JoinBuilder, JoinKind, JoinProbe, JoinSide, Joined};
 pub use memory::{
     Allocator, Budget, Consumer, MemoryBlock, MemoryManager, MemoryManagerBuilder, Reservation, TaskBuilder,
     TaskMemory,

@@ -3,6 +3,7 @@
 mod aggregate;
 mod callers;
 mod fetch;
+mod join;
 mod layouts;
 mod shuffle;
 mod simulation;

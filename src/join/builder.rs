@@ -1,0 +1,57 @@
+//! The settings of a join.
+
+use std::path::Path;
+
+use super::kind::Rules;
+use super::{Join, JoinKind, JoinSide};
+use crate::{Result, Sorter, SorterBuilder, TaskMemory};
+
+/// The settings of a [`Join`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct JoinBuilder {
+    kind: JoinKind,
+    build_side: JoinSide,
+    sorted: bool,
+    background: bool,
+    sorter: SorterBuilder,
+}
+
+impl JoinBuilder {
+    pub(super) fn new(kind: JoinKind) -> Self {
+        Self {
+            kind,
+            build_side: JoinSide::Right,
+            sorted: false,
+            background: false,
+            sorter: Sorter::builder(),
+        }
+    }
+
+    /// The side that is written first, and is hashed if it fits. Choose the smaller one. Default: the right.
+    pub fn build_side(self, build_side: JoinSide) -> Self {
+        Self { build_side, ..self }
+    }
+
+    /// Always sorts, so that rows come in the order of their keys' bytes, then in the order of the probe
+    /// side, then in that of the build side. Default: off, and the order depends on the budget.
+    pub fn sorted(self, sorted: bool) -> Self {
+        Self { sorted, ..self }
+    }
+
+    /// Adds a folder for spills, which go to the folders in turn. Default: [`std::env::temp_dir`].
+    pub fn temp_dir(self, folder: impl AsRef<Path>) -> Self {
+        Self { sorter: self.sorter.temp_dir(folder), ..self }
+    }
+
+    /// If the sides must be sorted, spills them on a second thread. Default: off.
+    pub fn background_spills(self, background: bool) -> Self {
+        Self { background, ..self }
+    }
+
+    /// Starts a join that takes its build side. It may wait for its turn in the pool.
+    pub fn build(&self, task: &TaskMemory) -> Result<Join> {
+        let sorter = self.sorter.clone().background_spills(self.background);
+        Join::start(Rules::new(self.kind, self.build_side), sorter, self.sorted, task)
+    }
+}

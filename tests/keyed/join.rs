@@ -1,0 +1,107 @@
+//! `Join` against nested loops over a map.
+
+use std::collections::BTreeMap;
+
+use tungsten::testing::Rng;
+use tungsten::{Error, Join, JoinBuilder, JoinKind, JoinSide, Joined, MemoryManager, SpillMetrics};
+
+type Input = Vec<(Vec<u8>, Vec<u8>)>;
+type Row = (Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
+
+const KINDS: [JoinKind; 5] =
+    [JoinKind::Inner, JoinKind::Left, JoinKind::Full, JoinKind::Semi, JoinKind::Anti];
+
+/// The rows in the order of a sorted join whose build side is the right one.
+fn model(kind: JoinKind, left: &Input, right: &Input) -> Vec<Row> {
+    let mut groups = BTreeMap::<_, [Vec<_>; 2]>::new();
+    for (side, input) in [left, right].into_iter().enumerate() {
+        input.iter().for_each(|(key, value)| groups.entry(key).or_default()[side].push(Some(value.clone())));
+    }
+    let mut rows = vec![];
+    for (key, [mut left, mut right]) in groups {
+        match kind {
+            JoinKind::Semi if !right.is_empty() => right = vec![None],
+            JoinKind::Anti if !right.is_empty() => right.clear(),
+            JoinKind::Left | JoinKind::Full | JoinKind::Anti if right.is_empty() => right.push(None),
+            JoinKind::Full if left.is_empty() => left.push(None),
+            _ => {}
+        }
+        rows.extend(
+            left.iter()
+                .flat_map(|ours| right.iter().map(|theirs| (key.clone(), ours.clone(), theirs.clone()))),
+        );
+    }
+    rows
+}
+
+/// Returns the rows, whether the build side was hashed, and the metrics.
+fn run(settings: JoinBuilder, budget: usize, build: &Input, probe: &Input) -> (Vec<Row>, bool, SpillMetrics) {
+    let memory = MemoryManager::builder().budget(budget).expected_tasks(1).build();
+    let (mut join, mut rows) = (settings.build(&memory.task()).unwrap(), vec![]);
+    let mut keep = |row: Joined<'_>| -> tungsten::Result<()> {
+        rows.push((row.key.to_vec(), row.left.map(<[u8]>::to_vec), row.right.map(<[u8]>::to_vec)));
+        Ok(())
+    };
+    build
+        .chunks(100)
+        .for_each(|batch| join.write_batch(batch.iter().map(|(key, value)| (key, value))).unwrap());
+    let mut join = join.probe().unwrap();
+    for batch in probe.chunks(100) {
+        join.write_batch(batch.iter().map(|(key, value)| (key, value)), &mut keep).unwrap();
+    }
+    let (is_hashed, metrics) = (join.is_hashed(), join.finish(&mut keep).unwrap());
+    assert!(memory.used() == 0 && memory.peak() <= budget);
+    (rows, is_hashed, metrics)
+}
+
+fn input(rng: &mut Rng, rows: usize, keys: usize) -> Input {
+    let mut pair = |row: usize| {
+        let key = rng.below(keys);
+        (key.to_string().repeat(key % 5).into_bytes(), row.to_string().repeat(rng.below(12)).into_bytes())
+    };
+    (0..rows).map(&mut pair).filter(|(key, value)| !key.is_empty() || value.len() < 2 && rows < 100).collect()
+}
+
+#[test]
+fn every_kind_gives_the_models_rows_hashed_or_merged_and_from_either_side() {
+    let mut rng = Rng::new(1);
+    for (sizes, budget, fits) in [
+        ([0, 50], 1 << 20, true),
+        ([90, 70], 1 << 20, true),
+        ([9000; 2], 16 << 20, true),
+        ([24_000; 2], 512 << 10, false),
+    ] {
+        let [left, right] = sizes.map(|rows| input(&mut rng, rows, rows + 1));
+        for kind in KINDS {
+            let mut expected = model(kind, &left, &right);
+            assert!(run(Join::builder(kind).sorted(true), budget, &right, &left).0 == expected, "{kind:?}");
+            expected.sort();
+            for (side, build, probe) in [(JoinSide::Right, &right, &left), (JoinSide::Left, &left, &right)] {
+                let (mut rows, is_hashed, metrics) =
+                    run(Join::builder(kind).build_side(side), budget, build, probe);
+                rows.sort();
+                assert!(rows == expected, "{kind:?} {side:?} {sizes:?}");
+                assert_eq!((is_hashed, metrics.spills == 0), (fits, fits), "{kind:?} {side:?} {sizes:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn one_key_may_have_more_values_than_fit_on_both_sides() {
+    let side = |rows: u8, len| (0..rows).map(|row| (b"hot".to_vec(), vec![row; len])).collect::<Input>();
+    let (left, right) = (side(20, 40_000), side(30, 30_000));
+    let (rows, is_hashed, metrics) = run(Join::builder(JoinKind::Inner), 512 << 10, &right, &left);
+    assert!(rows == model(JoinKind::Inner, &left, &right) && !is_hashed && metrics.spills > 20);
+}
+
+#[test]
+fn after_the_callers_error_the_join_has_no_memory_and_goes_no_further() {
+    let memory = MemoryManager::new(4 << 20);
+    let mut join = Join::new(&memory.task(), JoinKind::Inner).unwrap();
+    join.write_batch([("k", "v")]).unwrap();
+    let mut join = join.probe().unwrap();
+    assert!(matches!(join.write_batch([("k", "w")], |_| Err(Error::caller("no"))), Err(Error::Caller(_))));
+    assert_eq!(memory.used(), 0);
+    assert!(matches!(join.finish(|_| Ok(())), Err(Error::AlreadyFailed { .. })));
+}
