@@ -6,9 +6,9 @@ FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-codecs bench-spark profile fuzz
 
-test: lint test-api test-rust test-loom test-spark
+test: lint test-api test-rust test-duckdb test-loom test-spark
 
 $(PYTHON)/ruff:
 	python3 -m venv target/python
@@ -17,7 +17,7 @@ $(PYTHON)/ruff:
 lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff format --check -q .
 	$(PYTHON)/ruff check -q .
-	$(PYTHON)/mypy --strict --no-error-summary benches tests/api
+	$(PYTHON)/mypy --strict --no-error-summary benches tests/api tests/command
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -30,6 +30,11 @@ test-api:
 
 test-rust:
 	cargo test --locked --workspace
+
+# Random jobs on random tables, against DuckDB. `make soak` runs more seeds.
+test-duckdb: $(PYTHON)/ruff
+	cargo test --locked --workspace --no-run
+	$(PYTHON)/python tests/command/against_duckdb.py target/debug/tungsten $(TABLE_SEEDS)
 
 test-loom:
 	cargo test --locked --no-default-features --features unstable-loom --test loom
@@ -64,6 +69,7 @@ SEEDS ?= 0..100000
 soak:
 	SEEDS=$(SEEDS) cargo test --locked --test keyed -- --ignored --nocapture soak
 	cargo test --locked --test command -- --ignored
+	$(MAKE) test-duckdb TABLE_SEEDS=0..20
 
 # The variable lets a stable compiler use AddressSanitizer. The command's tests bound its memory, which that inflates.
 test-asan:

@@ -56,13 +56,19 @@ impl Groups {
     /// The current group's next value.
     #[inline]
     pub fn next_value(&mut self) -> Result<Option<&[u8]>> {
+        Ok(self.next_pair()?.map(|(_, value)| value))
+    }
+
+    /// The current group's next value, with its own key.
+    #[inline]
+    pub fn next_pair(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         self.pairs.load()?;
         let belongs =
             |frame: Frame<'_>| self.pairs.order.compare(frame.key(), self.key.bytes()) == Ordering::Equal;
         if !(self.open && self.pairs.cursor.front().is_some_and(belongs)) {
             return Ok(None);
         }
-        Ok(self.pairs.next_pair()?.map(|(_, value)| value))
+        self.pairs.next_pair()
     }
 
     /// The figures of the sort or aggregation, so far.

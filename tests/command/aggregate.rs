@@ -57,15 +57,34 @@ fn the_output_has_the_inputs_format() {
 
 #[test]
 fn an_overflow_or_text_is_named_and_nothing_is_written() {
-    let big = "2".repeat(39);
+    let big = "2".repeat(1001);
     for (values, phrases) in [
-        (format!("a,{big}\na,{big}\n"), &["sum of column \"v\" overflows"][..]),
-        ("a,1e30\na,1e-30\n".into(), &["overflows"]),
-        (format!("a,1\na,{big}0\n"), &["line 3", "overflows"]),
+        ("a,1e30\na,1e-3000\n".into(), &["line 3", "overflows"][..]),
+        (format!("a,1\na,{big}\n"), &["line 3", "overflows"]),
         ("a,1\na,\x1b[2Jn/a\n".into(), &["line 3", "not a number", "--missing"]),
     ] {
         let desk = Desk::with("in.csv", format!("k,v\n{values}"));
         desk.fails("tungsten aggregate in.csv -k k --sum v -o out.csv", 1, phrases);
         assert_eq!(desk.list(""), ["in.csv"]);
+    }
+}
+
+#[test]
+fn floats_as_programs_print_them_sum_exactly_in_any_budget() {
+    let values = ["2500000.25", "2500000.5", "1.2246467991473532e-16", "7.5e-300"];
+    let rows = values.iter().flat_map(|value| (0..30_000).map(move |key| format!("{key:020},{value}\n")));
+    let desk = Desk::with("in.csv", format!("k,v\n{}", rows.collect::<String>()));
+    let sum = format!("5000000.75{}12246467991473532{}75", "0".repeat(13), "0".repeat(267));
+    for flags in ["--memory 1m", "--threads 3"] {
+        let script = format!("tungsten aggregate in.csv -k k --sum v --max v {flags} | cut -d, -f2- | uniq");
+        assert_eq!(desk.run(&script), format!("sum_v,max_v\n{sum},2500000.5\n"));
+    }
+}
+
+#[test]
+fn with_no_key_there_is_one_row_of_totals() {
+    for (text, expected) in [("v\n1\ninf\n", "count,sum_v\n2,inf\n"), ("v\n", "count,sum_v\n0,\n"), ("", "")]
+    {
+        assert_eq!(Desk::with("in.csv", text).run("tungsten aggregate --count --sum v < in.csv"), expected);
     }
 }

@@ -96,9 +96,20 @@ fn thirty_two_descriptors_are_enough() {
 }
 
 #[test]
+fn a_cap_on_address_space_lowers_the_number_of_threads() {
+    let desk = Desk::with("in.csv", to_csv(HEADER, &orders(20_000)));
+    desk.run(&format!(
+        "ulimit -v 1000000; tungsten sort {} -k key --threads 32 --stats stats.json -o /dev/null",
+        "in.csv ".repeat(30)
+    ));
+    assert!((2..8).contains(&desk.stat("threads")));
+}
+
+#[test]
 fn a_cap_on_address_space_or_file_size_is_a_message() {
     for_each_job(|desk, command, print, expected| {
-        desk.fails(&format!("ulimit -v 40000; {command} --memory 64g"), 1, &["--memory"]);
+        let endless = command.replace("in.csv", "<(echo id,key; seq -f '%.0f,k' inf)");
+        desk.fails(&format!("ulimit -v 40000; {endless} --memory 64g"), 1, &["--memory"]);
         desk.fails(&format!("ulimit -f 20; {command}"), 1, &["File too large"]);
         assert_eq!(desk.list(""), ["in.csv"]);
         assert!(desk.bytes(&format!("ulimit -v 400000; {command} --memory 16m; {print}")) == expected);

@@ -94,3 +94,21 @@ fn hardware_and_completions_print() {
             .contains("--by-value")
     );
 }
+
+#[test]
+fn an_executors_local_folders_count_as_one() {
+    let desk = skewed("lz4");
+    desk.run(
+        "mkdir -p local/{a/blockmgr-1/0c,b/blockmgr-2/1f,c/blockmgr-3/30}
+        cp out/*.data local/a/*/0c; cp out/*.index local/b/*/1f; cp out/*.checksum* local/c/*/30",
+    );
+    for paths in ["local", "local/a local/b local/c"] {
+        let report = report(&desk, &format!("{paths} --verify"));
+        let figures = [
+            &report["problem_count"],
+            &report["shuffles"][0]["maps_without_checksums"],
+            &report["shuffles"][1],
+        ];
+        assert_eq!(figures, [&json!(0), &json!(0), &Value::Null]);
+    }
+}

@@ -10,10 +10,15 @@ use crate::support::*;
 fn a_signal_leaves_no_spill_and_the_same_command_then_succeeds() {
     let text = to_csv(HEADER, &orders(60_000));
     let command = "tungsten shuffle - -k key -n 9 -o out --memory 1m --temp-dir temp --stats stats.json";
-    for (signal, left) in [(libc::SIGINT, &[][..]), (libc::SIGTERM, &[]), (libc::SIGKILL, &["out"])] {
+    for (signal, left) in
+        [(libc::SIGINT, &[][..]), (libc::SIGTERM, &[]), (libc::SIGHUP, &[]), (libc::SIGKILL, &["out"])]
+    {
         let desk = Desk::with("in.csv", &text);
-        let mut child =
-            desk.shell(&format!("mkdir temp; exec {command}")).stdin(Stdio::piped()).spawn().unwrap();
+        let mut child = desk
+            .shell(&format!("mkdir temp; exec env --default-signal {command}"))
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
         let mut open_pipe = child.stdin.take().unwrap();
         open_pipe.write_all(&text).unwrap();
         desk.fails(&format!("{command} < in.csv"), 1, &["another tungsten"]);
@@ -26,6 +31,16 @@ fn a_signal_leaves_no_spill_and_the_same_command_then_succeeds() {
         desk.run(&format!("{command} < in.csv"));
         assert!(desk.stat("spills") > 0);
     }
+}
+
+#[test]
+fn under_nohup_a_hangup_does_not_stop_the_job() {
+    let desk = Desk::new();
+    let mut child =
+        desk.shell("exec nohup tungsten split -k key -n 2 -o out").stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(&to_csv(HEADER, &orders(20_000))).unwrap();
+    desk.run(&format!("kill -HUP {}", child.id()));
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]
@@ -48,6 +63,8 @@ fn the_resident_size_stays_within_the_budget_and_16_mib() {
         (48, "shuffle -k key -o out -n 9 --threads 64"),
         (48, "sort -k key -k id:num -o /dev/null --threads 64"),
         (16, "aggregate -k id -k note --mean id --sorted -o /dev/null --threads 64"),
+        (8, "sort -k id --unique-by id --unique-by note -o out.zst --threads 64"),
+        (8, "aggregate -k id --count-distinct key --last note --order-by 2 -o /dev/null --threads 64"),
         (16, "split -k key -o out -n 200 --threads 64"),
     ] {
         let inputs = "in.csv ".repeat(24);
@@ -57,6 +74,9 @@ fn the_resident_size_stays_within_the_budget_and_16_mib() {
         assert!(desk.stat("spills") > 0 && desk.stat("peak_memory_bytes") <= mib << 20);
         assert!(desk.stat("peak_resident_bytes") <= (mib + 16) << 20, "{}", desk.get("stats.json"));
     }
+    desk.put("large.csv", to_csv(HEADER, &orders(500_000)));
+    desk.run("tungsten join large.csv large.csv -k id --memory 16m --stats stats.json -o out.zst");
+    assert!(desk.stat("spills") > 0 && desk.stat("peak_resident_bytes") <= 32 << 20);
 }
 
 #[test]

@@ -75,3 +75,33 @@ fn rows_of_an_eighth_of_the_budget_go_through_every_command() {
     assert_eq!(desk.run("tungsten split in.csv -k a --by-value -o out --memory 16m; ls out | wc -l"), "7\n");
     desk.fails("tungsten sort in.csv -k a --memory 15m", 1, &["line 2", "--memory"]);
 }
+
+#[test]
+fn keys_may_be_natural_caseless_sliced_or_infinite() {
+    for (key, sorted) in [
+        ("1:natural", "a a0 a01 a1 a1b a2 a10 a100000000000000000000000000000000000000001 ab"),
+        ("1:natural:nocase:desc", "File10 file9 FILE2"),
+        ("1:nocase", "a B STRASSE straße strasse É é"),
+        ("'1[1:3]'", "z éaa aabz aaba bb"),
+        ("1:num", "-inf -1e400 1.5 Infinity"),
+    ] {
+        // Equal keys keep their order, so only the last key is moved to the front.
+        let mut words: Vec<_> = sorted.split(' ').collect();
+        words.rotate_right(if key == "1:nocase" { 2 } else { 1 });
+        let printed = Desk::with("in.txt", words.join("\n")).run(&format!("tungsten sort in.txt -k {key}"));
+        assert_eq!(printed.trim_end().replace('\n', " "), sorted, "{key}");
+    }
+    let desk = Desk::with("in.csv", "a[0:1],a\n2,x\n1,y\n");
+    assert_eq!(desk.run("tungsten sort in.csv -k 'a[0:1]' --limit 1"), "a[0:1],a\n1,y\n");
+}
+
+#[test]
+fn a_limit_spills_nothing_even_if_every_row_is_a_new_best() {
+    let desk = Desk::with("in.csv", to_csv(HEADER, &orders(60_000)));
+    let script =
+        "tungsten sort in.csv -k id:num:desc --limit 2 --memory 1m --stats stats.json | grep -o '^[0-9]*,'";
+    assert_eq!(
+        (&*desk.run(script), desk.stat("spills"), desk.stat("records")),
+        ("59999,\n59998,\n", 0, 60_000)
+    );
+}

@@ -1,19 +1,25 @@
-//! From an error to a message and an exit status.
+//! Warnings, and turning an error into a message and an exit status.
 
+use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
 
 /// The arguments are wrong, though only the files could show it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot start a thread; lower --threads, or raise the process's limits")]
+pub struct NoThread(#[source] pub io::Error);
+
 pub fn usage(message: impl Into<String>) -> anyhow::Error {
     Usage(message.into()).into()
 }
 
 /// Control characters in a message can only be users' text, and are escaped.
-pub fn harmless(text: &str) -> String {
+pub fn escape_controls(text: &str) -> String {
     text.chars()
         .map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) })
         .collect()
@@ -22,7 +28,15 @@ pub fn harmless(text: &str) -> String {
 /// Prints a line to standard error.
 pub fn say(text: &str) {
     // There is nowhere left to report that standard error is closed.
-    let _ = writeln!(io::stderr(), "{}", harmless(text.trim_end()));
+    let _ = writeln!(io::stderr(), "{}", escape_controls(text.trim_end()));
+}
+
+/// Prints a warning, even with `--quiet`. A job that starts again on fewer threads does not repeat it.
+pub fn warn(text: &str) {
+    static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if PRINTED.lock().unwrap_or_else(PoisonError::into_inner).insert(text.into()) {
+        say(&format!("tungsten: warning: {text}"));
+    }
 }
 
 pub fn report(error: &anyhow::Error) -> ExitCode {
@@ -34,6 +48,7 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
             " (see --memory)"
         }
         Some(tungsten::Error::DiskFull { .. }) => " (see -o and --temp-dir)",
+        Some(tungsten::Error::NoThread { .. }) => " (see --threads)",
         _ => "",
     };
     say(&format!("tungsten: {error:#}{flag}"));

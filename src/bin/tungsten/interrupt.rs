@@ -1,4 +1,4 @@
-//! Ctrl-C. It ends the process at once, unless there are named files to remove first.
+//! Ctrl-C, SIGTERM and SIGHUP. They end the process at once, unless there are named files to remove first.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -18,13 +18,22 @@ pub fn token() -> CancelToken {
 pub fn defer() -> io::Result<()> {
     static DEFERRED: AtomicBool = AtomicBool::new(false);
     if !DEFERRED.swap(true, Ordering::Relaxed) {
-        for signal in [libc::SIGINT, libc::SIGTERM] {
+        let hangup = (!is_hangup_ignored()).then_some(libc::SIGHUP);
+        for signal in [libc::SIGINT, libc::SIGTERM].into_iter().chain(hangup) {
             flag::register_conditional_default(signal, CANCELLED.clone())?;
             flag::register_usize(signal, SIGNAL.clone(), signal as usize)?;
             flag::register(signal, CANCELLED.clone())?;
         }
     }
     Ok(())
+}
+
+/// Whether the job runs under `nohup`, and must outlive its terminal. Where the system does not say, it may.
+fn is_hangup_ignored() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask =
+        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_none_or(|ignored| ignored >> (libc::SIGHUP - 1) & 1 == 1)
 }
 
 /// A write past the limit on file size then fails like any other, and the job unwinds.

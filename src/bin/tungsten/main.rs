@@ -6,10 +6,13 @@ mod hardware;
 mod inspect;
 mod interrupt;
 mod job;
+mod join;
 mod keys;
 mod manifest;
 mod number;
+mod order;
 mod output;
+mod pair_buffer;
 mod parts;
 mod read;
 mod shuffle;
@@ -18,6 +21,7 @@ mod sort;
 mod split;
 mod stats;
 mod table;
+mod top;
 
 use std::process::ExitCode;
 
@@ -25,12 +29,13 @@ use clap::{CommandFactory, Parser};
 
 use job::{Job, JobOptions};
 
-/// Sort, aggregate, split and shuffle tables larger than memory, inside a memory limit that holds
+/// Sort, aggregate, join, split and shuffle tables larger than memory, inside a memory limit that holds
 #[derive(Debug, Parser)]
 #[command(name = "tungsten", version, max_term_width = 110)]
 #[command(
     after_help = "Examples:\n  tungsten sort orders.csv -k total:num:desc -o sorted.csv --memory 256m\n  \
     tungsten aggregate orders.csv -k customer --count --sum total\n  \
+    tungsten join orders.csv customers.csv -k customer=id --left\n  \
     tungsten split orders.csv -k country --by-value -o countries"
 )]
 struct Arguments {
@@ -45,6 +50,7 @@ struct Arguments {
 enum Command {
     Sort(sort::Sort),
     Aggregate(aggregate::Aggregate),
+    Join(join::Join),
     Split(split::Split),
     Shuffle(shuffle::Shuffle),
     Read(read::Read),
@@ -77,6 +83,7 @@ fn main() -> ExitCode {
     let outcome = Job::new(arguments.job).and_then(|job| match arguments.command {
         Command::Sort(command) => command.run(job),
         Command::Aggregate(command) => command.run(job),
+        Command::Join(command) => command.run(job),
         Command::Split(command) => command.run(job),
         Command::Inspect(command) => command.run(job),
         Command::Hardware => hardware::run(job),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tungsten::{Format, Framing, MapOutput, MapStatus};
 
 use crate::output::OutputFile;
+use crate::table::{Column, Dialect, Schema};
 
 pub const FILE_NAME: &str = "manifest.json";
 const KIND: &str = "tungsten-shuffle";
@@ -28,6 +29,9 @@ pub struct Manifest {
     /// The 1-based numbers of the key columns.
     keys: Vec<usize>,
     header: Option<Header>,
+    /// How the rows are written. The first release did not record it.
+    #[serde(default)]
+    pub dialect: Option<Dialect>,
     maps: Vec<Map>,
 }
 
@@ -51,7 +55,7 @@ struct Map {
 }
 
 impl Manifest {
-    pub fn new(format: Format, keys: &[usize], header: Option<Vec<u8>>, maps: &[MapStatus]) -> Result<Self> {
+    pub fn new(format: Format, keys: &[Column], schema: Schema, maps: &[MapStatus]) -> Result<Self> {
         let describe = |status: &MapStatus| {
             let checksums_crc32 = crc32_of(&status.output.checksum_path(format.checksum()))?;
             Ok(Map {
@@ -66,8 +70,9 @@ impl Manifest {
             partitions: format.partitions(),
             codec: format.codec().name().into(),
             checksum: format.checksum().name().into(),
-            keys: keys.iter().map(|index| index + 1).collect(),
-            header: header.map(|bytes| match String::from_utf8(bytes) {
+            keys: keys.iter().map(|key| key.index + 1).collect(),
+            dialect: Some(schema.dialect),
+            header: schema.header.map(|bytes| match String::from_utf8(bytes) {
                 Ok(text) => Header::Text(text),
                 Err(error) => {
                     Header::Bytes { latin1: error.as_bytes().iter().copied().map(char::from).collect() }

@@ -3,20 +3,26 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tungsten::{KeyBuilder, Pairs, Sorter, SorterBuilder, TaskMemory};
+use tungsten::{
+    Aggregator, AggregatorBuilder, Combiner, Pairs, Sorter, SorterBuilder, SpillMetrics, TaskMemory,
+};
 
 use crate::job::Job;
-use crate::keys::Keys;
+use crate::keys::{KeyEncoder, KeyFormat};
+use crate::pair_buffer::PairSink;
 use crate::stats::Stats;
-use crate::table::{Resources, Row, RowSink, Table};
+use crate::table::{Column, Resources, Row, RowSink, Table};
+use crate::top::{Selection, TopSorter};
 
-/// Each buffer that is read ahead grows to the longest row, so longer ones are merged in step.
+/// A thread that merges ahead has several buffers, which each grow to the longest row. So parts with rows
+/// longer than this are merged by their reader.
 const LONGEST_READ_AHEAD: usize = 4 << 10;
 
-/// What a thread has seen of its rows.
-pub struct Meter {
+/// Counts the rows that one thread reads.
+pub struct RowCounter {
     task: TaskMemory,
     began: Instant,
+    pub rows: u64,
     bytes: u64,
     longest: usize,
 }
@@ -24,23 +30,26 @@ pub struct Meter {
 /// One thread's result.
 pub struct Part {
     pairs: Pairs,
-    meter: Meter,
+    counter: RowCounter,
     time: Duration,
+    /// The work that the pairs' own metrics do not include.
+    earlier: SpillMetrics,
 }
 
-impl Meter {
+impl RowCounter {
     pub fn new(task: &TaskMemory) -> Self {
-        Self { task: task.clone(), began: Instant::now(), bytes: 0, longest: 0 }
+        Self { task: task.clone(), began: Instant::now(), rows: 0, bytes: 0, longest: 0 }
     }
 
     pub fn count(&mut self, rows: &[Row<'_>]) {
+        self.rows += rows.len() as u64;
         for len in rows.iter().map(|row| row.text.len()) {
             (self.bytes, self.longest) = (self.bytes + len as u64 + 1, self.longest.max(len));
         }
     }
 
     pub fn finish(self, pairs: Pairs) -> Part {
-        Part { pairs, time: self.began.elapsed(), meter: self }
+        Part { pairs, time: self.began.elapsed(), counter: self, earlier: SpillMetrics::default() }
     }
 }
 
@@ -59,79 +68,70 @@ pub fn merge(
     resources: &Resources,
     merge: impl FnOnce(&TaskMemory, Vec<Pairs>) -> tungsten::Result<Pairs>,
 ) -> Result<Merged> {
-    let (task, mut stats, mut bytes) = (parts[0].meter.task.clone(), Stats::new(parts.len()), 0);
+    let (task, mut stats, mut bytes) = (parts[0].counter.task.clone(), Stats::new(parts.len()), 0);
     let mut all = vec![];
-    for (index, Part { pairs, meter, time }) in parts.into_iter().enumerate() {
-        stats.add_reading(&pairs.metrics(), time);
-        bytes += meter.bytes;
-        let ahead = (index > 0 || resources.has_spare_thread) && meter.longest <= LONGEST_READ_AHEAD;
+    for (index, Part { pairs, counter, time, earlier }) in parts.into_iter().enumerate() {
+        stats.add_reading(counter.rows, &(pairs.metrics() + earlier), time);
+        stats.add_spills(&earlier);
+        bytes += counter.bytes;
+        let ahead = (index > 0 || resources.has_spare_thread) && counter.longest <= LONGEST_READ_AHEAD;
         all.push(if ahead { pairs.read_ahead()? } else { pairs });
     }
     Ok(Merged { pairs: merge(&task, all)?, task, bytes, stats })
 }
 
-/// How a row becomes a key.
-pub trait SortKey: Sync {
-    /// Whether the key is the one cell as it is. The value is then empty if the cell is all of the row.
-    fn is_the_cell(&self) -> bool {
-        false
-    }
-
-    /// Adds the row's fields. `scratch` is free to use.
-    fn encode(&self, row: &Row<'_>, key: &mut KeyBuilder, scratch: &mut Vec<u8>) -> Result<()>;
-}
-
 pub fn sorter(job: &Job, resources: &Resources) -> SorterBuilder {
-    job.options
-        .temp_dirs
-        .iter()
-        .fold(Sorter::builder(), SorterBuilder::temp_dir)
-        .background_spills(resources.has_spare_thread)
+    let settings = job.options.temp_dirs.iter().fold(Sorter::builder(), SorterBuilder::temp_dir);
+    settings.background_spills(resources.has_spare_thread)
 }
 
-/// Sorts the rows of a table stably, on all threads. Each value is a row's text.
+pub fn aggregator(job: &Job, resources: &Resources, combiner: impl Combiner) -> AggregatorBuilder {
+    let settings =
+        job.options.temp_dirs.iter().fold(Aggregator::builder(combiner), AggregatorBuilder::temp_dir);
+    settings.background_spills(resources.has_spare_thread)
+}
+
+/// Sorts the rows of a table stably, on all threads. The result starts with the rows of the `selection`.
+///
+/// Each value is a row's text. It is empty if the key is [borrowed](KeyFormat::borrow) and is all of the row.
 pub fn sort_rows(
     job: &Job,
     table: Table<'_>,
     resources: &Resources,
-    columns: &[usize],
-    key: &impl SortKey,
+    columns: &[Column],
+    format: &impl KeyFormat,
+    selection: Selection,
 ) -> Result<Merged> {
     let settings = sorter(job, resources);
     let parts = table.scan(columns, |_, task| {
-        Ok(Sorting { key, sorter: settings.build(task)?, keys: Keys::new(task)?, meter: Meter::new(task) })
+        let (sorter, keys) = (TopSorter::new(&settings, selection, task)?, KeyEncoder::new(format, task)?);
+        Ok(Sorting { sorter, keys, counter: RowCounter::new(task) })
     })?;
     merge(parts, resources, |task, parts| settings.merge(task, parts))
 }
 
-struct Sorting<'a, K> {
-    key: &'a K,
-    sorter: Sorter,
-    keys: Keys,
-    meter: Meter,
+struct Sorting<'a, F> {
+    sorter: TopSorter,
+    keys: KeyEncoder<'a, F>,
+    counter: RowCounter,
 }
 
-impl<K: SortKey> RowSink for Sorting<'_, K> {
+impl<F: KeyFormat> RowSink for Sorting<'_, F> {
     type Output = Part;
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
-        self.meter.count(rows);
-        if self.key.is_the_cell() {
-            let pairs = rows.iter().map(|row| {
-                (row.values[0], if row.values[0].len() == row.text.len() { &[] } else { row.text })
-            });
-            return Ok(self.sorter.write_batch(pairs)?);
-        }
-        let mut scratch = vec![];
-        self.keys.encode(
-            rows,
-            |row, key| self.key.encode(row, key, &mut scratch),
-            |rows, keys| Ok(self.sorter.write_batch(keys.zip(rows).map(|(key, row)| (key, row.text)))?),
-        )
+        self.counter.count(rows);
+        self.keys.encode(rows, |rows, keys| {
+            let pairs = keys.iter().zip(rows);
+            self.sorter.write_batch(
+                pairs.map(|(&key, row)| (key, if std::ptr::eq(key, row.text) { &[] } else { row.text })),
+            )
+        })
     }
 
     fn finish(self) -> Result<Part> {
         drop(self.keys);
-        Ok(self.meter.finish(self.sorter.finish()?))
+        let (pairs, earlier) = self.sorter.finish()?;
+        Ok(Part { earlier, ..self.counter.finish(pairs) })
     }
 }

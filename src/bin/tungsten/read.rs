@@ -10,7 +10,9 @@ use tungsten::ShuffleReader;
 use crate::failure::usage;
 use crate::job::{Job, count};
 use crate::manifest::{self, Manifest};
+use crate::output::OutputOptions;
 use crate::stats::Stats;
+use crate::table::Syntax;
 
 /// Print the rows of a shuffle folder: partitions in order, and each one's rows in input order
 #[derive(Debug, clap::Args)]
@@ -24,9 +26,8 @@ pub struct Read {
     #[arg(short, long = "partition", value_name = "N|FROM..UNTIL", value_parser = partitions)]
     partitions: Option<Range<u32>>,
 
-    /// The file to write [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
 }
 
 fn partitions(text: &str) -> Result<Range<u32>, &'static str> {
@@ -41,9 +42,10 @@ fn partitions(text: &str) -> Result<Range<u32>, &'static str> {
 }
 
 impl Read {
-    pub fn run(self, job: Job) -> Result<()> {
+    pub fn run(self, mut job: Job) -> Result<()> {
+        job.plan_output(&self.output);
         let (manifest, began) = (Manifest::load(&self.folder)?, Instant::now());
-        job.spare(&self.folder)?;
+        job.protect(&self.folder)?;
         let format = manifest.shuffle_format()?;
         let all = 0..format.partitions();
         let wanted = self.partitions.unwrap_or(all.clone());
@@ -61,7 +63,14 @@ impl Read {
             bail!("{file:?} is damaged: {problem}; run `tungsten shuffle` again");
         }
 
-        let mut output = job.output_file(self.output.as_deref())?;
+        if manifest.dialect.is_none() && self.output.output_format.is_some() {
+            return Err(usage(format!(
+                "{:?} does not record how its rows are written; run `tungsten shuffle` again to use --output-format",
+                self.folder
+            )));
+        }
+        let conversion = self.output.conversion(manifest.dialect.unwrap_or(Syntax::Lines.into()));
+        let mut output = job.output_file(&self.output)?;
         let mut own =
             manifest.files(&self.folder)?.into_iter().chain([self.folder.join(manifest::FILE_NAME)]);
         if let Some(file) = own.find(|file| output.would_change(file)) {
@@ -69,11 +78,11 @@ impl Read {
         }
         job.progress.follow(&mut output, (wanted == all).then(|| manifest.text_bytes()));
         if let Some(header) = manifest.header() {
-            output.write_row(&header)?;
+            conversion.write_row(&header, &mut output)?;
         }
         let mut records = 0;
         while let Some((_, row)) = reader.next_record()? {
-            output.write_row(row)?;
+            conversion.write_row(row, &mut output)?;
             records += 1;
         }
         ensure!(

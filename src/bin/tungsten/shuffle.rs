@@ -12,7 +12,7 @@ use crate::job::{Job, count};
 use crate::manifest::Manifest;
 use crate::output::OutputFolder;
 use crate::stats::Stats;
-use crate::table::{Row, RowSink, TableOptions};
+use crate::table::{Inputs, Role, Row, RowSink};
 
 /// Partition rows by key into a folder of Spark map outputs
 #[derive(Debug, clap::Args)]
@@ -35,7 +35,7 @@ pub struct Shuffle {
     codec: Codec,
 
     #[command(flatten)]
-    table: TableOptions,
+    inputs: Inputs,
 }
 
 fn codecs() -> impl TypedValueParser<Value = Codec> {
@@ -44,19 +44,17 @@ fn codecs() -> impl TypedValueParser<Value = Codec> {
 
 impl Shuffle {
     pub fn run(self, job: Job) -> Result<()> {
-        job.spare(&self.output)?;
+        job.protect(&self.output)?;
         let format =
             Format::new(self.partitions)?.with_codec(self.codec).with_framing(Framing::LengthPrefixed);
         let settings = ShuffleWriter::builder(format).sync(job.options.sync);
         let settings =
             job.options.temp_dirs.iter().fold(settings, |settings, folder| settings.temp_dir(folder));
-        let stats = job.with_table(&self.table, |table, resources| {
+        let stats = job.with_table(&self.inputs, |table, resources| {
             let settings = settings.clone().background_spills(resources.has_spare_thread);
-            let keys = self.keys.iter().map(|key| table.schema.column(key)).collect::<Result<Vec<_>>>()?;
-            let (header, folder) = (
-                table.schema.header.clone(),
-                OutputFolder::claim(&self.output, &self.table.paths, &job.options)?,
-            );
+            let keys = table.schema.columns(&self.keys, Role::Key)?;
+            let (schema, folder) =
+                (table.schema.clone(), OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?);
             let maps = table.scan(&keys, |span, task| {
                 let output = MapOutput::new(folder.staging(), 0, span as u64);
                 Ok(Map {
@@ -73,7 +71,7 @@ impl Shuffle {
                 stats.add_writer(&status.metrics, time);
                 statuses.push(renumber(status, &folder.staging(), number)?);
             }
-            Manifest::new(format, &keys, header, &statuses)?.save(&folder.staging(), job.options.sync)?;
+            Manifest::new(format, &keys, schema, &statuses)?.save(&folder.staging(), job.options.sync)?;
             folder.commit()?;
             Ok(stats)
         })?;
@@ -106,7 +104,7 @@ impl RowSink for Map {
     }
 }
 
-/// Closes the gap that a dropped span leaves in the numbers.
+/// Numbers the map outputs without gaps. A thread whose start was guessed wrongly leaves one.
 fn renumber(mut status: MapStatus, folder: &Path, number: u64) -> Result<MapStatus> {
     let files =
         |map: &MapOutput| [map.data_path(), map.index_path(), map.checksum_path(status.format.checksum())];

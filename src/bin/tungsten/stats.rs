@@ -15,7 +15,7 @@ pub struct Stats {
     peak_resident_bytes: Option<u64>,
     threads: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
-    strategy: Option<&'static str>,
+    pub strategy: Option<&'static str>,
     /// Each phase's time, summed over threads, and the `total` by the clock.
     seconds: BTreeMap<&'static str, f64>,
 }
@@ -50,9 +50,9 @@ impl Stats {
         self.add_time("merge", metrics.merge_time);
     }
 
-    /// Counts a thread that read, and sorted or aggregated, for `time`.
-    pub fn add_reading(&mut self, metrics: &SpillMetrics, time: Duration) {
-        self.records += metrics.records;
+    /// Counts a thread that read these `rows`, and sorted or aggregated them, in `time`.
+    pub fn add_reading(&mut self, rows: u64, metrics: &SpillMetrics, time: Duration) {
+        self.records += rows;
         self.add_time("read", time.saturating_sub(metrics.sort_time + metrics.spill_time));
     }
 

@@ -1,78 +1,184 @@
-//! A key's state: for each measure a count, a total, or both. One row's values are such a state too.
+//! A key's state, which has a count, a [`Slot`] or both for each measure. One row's values are such a state too.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::io::Write;
-use std::ops::Range;
 
 use anyhow::Result;
-use tungsten::{Combiner, Error};
+use tungsten::{Addition, Combiner};
 
-use super::measures::{Kind, Measure, Measures};
-use crate::number::{NumberOptions, Total};
-use crate::table::Row;
+use super::measures::{Kind, Measure};
+use super::slot::{self, Slot, Stored};
+use crate::number::{NumberOptions, Total, WideTotal};
 
 const COUNT: usize = size_of::<u64>();
 
+/// A measure, and where its parts are in a state.
 #[derive(Clone)]
-pub struct States {
-    /// Each with its bytes of the state. A total comes first there, and a count last.
-    pub measures: Vec<(Measure, Range<usize>)>,
-    pub size: usize,
+pub struct Field {
+    pub measure: Measure,
+    slot: Option<Slot>,
+    count: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct StateLayout {
+    pub fields: Vec<Field>,
+    /// The state of no rows. Every state starts with as many bytes.
+    pub empty: Vec<u8>,
     numbers: NumberOptions,
 }
 
-impl States {
-    pub fn new(measures: &Measures, numbers: &NumberOptions) -> Self {
-        let mut size = 0;
-        let place = |measure: &Measure| {
-            let start = size;
-            size += match measure.kind {
-                Kind::Count => COUNT,
-                Kind::Sum | Kind::Min | Kind::Max => Total::SIZE,
-                Kind::Mean => Total::SIZE + COUNT,
-            };
-            (measure.clone(), start..size)
+/// What a slot is to hold after a later value has been added.
+enum Update<'a> {
+    Keep,
+    Total(Total),
+    Bytes(Cow<'a, [u8]>),
+}
+
+impl StateLayout {
+    pub fn new(measures: Vec<Measure>, numbers: &NumberOptions) -> Self {
+        let mut empty = vec![];
+        let mut place = |measure: Measure| {
+            let mut add = |size| (empty.len(), empty.resize(empty.len() + size, 0)).0;
+            let slot = (!measure.kind.is_count()).then(|| Slot(add(slot::SIZE)));
+            let count = (measure.kind.is_count() || measure.kind == Kind::Mean).then(|| add(COUNT));
+            slot.inspect(|slot| slot.clear(&mut empty));
+            Field { measure, slot, count }
         };
-        Self { measures: measures.0.iter().map(place).collect(), size, numbers: numbers.clone() }
+        let fields = measures.into_iter().map(&mut place).collect();
+        Self { fields, empty, numbers: numbers.clone() }
     }
 
-    /// Fills `state` from a row, whose `cells` are those of the measures that have a column.
+    /// The most bytes that the state of a row with these `cells` takes.
     #[inline]
-    pub fn of_row(&self, row: &Row<'_>, cells: &[&[u8]], state: &mut [u8]) -> Result<()> {
-        let mut cells = cells.iter();
-        for (measure, place) in &self.measures {
-            let state = &mut state[place.clone()];
-            let Some(column) = &measure.column else {
-                set_count(state, 1);
+    pub fn size_for(&self, cells: &[&[u8]]) -> usize {
+        self.empty.len() + cells.iter().map(|cell| cell.len() + 2 * slot::PAYLOAD).sum::<usize>()
+    }
+
+    /// Appends the state of a row, whose `cells` are those of the measures that have a column. Its distinct
+    /// counts are 0. The error says why a cell is not a number that can be added.
+    #[inline]
+    pub fn append_row(&self, cells: &[&[u8]], out: &mut Vec<u8>) -> Result<(), String> {
+        let (start, mut cells) = (out.len(), cells.iter());
+        out.extend_from_slice(&self.empty);
+        for Field { measure, slot, count } in &self.fields {
+            if measure.kind == Kind::Count {
+                count.inspect(|&at| set_count(&mut out[start..], at, 1));
+                continue;
+            }
+            let (cell, Some(slot)) = (*cells.next().expect("there is a cell per column"), slot) else {
                 continue;
             };
-            let number = self.numbers.read(cells.next().expect("there is a cell per column"), column, row)?;
-            let overflow = || {
-                row.reject(format!(
-                    "a number in column {column:?} overflows 38 digits or an exponent of 1,000; round it"
-                ))
+            let mut store_bytes = |bytes: &[u8]| {
+                let free = out.len() - start;
+                out.resize(out.len() + slot.room_for(&out[start..], bytes.len()), 0);
+                slot.store_bytes(&mut out[start..], bytes, free);
             };
-            number.map_or(Some(Total::EMPTY), Total::of).ok_or_else(overflow)?.store(state);
-            if measure.kind == Kind::Mean {
-                set_count(state, number.is_some().into());
+            if measure.is_text {
+                if !self.numbers.is_missing(cell) {
+                    store_bytes(cell);
+                }
+                continue;
             }
+            let Some(number) = self.numbers.read(cell, &measure.name).map_err(|it| measure.add_hint(it))?
+            else {
+                continue;
+            };
+            match Total::of(number) {
+                Some(total) => slot.store_total(&mut out[start..], total),
+                None => {
+                    store_bytes(&WideTotal::of(number).ok_or_else(|| too_long(&measure.name))?.to_bytes())
+                }
+            }
+            count.inspect(|&at| set_count(&mut out[start..], at, 1));
         }
         Ok(())
     }
 
-    /// Appends the result of a measure of this `kind`, from its bytes of a state.
-    pub fn print(&self, kind: Kind, state: &[u8], out: &mut Vec<u8>) {
-        match kind {
-            Kind::Count => write!(out, "{}", count(state)).expect("a vector takes any bytes"),
-            Kind::Sum | Kind::Min | Kind::Max => Total::load(state).print(self.numbers.point(), out),
-            Kind::Mean => Total::load(state).print_mean(count(state), self.numbers.point(), out),
+    /// Whether a cell with this value is skipped.
+    #[inline]
+    pub fn is_missing(&self, value: &[u8]) -> bool {
+        self.numbers.is_missing(value)
+    }
+
+    /// The state that adds one to the distinct count of the measure with this index.
+    pub fn one_distinct(&self, index: usize) -> Vec<u8> {
+        let mut state = self.empty.clone();
+        self.fields[index].count.inspect(|&at| set_count(&mut state, at, 1));
+        state
+    }
+
+    /// The result of one measure. It is part of the `state`, or is printed into `buffer`.
+    #[inline]
+    pub fn result<'a>(&self, field: &Field, state: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        let (count, point) = (field.count.map(|at| count(state, at)), self.numbers.point());
+        buffer.clear();
+        match (field.slot.map(|slot| slot.load(state)), count) {
+            (None, Some(count)) => write!(buffer, "{count}").expect("a vector takes any bytes"),
+            (None | Some(Stored::Empty), _) => {}
+            (Some(Stored::Bytes(text)), _) if field.measure.is_text => return text,
+            (Some(Stored::Bytes(wide)), _) => WideTotal::from_bytes(wide).print(count, point, buffer),
+            (Some(Stored::Total(total)), None) => total.print(point, buffer),
+            (Some(Stored::Total(total)), Some(count)) => total.print_mean(count, point, buffer),
         }
+        buffer
+    }
+
+    /// Where the unused end of `state` starts.
+    fn used(&self, state: &[u8]) -> usize {
+        self.fields.iter().filter_map(|field| field.slot?.tail_end(state)).max().unwrap_or(self.empty.len())
     }
 }
 
-impl Combiner for States {
-    fn initial_size(&self, _: &[u8]) -> usize {
-        self.size
+impl Field {
+    /// Of equal numbers the earlier stays, so that the places printed do not depend on how the work was divided.
+    #[inline(always)]
+    fn update<'a>(&self, earlier: Stored<'_>, later: Stored<'a>) -> Update<'a> {
+        let kind = self.measure.kind;
+        let is_sum = matches!(kind, Kind::Sum | Kind::Mean);
+        let wanted = if kind == Kind::Min { Ordering::Less } else { Ordering::Greater };
+        match (earlier, later) {
+            (Stored::Total(ours), Stored::Total(theirs)) => {
+                if is_sum && let Some(sum) = ours.checked_add(theirs) {
+                    return Update::Total(sum);
+                }
+                if !is_sum && let Some(order) = theirs.checked_cmp(ours) {
+                    return if order == wanted { Update::Total(theirs) } else { Update::Keep };
+                }
+            }
+            (_, Stored::Empty) => return Update::Keep,
+            (Stored::Empty, Stored::Total(total)) => return Update::Total(total),
+            (Stored::Empty, Stored::Bytes(bytes)) => return Update::Bytes(bytes.into()),
+            (Stored::Bytes(ours), Stored::Bytes(theirs)) if self.measure.is_text => {
+                let wins = kind == Kind::Last || (kind != Kind::First && theirs.cmp(ours) == wanted);
+                return if wins { Update::Bytes(theirs.into()) } else { Update::Keep };
+            }
+            _ => {}
+        }
+        update_wide(earlier, later, (!is_sum).then_some(wanted))
+    }
+}
+
+/// Adds two numbers, or takes the later one if it compares as `wanted`.
+#[cold]
+fn update_wide(earlier: Stored<'_>, later: Stored<'_>, wanted: Option<Ordering>) -> Update<'static> {
+    let [ours, theirs] = [earlier, later].map(|stored| match stored {
+        Stored::Total(total) => total.into(),
+        Stored::Bytes(bytes) => WideTotal::from_bytes(bytes),
+        Stored::Empty => unreachable!("an empty slot needs no arithmetic"),
+    });
+    match wanted {
+        None => Update::Bytes(ours.plus(&theirs).to_bytes().into()),
+        Some(wanted) if theirs.compare(&ours) == wanted => Update::Bytes(theirs.to_bytes().into()),
+        Some(_) => Update::Keep,
+    }
+}
+
+/// Values are states. An empty one, as the keys of distinct values have, stays empty.
+impl Combiner for StateLayout {
+    fn initial_size(&self, value: &[u8]) -> usize {
+        value.len()
     }
 
     fn create(&self, state: &mut [u8], value: &[u8]) -> tungsten::Result<()> {
@@ -84,45 +190,42 @@ impl Combiner for States {
         self.merge(state, value)
     }
 
+    fn growth(&self, state: &[u8], addition: Addition<'_>) -> usize {
+        let (Addition::Value(later) | Addition::State(later)) = addition;
+        let room =
+            |field: &Field| match field.slot.map(|it| (it, field.update(it.load(state), it.load(later)))) {
+                Some((slot, Update::Bytes(bytes))) => slot.room_for(state, bytes.len()),
+                _ => 0,
+            };
+        if later.is_empty() { 0 } else { self.fields.iter().map(room).sum() }
+    }
+
     fn merge(&self, state: &mut [u8], later: &[u8]) -> tungsten::Result<()> {
-        for (measure, place) in &self.measures {
-            let (state, later) = (&mut state[place.clone()], &later[place.clone()]);
-            if matches!(measure.kind, Kind::Count | Kind::Mean) {
-                set_count(state, count(state) + count(later));
+        for field in if later.is_empty() { &[][..] } else { &self.fields } {
+            if let Some(at) = field.count {
+                set_count(state, at, count(state, at) + count(later, at));
             }
-            let Some(column) = &measure.column else { continue };
-            let (ours, theirs) = (Total::load(state), Total::load(later));
-            let joined = match measure.kind {
-                Kind::Min => Some(extreme(ours, theirs, Ordering::Less)),
-                Kind::Max => Some(extreme(ours, theirs, Ordering::Greater)),
-                _ => ours.checked_add(theirs),
-            };
-            let overflow = || {
-                Error::caller(format!(
-                    "a sum of column {column:?} overflows 38 digits, decimal places included; round its values"
-                ))
-            };
-            joined.ok_or_else(overflow)?.store(state);
+            let Some(slot) = field.slot else { continue };
+            match field.update(slot.load(state), slot.load(later)) {
+                Update::Keep => {}
+                Update::Total(total) => slot.store_total(state, total),
+                Update::Bytes(bytes) => slot.store_bytes(state, &bytes, self.used(state)),
+            }
         }
         Ok(())
     }
 }
 
-/// Of equal values the earlier stays, so that the places printed do not depend on how the work was divided.
-fn extreme(earlier: Total, later: Total, wanted: Ordering) -> Total {
-    if earlier == Total::EMPTY || (later != Total::EMPTY && later.compare(earlier) == wanted) {
-        later
-    } else {
-        earlier
-    }
+fn too_long(column: &str) -> String {
+    format!("a number in column {column:?} overflows 1,000 digits or an exponent of 1,000; round it")
 }
 
-#[inline]
-fn count(state: &[u8]) -> u64 {
-    u64::from_le_bytes(*state.last_chunk().expect("the state ends in a count"))
+#[inline(always)]
+fn count(state: &[u8], at: usize) -> u64 {
+    u64::from_ne_bytes(*state[at..].first_chunk().expect("the state has this count"))
 }
 
-#[inline]
-fn set_count(state: &mut [u8], count: u64) {
-    *state.last_chunk_mut().expect("the state ends in a count") = count.to_le_bytes();
+#[inline(always)]
+fn set_count(state: &mut [u8], at: usize, count: u64) {
+    state[at..at + COUNT].copy_from_slice(&count.to_ne_bytes());
 }

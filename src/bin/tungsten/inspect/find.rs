@@ -13,12 +13,14 @@ const ENTRY_COST: usize = 256;
 const CHARGE_STEP: usize = 64 << 10;
 
 /// The block manager's folder or ours, and the shuffle's number there.
-pub type Place = (PathBuf, u32);
+pub type ShuffleKey = (PathBuf, u32);
 
 #[derive(Default)]
 pub struct Shuffle {
     pub maps: BTreeMap<u64, MapFiles>,
     pub manifest: Option<Result<Manifest>>,
+    /// Whether its files are in the numbered subfolders of a Spark block manager.
+    pub is_sparks: bool,
 }
 
 #[derive(Default)]
@@ -30,35 +32,45 @@ pub struct MapFiles {
 
 #[derive(Default)]
 pub struct Found {
-    pub shuffles: BTreeMap<Place, Shuffle>,
+    pub shuffles: BTreeMap<ShuffleKey, Shuffle>,
     pub data_bytes: u64,
     listed_bytes: usize,
     charges: Vec<Reservation>,
 }
 
-pub fn shuffles(root: &Path, task: &TaskMemory) -> Result<Found> {
-    ensure!(!root.is_file(), "{root:?} is a file; name the folder that it is in");
-    let (mut found, mut folders) = (Found::default(), vec![root.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in folder.read_dir().with_context(|| format!("cannot read {folder:?}"))? {
-            let entry = entry.with_context(|| format!("cannot read {folder:?}"))?;
-            // Links to folders are not followed, so there are no circles.
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push(entry.path());
-            } else if entry.path().is_file() {
-                found.add(&folder, folder == root, entry.path(), task)?;
-            }
-        }
+pub fn shuffles(roots: &[PathBuf], task: &TaskMemory) -> Result<Found> {
+    let mut found = Found::default();
+    for root in roots {
+        ensure!(!root.is_file(), "{root:?} is a file; name the folder that it is in");
+        found.search(root, task)?;
     }
     found.shuffles.retain(|_, shuffle| !shuffle.maps.is_empty() || matches!(shuffle.manifest, Some(Ok(_))));
     ensure!(
         !found.shuffles.is_empty(),
-        "there are no map outputs in {root:?}; name a folder of `tungsten shuffle`, or the spark.local.dir of a running application"
+        "there are no map outputs in {}; name a folder of `tungsten shuffle`, or the spark.local.dir of a running application",
+        roots.iter().map(|root| format!("{root:?}")).collect::<Vec<_>>().join(", ")
     );
+    super::executors::join_folders(&mut found.shuffles);
     Ok(found)
 }
 
 impl Found {
+    fn search(&mut self, root: &Path, task: &TaskMemory) -> Result<()> {
+        let mut folders = vec![root.to_owned()];
+        while let Some(folder) = folders.pop() {
+            for entry in folder.read_dir().with_context(|| format!("cannot read {folder:?}"))? {
+                let entry = entry.with_context(|| format!("cannot read {folder:?}"))?;
+                // Links to folders are not followed, so there are no circles.
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(entry.path());
+                } else if entry.path().is_file() {
+                    self.add(&folder, folder == root, entry.path(), task)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn add(&mut self, folder: &Path, is_root: bool, path: PathBuf, task: &TaskMemory) -> Result<()> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if name == manifest::FILE_NAME {
@@ -76,7 +88,9 @@ impl Found {
             && folder.file_name().is_some_and(is_hashed)
             && !folder.join(manifest::FILE_NAME).exists();
         let home = folder.parent().filter(|_| is_sparks).unwrap_or(folder);
-        let files = self.shuffles.entry((home.to_owned(), shuffle)).or_default().maps.entry(map).or_default();
+        let shuffle = self.shuffles.entry((home.to_owned(), shuffle)).or_default();
+        shuffle.is_sparks |= is_sparks;
+        let files = shuffle.maps.entry(map).or_default();
         match kind {
             Kind::Data => {
                 self.data_bytes += path.metadata().map_or(0, |metadata| metadata.len());

@@ -1,5 +1,6 @@
 //! `tungsten inspect`: what the map outputs in a folder hold, and whether they are sound.
 
+mod executors;
 mod find;
 mod report;
 mod survey;
@@ -21,9 +22,9 @@ use survey::Surveyor;
     after_help = "Examples:\n  tungsten inspect out --verify\n  tungsten inspect /mnt/spark-local --json"
 )]
 pub struct Inspect {
-    /// A folder with map outputs in it, or in folders below it
-    #[arg(value_name = "PATH")]
-    path: PathBuf,
+    /// A folder with map outputs in it, or in folders below it. Give all local directories of an executor
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
 
     /// Read every byte, and check it against its checksum
     #[arg(long)]
@@ -36,10 +37,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, job: Job) -> Result<()> {
-        job.spare(&self.path)?;
+        self.paths.iter().try_for_each(|path| job.protect(path))?;
         let (began, resources) = (Instant::now(), job.resources(1));
         let task = resources.task();
-        let found = find::shuffles(&self.path, &task)?;
+        let found = find::shuffles(&self.paths, &task)?;
         if self.verify {
             job.progress.begin("verifying", Some(found.data_bytes));
         }
@@ -47,7 +48,7 @@ impl Inspect {
         let shuffles = found
             .shuffles
             .iter()
-            .map(|(place, shuffle)| surveyor.survey(place, shuffle))
+            .map(|(key, shuffle)| surveyor.survey(key, shuffle))
             .collect::<Result<_>>()?;
         let report = Report {
             shuffles,

@@ -130,7 +130,7 @@ impl Display for Report {
         self.shuffles.iter().try_for_each(|shuffle| writeln!(f, "{shuffle}"))?;
         for Problem { file, partition, problem } in &self.problems {
             let place = partition.map_or(String::new(), |partition| format!("partition {partition} of "));
-            writeln!(f, "damaged: {place}{file:?}: {}", crate::failure::harmless(problem))?;
+            writeln!(f, "damaged: {place}{file:?}: {}", crate::failure::escape_controls(problem))?;
         }
         let unchecked: usize = self.shuffles.iter().map(|shuffle| shuffle.maps_without_checksums).sum();
         match (self.problem_count, self.verified, unchecked) {

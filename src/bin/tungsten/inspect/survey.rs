@@ -9,7 +9,7 @@ use anyhow::Result;
 use bytemuck::cast_slice_mut;
 use tungsten::{Checksum, Codec, Format, MemoryBlock, TaskMemory};
 
-use super::find::{MapFiles, Place, Shuffle};
+use super::find::{MapFiles, Shuffle, ShuffleKey};
 use super::report::{Problem, ShuffleReport};
 use crate::manifest;
 use crate::table::Resources;
@@ -38,7 +38,7 @@ impl<'a> Surveyor<'a> {
         })
     }
 
-    pub fn survey(&mut self, (folder, id): &Place, shuffle: &Shuffle) -> Result<ShuffleReport> {
+    pub fn survey(&mut self, (folder, id): &ShuffleKey, shuffle: &Shuffle) -> Result<ShuffleReport> {
         let manifest = shuffle.manifest.as_ref().and_then(|loaded| {
             loaded
                 .as_ref()

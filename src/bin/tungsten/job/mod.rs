@@ -4,18 +4,19 @@ mod options;
 mod progress;
 
 use std::cell::RefCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use indicatif::{HumanBytes, HumanCount};
+use nix::sys::resource::{Resource, getrlimit};
 use tungsten::{Hardware, MemoryManager, Tuning};
 
-use crate::failure::{say, usage};
+use crate::failure::{NoThread, say, usage};
 use crate::interrupt;
-use crate::output::OutputFile;
+use crate::output::{COMPRESSOR_SIZE, OutputFile, OutputOptions};
 use crate::stats::Stats;
-use crate::table::{Input, Malformed, Resources, Table, TableOptions};
+use crate::table::{Input, Inputs, Malformed, Resources, Table};
 pub use options::JobOptions;
 use progress::Progress;
 
@@ -23,11 +24,16 @@ use progress::Progress;
 const MEMORY_PER_THREAD: usize = 4 << 20;
 const INPUT_PER_THREAD: u64 = 1 << 20;
 const MAX_THREADS: usize = 256;
+/// What a thread maps, though it uses little of it: its stack, and an arena of glibc's allocator.
+const ADDRESS_SPACE_PER_THREAD: usize = 136 << 20;
 
 pub struct Job {
     pub options: JobOptions,
     pub budget: usize,
     pub progress: Progress,
+    most_threads: usize,
+    /// How many threads compress the output, if it is compressed.
+    compressors: usize,
     /// The pool of the latest attempt.
     memory: RefCell<Option<MemoryManager>>,
     /// Opened first, so that a wrong path does not show only after the work.
@@ -42,8 +48,14 @@ impl Job {
             tempfile::tempfile_in(folder)
                 .with_context(|| format!("cannot spill to --temp-dir {folder:?}"))?;
         }
+        let address_space = usize::try_from(getrlimit(Resource::RLIMIT_AS)?.0).unwrap_or(usize::MAX);
+        let budget = options.memory.unwrap_or(Tuning::detect().default_budget().min(address_space / 4));
+        let mappable_threads = (address_space - budget.min(address_space / 2)) / ADDRESS_SPACE_PER_THREAD;
+        let threads = options.threads.map_or(Hardware::detect().cpus, usize::from);
         Ok(Self {
-            budget: options.memory.unwrap_or(Tuning::detect().default_budget()),
+            budget,
+            most_threads: threads.min(mappable_threads).clamp(1, MAX_THREADS),
+            compressors: 1,
             stats_file: options
                 .stats
                 .as_deref()
@@ -57,21 +69,32 @@ impl Job {
     }
 
     /// Refuses a `--stats` that would change this input or output, be it a file or a folder.
-    pub fn spare(&self, path: &Path) -> Result<()> {
+    pub fn protect(&self, path: &Path) -> Result<()> {
         if self.stats_file.as_ref().is_some_and(|stats| stats.would_change(path)) {
             return Err(usage(format!("--stats would change {path:?}; give it a file elsewhere")));
         }
         Ok(())
     }
 
+    /// Takes the memory for compressing the output, up to an eighth, out of the budget. One compressor fits
+    /// in what the process may use beyond the budget.
+    pub fn plan_output(&mut self, output: &OutputOptions) {
+        if output.compression().is_some() {
+            self.compressors = self.most_threads.min(1 + self.budget / 8 / COMPRESSOR_SIZE);
+            self.budget -= (self.compressors - 1) * COMPRESSOR_SIZE;
+        }
+    }
+
     /// The file that `-o` names, or else standard output.
-    pub fn output_file(&self, path: Option<&Path>) -> Result<OutputFile> {
-        path.map_or(Ok(()), |path| self.spare(path))?;
-        OutputFile::create(path, self.options.sync)
+    pub fn output_file(&self, output: &OutputOptions) -> Result<OutputFile> {
+        output.path.as_deref().map_or(Ok(()), |path| self.protect(path))?;
+        let mut file = OutputFile::create(output.path.as_deref(), self.options.sync)?;
+        output.compression().map_or(Ok(()), |compression| file.compress(compression, self.compressors))?;
+        Ok(file)
     }
 
     pub fn most_threads(&self) -> usize {
-        self.options.threads.map_or(Hardware::detect().cpus, usize::from).min(MAX_THREADS)
+        self.most_threads
     }
 
     /// The whole budget, as one pool for this many threads.
@@ -83,22 +106,30 @@ impl Job {
             memory,
             threads,
             has_spare_thread,
+            // Several threads take only rows that leave room to merge what they make.
+            max_row: self.budget / if threads == 1 { 8 } else { 32 * threads },
             cancel: interrupt::token(),
             progress: self.progress.bar.clone(),
         }
     }
 
-    /// Runs `work` on the table. If a row is too long for one of several threads, runs it again on one.
-    pub fn with_table<T>(
-        &self,
-        options: &TableOptions,
-        work: impl Fn(Table<'_>, &Resources) -> Result<T>,
-    ) -> Result<T> {
-        options.paths.iter().try_for_each(|path| self.spare(path))?;
-        let inputs = options.paths.iter().map(|path| Input::find(path)).collect::<Result<Vec<_>>>()?;
+    pub fn find_inputs(&self, paths: &[PathBuf]) -> Result<Vec<Input>> {
+        paths.iter().try_for_each(|path| self.protect(path))?;
+        let inputs = paths.iter().map(|path| Input::find(path)).collect::<Result<Vec<_>>>()?;
         if inputs.iter().filter(|input| input.is_stdin()).count() > 1 {
             return Err(usage("standard input can be read only once; give `-` once"));
         }
+        Ok(inputs)
+    }
+
+    /// Runs `work` on the table. If a row is too long for one of several threads, or the system will not
+    /// start them, runs it again on one.
+    pub fn with_table<T>(
+        &self,
+        inputs: &Inputs,
+        work: impl Fn(Table<'_>, &Resources) -> Result<T>,
+    ) -> Result<T> {
+        let (options, inputs) = (&inputs.options, self.find_inputs(&inputs.paths)?);
         let size: Option<u64> = inputs.iter().map(|input| input.size).sum();
         let share = inputs.iter().map(Input::least_share).fold(MEMORY_PER_THREAD, usize::max);
         let is_divisible = inputs.iter().any(|input| input.is_divisible(options.encoding));
@@ -108,13 +139,15 @@ impl Job {
             .min(self.budget / share)
             .min((size.unwrap_or(0) / INPUT_PER_THREAD) as usize)
             .max(1);
-        let attempt = |threads| {
-            let resources = self.resources(threads);
+        let attempt = |resources: Resources| {
             self.progress.begin("reading", size);
-            work(Table::open(&inputs, options, &resources)?, &resources)
+            work(Table::open(&inputs, options, &resources, &resources.task())?, &resources)
         };
-        attempt(threads).or_else(|error| match error.downcast_ref::<Malformed>() {
-            Some(malformed) if malformed.too_long && threads > 1 => attempt(1),
+        attempt(self.resources(threads)).or_else(|error| match error.downcast_ref::<Malformed>() {
+            Some(malformed) if malformed.too_long && threads > 1 => attempt(self.resources(1)),
+            _ if error.is::<NoThread>() && threads > 1 => {
+                attempt(Resources { has_spare_thread: false, ..self.resources(1) })
+            }
             _ => Err(error),
         })
     }

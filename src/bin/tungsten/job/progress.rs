@@ -27,10 +27,15 @@ impl Progress {
         self.bar.set_message(phase);
     }
 
-    /// Has the bar follow `output`, or takes it off a terminal that rows are about to be printed to.
+    /// Has the bar follow `output`, which will take this many bytes.
     pub fn follow(&self, output: &mut OutputFile, bytes: Option<u64>) {
         self.begin("writing", bytes);
         output.show_on(self.bar.clone());
+        self.make_way_for(output);
+    }
+
+    /// Takes the bar off a terminal that rows are about to be printed to.
+    pub fn make_way_for(&self, output: &OutputFile) {
         if output.is_terminal() {
             self.bar.finish_and_clear();
             self.bar.set_draw_target(ProgressDrawTarget::hidden());

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::MAX_SCALE;
 use crate::failure::usage;
-use crate::table::Row;
 
 /// With more, an exponent and a number's length might not add up in 64 bits.
 const MAX_EXPONENT_DIGITS: usize = 18;
@@ -20,7 +20,7 @@ pub struct NumberOptions {
     #[arg(long, value_name = "C")]
     thousands: Option<char>,
 
-    /// Count a numeric cell with this text as empty, such as NA. Repeat it for several
+    /// Count a number or a measured cell with this text as empty, such as NA. Repeat it for several
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     missing: Vec<String>,
 }
@@ -29,6 +29,8 @@ pub struct NumberOptions {
 #[derive(Clone, Copy, Debug)]
 pub struct Number<'a> {
     pub(super) negative: bool,
+    /// An infinity has no digits.
+    pub(super) infinite: bool,
     /// It may hold thousands separators.
     whole: &'a [u8],
     pub(super) fraction: &'a [u8],
@@ -36,6 +38,19 @@ pub struct Number<'a> {
 }
 
 impl Number<'_> {
+    /// At least the number of digits.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.whole.len() + self.fraction.len()
+    }
+
+    /// The power of ten that the digits are divided by, unless that is beyond what a total can have.
+    #[inline]
+    pub(super) fn scale(&self) -> Option<i16> {
+        let scale = self.fraction.len() as i64 - self.exponent;
+        (scale.abs() <= MAX_SCALE.into()).then_some(scale as i16)
+    }
+
     /// The value of each digit, with nothing for the point.
     #[inline]
     pub(super) fn digits(&self) -> impl DoubleEndedIterator<Item = u8> + Clone {
@@ -61,14 +76,20 @@ impl NumberOptions {
         if self.decimal_comma { b',' } else { b'.' }
     }
 
-    /// The number in a `cell` of `row`, or `None` if it is empty.
+    /// Whether `cell` is empty, or counts as empty.
     #[inline]
-    pub fn read<'a>(&self, cell: &'a [u8], column: &str, row: &Row<'_>) -> Result<Option<Number<'a>>> {
+    pub fn is_missing(&self, cell: &[u8]) -> bool {
+        cell.is_empty() || self.missing.iter().any(|missing| missing.as_bytes() == cell.trim_ascii())
+    }
+
+    /// The number in a `cell` of `column`, or `None` if it is empty. The error says why it is neither.
+    #[inline]
+    pub fn read<'a>(&self, cell: &'a [u8], column: &str) -> Result<Option<Number<'a>>, String> {
         let text = cell.trim_ascii();
-        if text.is_empty() || self.missing.iter().any(|missing| missing.as_bytes() == text) {
+        if self.is_missing(text) {
             return Ok(None);
         }
-        self.parse(text).map(Some).ok_or_else(|| row.reject(self.explain(text, column)))
+        self.parse(text).map(Some).ok_or_else(|| self.explain(text, column))
     }
 
     #[inline]
@@ -91,8 +112,12 @@ impl NumberOptions {
             let size = digits.iter().fold(0, |size, digit| 10 * size + i64::from(digit - b'0'));
             (exponent, rest) = (if below_one { -size } else { size }, &[]);
         }
-        (rest.is_empty() && whole.len() + fraction.len() > 0).then_some(Number {
+        let is_finite = rest.is_empty() && whole.len() + fraction.len() > 0;
+        let is_infinite =
+            || unsigned.eq_ignore_ascii_case(b"inf") || unsigned.eq_ignore_ascii_case(b"infinity");
+        (is_finite || is_infinite()).then_some(Number {
             negative,
+            infinite: !is_finite,
             whole,
             fraction,
             exponent,
@@ -134,10 +159,29 @@ impl NumberOptions {
         let mut remedies: Vec<_> =
             readings.iter().filter(|reading| reading.0).map(|reading| reading.1).collect();
         if remedies.is_empty() {
-            remedies.push("count such cells as empty with --missing TEXT, or see --thousands");
+            remedies.push(remedy_for_other_text(&String::from_utf8_lossy(text)));
         }
         let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN_BYTES)]);
         format!("{shown:?} in column {column:?} is not a number; {}", remedies.join(", or "))
+    }
+}
+
+/// `--missing` is suggested only for text without a value, since it would drop any other from the result.
+fn remedy_for_other_text(text: &str) -> &'static str {
+    let starts_with_digit = text.starts_with(|it: char| it.is_ascii_digit());
+    if !text.contains(char::is_numeric) || text.starts_with('#') {
+        "count such cells as empty with --missing TEXT"
+    } else if text.starts_with(['\u{2212}', '\u{2013}', '(']) || (starts_with_digit && text.ends_with('-')) {
+        "write a negative number with an ASCII `-` in front"
+    } else if text.contains(|it: char| it.is_numeric() && !it.is_ascii()) {
+        "write it in ASCII digits"
+    } else if starts_with_digit
+        && !text.contains(char::is_alphabetic)
+        && text.contains([' ', '\u{A0}', '\u{202F}', '\''])
+    {
+        "name the character that groups its digits with --thousands C, and see --decimal-comma"
+    } else {
+        "take any unit, currency sign or word out of the cell"
     }
 }
 
@@ -161,7 +205,7 @@ mod tests {
     #[test]
     fn only_decimal_numbers_are_taken() {
         let plain = NumberOptions::default();
-        for text in ["0", "+010", "-.5", "5.", "1e5", "1.5E-007"] {
+        for text in ["0", "+010", "-.5", "5.", "1e5", "1.5E-007", "inf", "-Infinity"] {
             assert!(plain.parse(text.as_bytes()).is_some(), "{text}");
         }
         for text in [
@@ -173,7 +217,7 @@ mod tests {
             "1e5x",
             "0x10",
             "NaN",
-            "inf",
+            "info",
             "1,5",
             "1 5",
             "--1",

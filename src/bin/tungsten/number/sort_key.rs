@@ -7,11 +7,15 @@ const ZERO: u8 = 0x80;
 const TINY: u8 = 0x81;
 const ORDINARY: u8 = 0xC0;
 const HUGE: u8 = 0xFE;
+const INFINITY: u8 = 0xFF;
 const NEAR: i64 = 60;
 
 impl Number<'_> {
     /// Appends the magnitude, the significant digits in pairs, and an end mark. A negative number has them inverted.
     pub fn put_sort_key(&self, key: &mut Vec<u8>) {
+        if self.infinite {
+            return key.push(if self.negative { !INFINITY } else { INFINITY });
+        }
         let is_zero = |digit: &u8| *digit == 0;
         let (all, leading) = (self.digits().count(), self.digits().take_while(is_zero).count());
         if leading == all {
@@ -43,8 +47,8 @@ mod tests {
 
     #[test]
     fn keys_rise_with_their_numbers() {
-        let rising = "-1e999999 -1e61 -1e59 -100=-1e2 -1.11 -1.1=-01.10 -1 -1e-70 0=-0.0=0e9 1e-999 1e-62 1e-61 .05 0.5=5e-1 1 1.001 \
-            9 10=010=1e1=+10. 9007199254740992 9007199254740993 1e59 1e60 1.5e60 1e400";
+        let rising = "-inf -1e999999 -1e61 -1e59 -100=-1e2 -1.11 -1.1=-01.10 -1 -1e-70 0=-0.0=0e9 1e-999 1e-62 1e-61 .05 0.5=5e-1 1 1.001 \
+            9 10=010=1e1=+10. 9007199254740992 9007199254740993 1e59 1e60 1.5e60 1e400 inf=+Infinity";
         let key = |text: &str| {
             let mut key = vec![];
             NumberOptions::default().parse(text.as_bytes()).unwrap().put_sort_key(&mut key);

@@ -1,30 +1,38 @@
 //! One stream of rows: to standard output, through to a pipe or device, or in place of a file.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::TempPath;
 
+use super::workers::{Block, OrderedWorkers};
 use super::{parent, sync};
 use crate::interrupt;
+use crate::table::Compression;
 
-const BUFFER_SIZE: usize = 128 << 10;
+/// Each block is compressed alone, so with one size the compressed bytes do not depend on threads or memory.
+const BLOCK_SIZE: usize = 256 << 10;
 
 pub struct OutputFile {
-    writer: BufWriter<File>,
+    file: Arc<File>,
+    buffer: Vec<u8>,
+    /// The threads that compress or write full buffers, if this one does not.
+    workers: Option<OrderedWorkers>,
     name: String,
     /// The file to replace, and the name that the new one has meanwhile, if it has one.
     replaces: Option<(PathBuf, Option<TempPath>)>,
     sync: bool,
-    bytes: u64,
-    /// The bar that follows the bytes, and how many it has been told of.
-    progress: Option<(ProgressBar, u64)>,
+    /// The bytes of text that have left the buffer, and the size of their compressed form if they have one.
+    text_bytes: u64,
+    compressed_bytes: Option<u64>,
+    progress: Option<ProgressBar>,
 }
 
 impl OutputFile {
@@ -61,11 +69,14 @@ impl OutputFile {
 
     fn new(file: File, name: String, sync: bool) -> Self {
         Self {
-            writer: BufWriter::with_capacity(BUFFER_SIZE, file),
+            file: Arc::new(file),
+            buffer: Vec::with_capacity(BLOCK_SIZE),
+            workers: None,
             name,
             replaces: None,
             sync,
-            bytes: 0,
+            text_bytes: 0,
+            compressed_bytes: None,
             progress: None,
         }
     }
@@ -81,61 +92,119 @@ impl OutputFile {
         target.zip(resolve(path)).is_some_and(|(target, path)| target.starts_with(path))
     }
 
+    /// Compresses all that is written, on this many threads.
+    pub fn compress(&mut self, compression: Compression, threads: usize) -> Result<()> {
+        (self.workers, self.compressed_bytes) =
+            (Some(OrderedWorkers::compressing(compression, threads)?), Some(0));
+        Ok(())
+    }
+
+    /// Moves the writing to another thread, unless other threads are compressing.
+    pub fn write_in_background(&mut self) -> Result<()> {
+        if self.workers.is_none() {
+            self.workers = Some(OrderedWorkers::writing(&self.file)?);
+        }
+        Ok(())
+    }
+
     pub fn show_on(&mut self, progress: ProgressBar) {
-        self.progress = Some((progress, self.bytes));
+        self.progress = Some(progress);
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.writer.get_ref().is_terminal()
+        self.file.is_terminal()
     }
 
     /// Writes `text` and a line feed.
     #[inline]
     pub fn write_row(&mut self, text: &[u8]) -> Result<()> {
         self.write(text)?;
-        self.write(b"\n")?;
-        self.report_progress(BUFFER_SIZE as u64);
+        self.write(b"\n")
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.buffer.len() + bytes.len() > BLOCK_SIZE {
+            return self.write_across_blocks(bytes);
+        }
+        self.buffer.extend_from_slice(bytes);
         Ok(())
     }
 
-    #[inline]
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.bytes += bytes.len() as u64;
-        self.writer.write_all(bytes).map_err(|cause| failure(&self.name, cause))
-    }
-
-    /// Returns the bytes written.
+    /// Returns the size of the output.
     pub fn commit(mut self) -> Result<u64> {
         interrupt::token().check()?;
-        self.report_progress(0);
-        self.publish().map_err(|cause| failure(&self.name, cause))?;
-        Ok(self.bytes)
+        let name = self.name.clone();
+        self.drain().map_err(|cause| failure(&name, cause))?;
+        let size = self.compressed_bytes.unwrap_or(self.text_bytes);
+        self.publish().map_err(|cause| failure(&name, cause))?;
+        Ok(size)
     }
 
-    #[inline]
-    fn report_progress(&mut self, least: u64) {
-        if let Some((progress, told)) = self.progress.as_mut().filter(|(_, told)| self.bytes - *told >= least)
-        {
-            progress.inc(self.bytes - std::mem::replace(told, self.bytes));
+    #[cold]
+    fn write_across_blocks(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while let Some(fitting) = bytes.split_off(..BLOCK_SIZE - self.buffer.len()) {
+            self.buffer.extend_from_slice(fitting);
+            self.flush().map_err(|cause| failure(&self.name, cause))?;
         }
+        self.buffer.extend_from_slice(bytes);
+        Ok(())
     }
 
-    fn publish(&mut self) -> io::Result<()> {
-        self.writer.flush()?;
-        let file = self.writer.get_ref();
+    /// Empties the buffer, into the file or to a worker.
+    fn flush(&mut self) -> io::Result<()> {
+        self.text_bytes += self.buffer.len() as u64;
+        self.progress.iter().for_each(|progress| progress.inc(self.buffer.len() as u64));
+        let is_full = self.workers.as_ref().is_some_and(OrderedWorkers::is_full);
+        let mut block = if is_full { self.write_next_block()? } else { None }.unwrap_or_default();
+        match &mut self.workers {
+            None => (&*self.file).write_all(&self.buffer)?,
+            Some(workers) => {
+                std::mem::swap(&mut block.text, &mut self.buffer);
+                workers.send(block);
+            }
+        }
+        self.buffer.clear();
+        self.buffer.reserve_exact(BLOCK_SIZE);
+        Ok(())
+    }
+
+    /// Writes what the workers made of the oldest block, and returns it for reuse. `None` if they have none.
+    fn write_next_block(&mut self) -> io::Result<Option<Block>> {
+        let Some(block) = self.workers.as_mut().map_or(Ok(None), OrderedWorkers::receive)? else {
+            return Ok(None);
+        };
+        (&*self.file).write_all(&block.compressed)?;
+        self.compressed_bytes = self.compressed_bytes.map(|bytes| bytes + block.compressed.len() as u64);
+        Ok(Some(block))
+    }
+
+    fn drain(&mut self) -> io::Result<()> {
+        self.flush()?;
+        while self.write_next_block()?.is_some() {}
+        self.workers.take().into_iter().for_each(OrderedWorkers::join);
+        Ok(())
+    }
+
+    fn publish(self) -> io::Result<()> {
+        let file = Arc::into_inner(self.file).expect("the workers have ended");
         if self.sync && file.metadata()?.is_file() {
             file.sync_all()?;
         }
-        let Some((target, temporary)) = self.replaces.take() else { return Ok(()) };
+        // NFS and quotas may report a failed write only now. Dropping the file would ignore that.
+        let close = |file: File| nix::unistd::close(file).map_err(io::Error::from);
+        let Some((target, temporary)) = self.replaces else { return close(file) };
         let temporary = match temporary {
             Some(named) => named,
             None => {
                 interrupt::defer()?;
-                let link =
-                    |path: &Path| Ok(linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?);
+                let link = |path: &Path| {
+                    Ok(linkat(CWD, descriptor_path(&file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+                };
                 temporary_names().make_in(parent(&target), link)?.into_temp_path()
             }
         };
+        close(file)?;
         temporary.persist(&target)?;
         if self.sync { sync(parent(&target)) } else { Ok(()) }
     }

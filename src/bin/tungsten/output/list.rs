@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 
-use super::OutputFile;
+use super::{Conversion, OutputFile};
 
 pub const FILE_NAME: &str = ".tungsten-split";
 const FIRST_LINE: &str = "tungsten-split 1";
@@ -17,6 +17,7 @@ pub struct FileList {
     folder: PathBuf,
     list: OutputFile,
     header: Option<Vec<u8>>,
+    conversion: Conversion,
     sync: bool,
     progress: ProgressBar,
     pub files: u64,
@@ -24,17 +25,23 @@ pub struct FileList {
 }
 
 impl FileList {
-    pub fn create(folder: &Path, header: Option<Vec<u8>>, sync: bool, progress: ProgressBar) -> Result<Self> {
+    pub fn create(
+        folder: &Path,
+        header: Option<Vec<u8>>,
+        conversion: Conversion,
+        sync: bool,
+        progress: ProgressBar,
+    ) -> Result<Self> {
         let mut list = OutputFile::create(Some(&folder.join(FILE_NAME)), sync)?;
         list.write_row(FIRST_LINE.as_bytes())?;
-        Ok(Self { folder: folder.to_owned(), list, header, sync, progress, files: 0, bytes: 0 })
+        Ok(Self { folder: folder.to_owned(), list, header, conversion, sync, progress, files: 0, bytes: 0 })
     }
 
     /// Writes a new file: the header, and what `fill` adds.
     pub fn add(&mut self, name: &str, fill: impl FnOnce(&mut OutputFile) -> Result<()>) -> Result<()> {
         let mut file = OutputFile::create_staged(&self.folder.join(name), self.sync)?;
         file.show_on(self.progress.clone());
-        self.header.as_ref().map_or(Ok(()), |header| file.write_row(header))?;
+        self.header.as_ref().map_or(Ok(()), |header| self.conversion.write_row(header, &mut file))?;
         fill(&mut file)?;
         (self.files, self.bytes) = (self.files + 1, self.bytes + file.commit()?);
         self.list.write_row(name.as_bytes())

@@ -3,6 +3,8 @@
 mod file;
 mod folder;
 mod list;
+mod table;
+mod workers;
 
 use std::fs::File;
 use std::io;
@@ -11,6 +13,8 @@ use std::path::Path;
 pub use file::OutputFile;
 pub use folder::OutputFolder;
 pub use list::FileList;
+pub use table::{Conversion, OutputFormat, OutputOptions};
+pub use workers::COMPRESSOR_SIZE;
 
 /// Makes a file's bytes, or a folder's list of names, survive a power cut.
 fn sync(path: &Path) -> io::Result<()> {

@@ -11,11 +11,13 @@ use anyhow::Result;
 use tungsten::{KeyBuilder, KeyReader};
 
 use crate::job::{Job, count};
-use crate::output::{FileList, OutputFolder};
-use crate::parts::{Merged, SortKey, sort_rows};
+use crate::keys::KeyFormat;
+use crate::output::{Conversion, FileList, OutputFolder, OutputFormat};
+use crate::parts::{Merged, sort_rows};
 use crate::shuffle::partition_of;
-use crate::table::{Row, TableOptions};
-use names::{Namer, likeness};
+use crate::table::{Inputs, Role, Row};
+use crate::top::Selection;
+use names::{Namer, caseless_stem};
 
 /// Split rows into files, each with the header
 #[derive(Debug, clap::Args)]
@@ -23,7 +25,7 @@ use names::{Namer, likeness};
     tungsten split orders.csv -k country --by-value -o countries")]
 #[command(group = clap::ArgGroup::new("how").required(true))]
 pub struct Split {
-    /// The key column, by name or 1-based number
+    /// The key column, by name or 1-based number, or a slice of one such as day[0:7]
     #[arg(short, long, value_name = "COLUMN")]
     key: String,
 
@@ -39,15 +41,19 @@ pub struct Split {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
 
+    /// Convert the rows to this format [default: that of the input]
+    #[arg(long, value_enum, ignore_case = true)]
+    output_format: Option<OutputFormat>,
+
     #[command(flatten)]
-    table: TableOptions,
+    inputs: Inputs,
 }
 
-impl SortKey for Split {
+impl KeyFormat for Split {
     fn encode(&self, row: &Row<'_>, key: &mut KeyBuilder, scratch: &mut Vec<u8>) -> Result<()> {
         match self.partitions {
             Some(partitions) => key.u64(partition_of(row, partitions).into()),
-            None => key.bytes(likeness(row.values[0], scratch)).bytes(row.values[0]),
+            None => key.bytes(caseless_stem(row.values[0], scratch)).bytes(row.values[0]),
         };
         Ok(())
     }
@@ -55,19 +61,26 @@ impl SortKey for Split {
 
 impl Split {
     pub fn run(self, job: Job) -> Result<()> {
-        job.spare(&self.output)?;
-        let (stats, files) = job.with_table(&self.table, |table, resources| {
-            let (column, header) = (table.schema.column(&self.key)?, table.schema.header.clone());
+        job.protect(&self.output)?;
+        let (stats, files) = job.with_table(&self.inputs, |table, resources| {
+            let (column, header) = (table.schema.column(&self.key, Role::Key)?, table.schema.header.clone());
+            let conversion = Conversion::new(table.schema.dialect, self.output_format);
             let (mut namer, folder) = (
-                Namer::new(table.input(), table.schema.dialect),
-                OutputFolder::claim(&self.output, &self.table.paths, &job.options)?,
+                Namer::new(table.input(), conversion),
+                OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?,
             );
-            let Merged { pairs, bytes, mut stats, .. } = sort_rows(&job, table, resources, &[column], &self)?;
+            let Merged { pairs, bytes, mut stats, .. } =
+                sort_rows(&job, table, resources, &[column], &self, Selection::default())?;
 
             let (began, mut groups) = (Instant::now(), pairs.groups()?);
             job.progress.begin("writing", Some(bytes));
-            let mut list =
-                FileList::create(&folder.staging(), header, job.options.sync, resources.progress.clone())?;
+            let mut list = FileList::create(
+                &folder.staging(),
+                header,
+                conversion,
+                job.options.sync,
+                resources.progress.clone(),
+            )?;
             let put_empty_files = |list: &mut FileList, namer: &Namer, until: u64| {
                 (list.files..until)
                     .try_for_each(|partition| list.add(&namer.partition(partition), |_| Ok(())))
@@ -82,7 +95,7 @@ impl Split {
                 };
                 list.add(&name, |file| {
                     while let Some(row) = groups.next_value()? {
-                        file.write_row(row)?;
+                        conversion.write_row(row, file)?;
                     }
                     Ok(())
                 })?;

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::table::{Dialect, Input};
+use crate::output::Conversion;
+use crate::table::{Input, Syntax};
 
 /// So many bytes of a value name its file. Escaped, they stay within the usual 255.
 const NAMED_BYTES: usize = 64;
@@ -10,8 +11,8 @@ const NAMED_BYTES: usize = 64;
 const DEVICES: [&[u8]; 4] = [b"con", b"prn", b"aux", b"nul"];
 const NUMBERED_DEVICES: [&[u8]; 2] = [b"com", b"lpt"];
 
-/// What values have in common if their names could be taken for each other.
-pub fn likeness<'a>(value: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+/// The part of `value` that names its file, in lower case. Values with the same one need numbered names.
+pub fn caseless_stem<'a>(value: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
     scratch.clear();
     scratch.extend(value.iter().take(NAMED_BYTES).map(u8::to_ascii_lowercase));
     scratch
@@ -19,30 +20,38 @@ pub fn likeness<'a>(value: &[u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
 
 pub struct Namer {
     extension: String,
-    /// The last value's likeness, and how many values have had it.
+    /// The last value's caseless stem, and how many values have had it.
     last: Option<(Vec<u8>, u64)>,
 }
 
 impl Namer {
-    pub fn new(input: &Input, dialect: Dialect) -> Self {
-        let usual = match dialect {
-            Dialect::Quoted(_) => "csv",
-            Dialect::Bare(_) => "tsv",
-            Dialect::Lines => "txt",
+    pub fn new(input: &Input, conversion: Conversion) -> Self {
+        let usual = match conversion.to.unwrap_or(conversion.from).syntax {
+            Syntax::Csv(_) => "csv",
+            Syntax::Tsv(_) => "tsv",
+            Syntax::Whitespace | Syntax::Lines => "txt",
         };
         let is_plain = |extension: &&str| {
             (1..=16).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_alphanumeric())
         };
-        Self { extension: input.extension().filter(is_plain).unwrap_or(usual).into(), last: None }
+        Self {
+            extension: input
+                .extension()
+                .filter(|it| conversion.to.is_none() && is_plain(it))
+                .unwrap_or(usual)
+                .into(),
+            last: None,
+        }
     }
 
     pub fn partition(&self, partition: u64) -> String {
         format!("part-{partition:05}.{}", self.extension)
     }
 
-    /// The name for a new value. Those of one likeness must come in a row: the later ones get a number.
+    /// The name for a new value. Those of one caseless stem must come in a row: the later ones get a number.
     pub fn value(&mut self, value: &[u8]) -> String {
-        let (value, like) = (&value[..value.len().min(NAMED_BYTES)], likeness(value, &mut vec![]).to_vec());
+        let (value, like) =
+            (&value[..value.len().min(NAMED_BYTES)], caseless_stem(value, &mut vec![]).to_vec());
         let stem = like.split(|&byte| byte == b'.').next().unwrap_or_default();
         let is_device = DEVICES.contains(&stem)
             || matches!(stem, [name @ .., b'0'..=b'9'] if NUMBERED_DEVICES.contains(&name));

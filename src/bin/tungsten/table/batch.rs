@@ -1,11 +1,13 @@
-//! Parsing the rows in a window, a batch at a time, with the values of the wanted columns.
+//! Parsing the rows in a read buffer, a batch at a time, with the values of the wanted columns.
 
 use anyhow::Result;
 use bumpalo::Bump;
 use tungsten::{Reservation, TaskMemory};
 
-use super::dialect::{Dialect, Parsed, undouble};
-use super::{Rows, Schema};
+use super::dialect::{Dialect, Parsed};
+use super::doubts::RowChecks;
+use super::reorder::Reorder;
+use super::{Column, RowReader, Schema, TableOptions, hints};
 
 const BATCH_ROWS: usize = 256;
 /// What `bumpalo` may add to the capacity that it is asked for, and room for short unescaped values.
@@ -20,36 +22,58 @@ pub struct Row<'a> {
     pub(super) line: u64,
 }
 
-/// The rows at the start of a window, and how much of it they and any blank lines cover.
+/// The rows at the start of a read buffer.
 pub struct Batch<'a> {
     pub rows: &'a [Row<'a>],
+    /// The bytes and the lines that the rows cover, with any skipped lines between them.
     pub len: usize,
     pub lines: u64,
 }
 
-pub struct Batcher<'a> {
+pub struct BatchParser<'a> {
     schema: &'a Schema,
-    columns: &'a [usize],
-    ragged: bool,
+    columns: &'a [Column],
+    options: &'a TableOptions,
+    /// How to arrange the cells of the current input, if its columns are not the schema's.
+    pub reorder: Option<Reorder>,
+    pub checks: RowChecks<'a>,
+    /// Where the current row's cells end, up to the last wanted column.
     ends: Vec<usize>,
-    /// A batch's rows and unescaped values. It never grows by itself.
+    /// Holds a batch's rows and unescaped values. It never grows by itself, so the budget covers it.
     arena: Bump,
     reservation: Option<Reservation>,
     /// The room in the arena for unescaped values.
     spare: usize,
 }
 
-impl<'a> Batcher<'a> {
-    pub fn new(schema: &'a Schema, columns: &'a [usize], ragged: bool, task: &TaskMemory) -> Result<Self> {
-        let ends = vec![0; columns.iter().max().map_or(0, |last| last + 1)];
-        let mut batcher =
-            Self { schema, columns, ragged, ends, arena: Bump::new(), reservation: None, spare: 0 };
-        batcher.make_room(0, task)?;
-        Ok(batcher)
+impl<'a> BatchParser<'a> {
+    pub fn new(
+        schema: &'a Schema,
+        columns: &'a [Column],
+        options: &'a TableOptions,
+        task: &TaskMemory,
+    ) -> Result<Self> {
+        let mut parser = Self {
+            schema,
+            columns,
+            options,
+            reorder: None,
+            checks: RowChecks::new(schema, options),
+            ends: vec![0; columns.iter().map(|column| column.index + 1).max().unwrap_or(0)],
+            arena: Bump::new(),
+            reservation: None,
+            spare: 0,
+        };
+        parser.replace_arena(0, task)?;
+        Ok(parser)
     }
 
-    /// Replaces the arena by one with `spare` bytes for unescaped values.
-    pub fn make_room(&mut self, spare: usize, task: &TaskMemory) -> Result<()> {
+    /// Doubles the room for unescaped values, after a batch came out empty for lack of it.
+    pub fn grow(&mut self, task: &TaskMemory) -> Result<()> {
+        self.replace_arena((2 * self.spare).max(ARENA_SLACK), task)
+    }
+
+    fn replace_arena(&mut self, spare: usize, task: &TaskMemory) -> Result<()> {
         (self.arena, self.reservation) = (Bump::new(), None);
         let lists = BATCH_ROWS * (size_of::<Row<'_>>() + self.columns.len() * size_of::<&[u8]>());
         let capacity = lists + spare + ARENA_SLACK / 2;
@@ -62,68 +86,78 @@ impl<'a> Batcher<'a> {
         Ok(())
     }
 
-    /// Doubles the room for unescaped values, after a batch came out empty for lack of it.
-    pub fn grow(&mut self, task: &TaskMemory) -> Result<()> {
-        self.make_room((2 * self.spare).max(ARENA_SLACK), task)
-    }
-
-    /// Parses whole rows that start within `limit` bytes. It stops before one that `Rows::load` must see to.
-    pub fn parse<'b>(&'b mut self, window: &'b Rows, limit: usize) -> Result<Batch<'b>> {
+    /// Parses whole rows that start within `limit` bytes. It stops before a row that is unfinished or
+    /// malformed, which [`RowReader::load`] then completes or reports.
+    pub fn parse<'b>(&'b mut self, reader: &'b RowReader, limit: usize) -> Result<Batch<'b>> {
         self.arena.reset();
-        let (arena, dialect, width) = (&self.arena, self.schema.dialect, self.schema.width);
+        let (arena, dialect) = (&self.arena, self.schema.dialect);
+        let width = self.reorder.as_ref().map_or(self.schema.width, Reorder::width);
         let rows = arena.try_alloc_slice_fill_copy(BATCH_ROWS, Row::default()).expect("the lists fit");
         let mut lists =
             arena.try_alloc_slice_fill_copy(BATCH_ROWS * self.columns.len(), &[][..]).expect("the lists fit");
-        let (bytes, mut len, mut lines, mut count) = (window.unread(), 0, 0, 0);
+        let (bytes, mut len, mut lines, mut count) = (reader.unread(), 0, 0, 0);
         'rows: while count < BATCH_ROWS && len < limit.min(bytes.len()) {
-            let Parsed::Row(shape) = dialect.parse(&bytes[len..], window.last, &mut self.ends) else { break };
-            let (text, line) = (&bytes[len..len + shape.len], window.line + lines);
-            let blank = shape.cells == 1 && width > 1 && text.trim_ascii().is_empty();
-            let misfit = shape.cells != width && !blank && !self.ragged;
-            if shape.len > window.max_row || (misfit && count > 0) {
+            let (rest, line) = (&bytes[len..], reader.line + lines);
+            let Parsed::Row(shape) = dialect.parse(rest, reader.last, &mut self.ends) else { break };
+            if shape.len > reader.max_row {
                 break;
             }
-            if misfit {
-                return Err(window.malformed(line, self.describe_misfit(shape.cells)));
-            }
-            if !blank {
+            let is_skipped = if shape.cells == width {
+                self.options.skip_empty_rows && shape.len + 1 == width
+            } else if shape.is_blank_or_comment(rest) {
+                true
+            } else if self.options.ragged {
+                false
+            } else if count > 0 {
+                // The rows before this one go to the sink first, since one of them may have an earlier fault.
+                break;
+            } else {
+                let model = if self.schema.header.is_some() { "the header" } else { "the first row" };
+                let remedy = hints::for_wrong_width(rest, width, self.schema);
+                let problem = format!("the row has {} cells and {model} has {width}; {remedy}", shape.cells);
+                return Err(reader.malformed(line, problem));
+            };
+            if !is_skipped {
+                self.checks.check(rest, shape, line);
+                let (mut text, mut cells) = (&rest[..shape.len], shape.cells);
+                if let Some(reorder) = &mut self.reorder {
+                    let Some(reordered) = reorder.apply(text, cells, arena) else { break };
+                    (text, cells) = (reordered, self.schema.width);
+                    Dialect { comment: None, ..dialect }.parse_plainly(text, true, &mut self.ends);
+                }
                 let values;
                 (values, lists) = lists.split_at_mut(self.columns.len());
-                for (value, &column) in
-                    values.iter_mut().zip(self.columns).filter(|(_, at)| **at < shape.cells)
+                for (value, column) in values.iter_mut().zip(self.columns).filter(|(_, it)| it.index < cells)
                 {
-                    let start = if column == 0 { 0 } else { self.ends[column - 1] + 1 };
-                    let Some(unquoted) = unquote(dialect, &text[start..self.ends[column]], arena) else {
+                    let start = if column.index == 0 { 0 } else { self.ends[column.index - 1] + 1 };
+                    let cell = &text[start..self.ends[column.index]];
+                    let Some(whole) = dialect.simple_value(cell).or_else(|| unescape(dialect, cell, arena))
+                    else {
                         break 'rows;
                     };
-                    *value = unquoted;
+                    *value = column.cut(whole);
                 }
                 rows[count] = Row { text, values, line };
                 count += 1;
             }
             (len, lines) = (len + shape.next, lines + 1 + shape.inner_breaks);
         }
+        if let Some(row) =
+            rows[..count].last().filter(|_| reader.last && bytes[len..].trim_ascii().is_empty())
+        {
+            self.checks.check_last_row(row.text, row.line);
+        }
         Ok(Batch { rows: &rows[..count], len, lines })
-    }
-
-    fn describe_misfit(&self, cells: usize) -> String {
-        let model = if self.schema.header.is_some() { "the header" } else { "the first row" };
-        format!(
-            "the row has {cells} cells and {model} has {}; pass over a title with --skip-rows N, \
-             name the delimiter with --delimiter, or take such rows with --ragged",
-            self.schema.width
-        )
     }
 }
 
-/// A cell's value. `None` if it needs more room than the arena has.
-#[inline(always)]
-fn unquote<'a>(dialect: Dialect, cell: &'a [u8], arena: &'a Bump) -> Option<&'a [u8]> {
-    let Some(inner) = dialect.unwrap(cell) else { return Some(cell) };
-    if memchr::memchr(b'"', inner).is_none() {
-        return Some(inner);
+/// A cell's value, copied to the arena if it is in several pieces. `None` if the arena has no room.
+fn unescape<'a>(dialect: Dialect, cell: &'a [u8], arena: &'a Bump) -> Option<&'a [u8]> {
+    let mut pieces = dialect.value(cell);
+    if pieces.clone().nth(1).is_none() {
+        return Some(pieces.next().unwrap_or_default());
     }
-    let value = arena.try_alloc_slice_fill_copy(undouble(inner).count(), 0).ok()?;
-    value.iter_mut().zip(undouble(inner)).for_each(|(slot, byte)| *slot = byte);
+    let value = arena.try_alloc_slice_fill_copy(pieces.clone().map(<[u8]>::len).sum(), 0).ok()?;
+    value.iter_mut().zip(pieces.flatten()).for_each(|(slot, byte)| *slot = *byte);
     Some(value)
 }

@@ -1,30 +1,49 @@
-//! Where a row ends, and where its cells do.
+//! How a table is written, and finding where a row and its cells end.
 
 use memchr::memchr;
+use serde::{Deserialize, Serialize};
 
 use super::masks::Masks;
 
-/// How rows are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dialect {
-    /// CSV with this delimiter. A quote is special only at the start of a cell.
-    Quoted(u8),
-    /// TSV with this delimiter.
-    Bare(u8),
-    /// One cell per line. A lone carriage return is part of it.
+/// What separates the cells of a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Syntax {
+    /// This delimiter, outside quotes. A quote is special only at the start of a cell.
+    Csv(u8),
+    /// This delimiter. Quotes mean nothing.
+    Tsv(u8),
+    /// Any run of spaces and tabs. Quotes mean nothing.
+    Whitespace,
+    /// Nothing: a line is one cell, and a lone carriage return is part of it.
     Lines,
 }
 
-/// The row at the start of some bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How rows are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dialect {
+    pub syntax: Syntax,
+    /// Whether spaces around a cell are left out of its value.
+    pub trim: bool,
+    /// The byte that makes a following quote, delimiter or line break ordinary text.
+    pub escape: Option<u8>,
+    /// The byte that starts a comment line.
+    pub comment: Option<u8>,
+}
+
+/// The extent of the row at the start of some bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Shape {
-    /// Its length without the line ending.
+    /// The row's length without its line ending.
     pub len: usize,
     /// Where the next row starts.
     pub next: usize,
+    /// The number of cells. A comment line has none.
     pub cells: usize,
-    /// The line breaks inside its quoted cells.
+    /// The line breaks inside cells.
     pub inner_breaks: u64,
+    /// Whether a quote was read as text, where another dialect might give it a meaning.
+    pub literal_quotes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,12 +57,25 @@ pub enum Parsed {
     StrayQuote,
 }
 
+impl From<Syntax> for Dialect {
+    fn from(syntax: Syntax) -> Self {
+        Self { syntax, trim: syntax == Syntax::Whitespace, escape: None, comment: None }
+    }
+}
+
 impl Dialect {
-    pub fn delimiter(self) -> Option<u8> {
-        match self {
-            Self::Quoted(delimiter) | Self::Bare(delimiter) => Some(delimiter),
-            Self::Lines => None,
+    /// The byte to write between cells. Formats that have no delimiter of their own get a tab.
+    #[inline(always)]
+    pub fn delimiter(self) -> u8 {
+        match self.syntax {
+            Syntax::Csv(delimiter) | Syntax::Tsv(delimiter) => delimiter,
+            Syntax::Whitespace | Syntax::Lines => b'\t',
         }
+    }
+
+    #[inline(always)]
+    pub fn has_quoting(self) -> bool {
+        matches!(self.syntax, Syntax::Csv(_))
     }
 
     /// Parses the first row of `bytes`, which are the `last` of their input or not.
@@ -56,29 +88,41 @@ impl Dialect {
         }
     }
 
-    /// Parses a row of one line whose quotes are all in order, if it ends within whole blocks of `bytes`.
+    /// Parses a row of one line whose quotes are all in order, 64 bytes at a time. It declines any other
+    /// row, and one that ends in the last partial block of `bytes`.
     #[inline(always)]
     pub(super) fn parse_quickly(self, bytes: &[u8], ends: &mut [usize]) -> Option<Shape> {
-        let (delimiter, quoting) = match self {
-            Self::Quoted(delimiter) => (delimiter, u64::MAX),
-            Self::Bare(delimiter) => (delimiter, 0),
-            Self::Lines => return None,
+        let (delimiter, quoting) = match self.syntax {
+            Syntax::Csv(delimiter) => (delimiter, u64::MAX),
+            Syntax::Tsv(delimiter) => (delimiter, 0),
+            Syntax::Whitespace | Syntax::Lines => return None,
         };
-        // What the previous block's last byte means for this one's first.
+        if self.escape.is_some() || self.is_comment(bytes) {
+            return None;
+        }
+        // These carry what the previous block's last byte means for this block's first.
         let (mut was_quoted, mut may_open, mut was_closing) = (0, 1, 0);
-        let mut cells = 0;
+        let (mut cells, mut literal_quotes) = (0, 0);
         for (block, start) in bytes.as_chunks().0.iter().zip((0..).step_by(64)) {
             let masks = Masks::of(block, delimiter);
             let quotes = masks.quotes & quoting;
-            let quoted = running_parity(quotes) ^ was_quoted;
-            let (opening, closing, delimiters) =
-                (quotes & quoted, quotes & !quoted, masks.delimiters & !quoted);
             let in_row = masks.breaks ^ masks.breaks.wrapping_sub(1);
-            let irregular = (opening & !((delimiters | closing) << 1 | may_open))
-                | ((closing << 1 | was_closing) & !(delimiters | masks.breaks | opening))
-                | (masks.breaks & quoted);
-            if irregular & in_row != 0 {
-                return None;
+            let mut delimiters = masks.delimiters;
+            literal_quotes |= masks.quotes & !quoting & in_row;
+            if quotes & in_row | was_quoted | was_closing == 0 {
+                may_open = delimiters >> 63;
+            } else {
+                let quoted = running_parity(quotes) ^ was_quoted;
+                let (opening, closing) = (quotes & quoted, quotes & !quoted);
+                delimiters &= !quoted;
+                let irregular = (opening & !((delimiters | closing) << 1 | may_open))
+                    | ((closing << 1 | was_closing) & !(delimiters | masks.breaks | opening))
+                    | (masks.breaks & quoted);
+                if irregular & in_row != 0 {
+                    return None;
+                }
+                was_quoted = ((quoted as i64) >> 63) as u64;
+                (may_open, was_closing) = ((delimiters | closing) >> 63, closing >> 63);
             }
             let mut left = delimiters & in_row;
             while left != 0 && cells < ends.len() {
@@ -88,10 +132,12 @@ impl Dialect {
             cells += left.count_ones() as usize;
             if masks.breaks != 0 {
                 let len = start + masks.breaks.trailing_zeros() as usize;
-                return Some(end_row(len, after_break(bytes, len, false)?, cells, 0, ends));
+                if let Some(end) = ends.get_mut(cells) {
+                    *end = len;
+                }
+                let (next, literal_quotes) = (after_break(bytes, len, false)?, literal_quotes != 0);
+                return Some(Shape { len, next, cells: cells + 1, inner_breaks: 0, literal_quotes });
             }
-            was_quoted = ((quoted as i64) >> 63) as u64;
-            (may_open, was_closing) = ((delimiters | closing) >> 63, closing >> 63);
         }
         None
     }
@@ -99,65 +145,118 @@ impl Dialect {
     /// Parses any row, a cell at a time.
     pub(super) fn parse_plainly(self, bytes: &[u8], last: bool, ends: &mut [usize]) -> Parsed {
         const UNFINISHED: Parsed = Parsed::Unfinished { in_quotes: false };
-        let (Self::Quoted(delimiter) | Self::Bare(delimiter)) = self else {
-            return match memchr(b'\n', bytes) {
-                Some(at) => {
-                    Parsed::Row(end_row(at - usize::from(bytes[..at].ends_with(b"\r")), at + 1, 0, 0, ends))
-                }
-                None if last => Parsed::Row(end_row(bytes.len(), bytes.len(), 0, 0, ends)),
-                None => UNFINISHED,
+        let mut shape = Shape::default();
+        if self.syntax == Syntax::Lines {
+            (shape.len, shape.next) = match memchr(b'\n', bytes) {
+                Some(at) => (at - usize::from(bytes[..at].ends_with(b"\r")), at + 1),
+                None if last => (bytes.len(), bytes.len()),
+                None => return UNFINISHED,
             };
-        };
-        let ends_cell = |byte: &u8| [delimiter, b'\r', b'\n'].contains(byte);
-        let (mut at, mut cells, mut inner_breaks) = (0, 0, 0);
-        loop {
-            if self == Self::Quoted(delimiter) && bytes.get(at) == Some(&b'"') {
-                let Some(len) = quoted_len(&bytes[at..]) else {
-                    return Parsed::Unfinished { in_quotes: true };
+            shape.cells = usize::from(!self.is_comment(bytes));
+            ends.iter_mut().take(1).for_each(|end| *end = shape.len);
+            return Parsed::Row(shape);
+        }
+        if self.is_comment(bytes) {
+            shape.len = memchr::memchr2(b'\r', b'\n', bytes).unwrap_or(bytes.len());
+        } else {
+            loop {
+                let start = if shape.cells == 0 { 0 } else { shape.len + 1 };
+                shape.len = match self.cell_len(&bytes[start..], &mut shape) {
+                    Ok(len) => start + len,
+                    Err(failure) => return failure,
                 };
-                let breaks = count_breaks(&bytes[at..at + len]);
-                (at, inner_breaks) = (at + len, inner_breaks + breaks);
-                if breaks > 0 && !bytes.get(at).is_none_or(ends_cell) {
-                    return Parsed::StrayQuote;
+                if let Some(end) = ends.get_mut(shape.cells) {
+                    *end = shape.len;
+                }
+                shape.cells += 1;
+                if bytes.get(shape.len).is_none_or(is_break) {
+                    break;
                 }
             }
-            at += bytes[at..].iter().position(ends_cell).unwrap_or(bytes.len() - at);
-            if bytes.get(at) != Some(&delimiter) {
-                let next = if at < bytes.len() { after_break(bytes, at, last) } else { last.then_some(at) };
-                return next
-                    .map_or(UNFINISHED, |next| Parsed::Row(end_row(at, next, cells, inner_breaks, ends)));
+        }
+        let ended = shape.len < bytes.len();
+        let next = if ended { after_break(bytes, shape.len, last) } else { last.then_some(shape.len) };
+        next.map_or(UNFINISHED, |next| Parsed::Row(Shape { next, ..shape }))
+    }
+
+    /// The length of the cell that `bytes` start with. Its line breaks and literal quotes are noted in `row`.
+    #[inline]
+    pub(super) fn cell_len(self, bytes: &[u8], row: &mut Shape) -> Result<usize, Parsed> {
+        let delimiter = self.delimiter();
+        let ends_cell = |byte: &u8| *byte == delimiter || is_break(byte);
+        let after_spaces = |at: usize| at + bytes[at..].iter().take_while(|&&it| self.is_space(it)).count();
+        match self.syntax {
+            Syntax::Lines => return Ok(bytes.len()),
+            Syntax::Whitespace => {
+                let start = after_spaces(0);
+                let word = bytes[start..].iter().take_while(|&byte| !self.is_space(*byte) && !is_break(byte));
+                let end = start + word.count();
+                // The spaces at the end of a line belong to its last cell.
+                let next = after_spaces(end);
+                return Ok(if bytes.get(next).is_none_or(is_break) { next } else { end });
             }
-            if let Some(end) = ends.get_mut(cells) {
-                *end = at;
+            Syntax::Csv(_) | Syntax::Tsv(_) => {}
+        }
+        let mut at = if self.trim { after_spaces(0) } else { 0 };
+        if self.has_quoting() && bytes.get(at) == Some(&b'"') {
+            at += self.quoted_len(&bytes[at..]).ok_or(Parsed::Unfinished { in_quotes: true })?;
+            let breaks = count_breaks(&bytes[..at]);
+            at = if self.trim { after_spaces(at) } else { at };
+            if !bytes.get(at).is_none_or(ends_cell) {
+                if breaks > 0 {
+                    return Err(Parsed::StrayQuote);
+                }
+                row.literal_quotes = true;
             }
-            (at, cells) = (at + 1, cells + 1);
+            row.inner_breaks += breaks;
+        }
+        while let Some(byte) = bytes.get(at).filter(|byte| !ends_cell(byte)) {
+            row.literal_quotes |= *byte == b'"';
+            if Some(*byte) == self.escape && at + 1 < bytes.len() {
+                at += 1;
+                row.inner_breaks += u64::from(bytes[at] == b'\n');
+            }
+            at += 1;
+        }
+        Ok(at)
+    }
+
+    /// The length of the quoted text that `bytes` start with, both quotes included.
+    #[inline]
+    pub(super) fn quoted_len(self, bytes: &[u8]) -> Option<usize> {
+        let mut at = 1;
+        loop {
+            at += memchr::memchr2(b'"', self.escape.unwrap_or(b'"'), bytes.get(at..)?)?;
+            if bytes[at] == b'"' && bytes.get(at + 1) != Some(&b'"') {
+                return Some(at + 1);
+            }
+            at += 2;
         }
     }
 
-    /// What is between the quotes of a quoted cell, with its own quotes still doubled.
-    /// `None` for any other cell, such as `"Big" Bob`, whose value is its bytes.
+    /// Whether `byte` is padding. A space or a tab that is the delimiter is not.
+    #[inline]
+    pub(super) fn is_space(self, byte: u8) -> bool {
+        matches!(byte, b' ' | b'\t')
+            && !matches!(self.syntax, Syntax::Csv(it) | Syntax::Tsv(it) if it == byte)
+    }
+
     #[inline(always)]
-    pub fn unwrap(self, cell: &[u8]) -> Option<&[u8]> {
-        let quoted = matches!(self, Self::Quoted(_)) && cell.first() == Some(&b'"');
-        (quoted && quoted_len(cell) == Some(cell.len())).then(|| &cell[1..cell.len() - 1])
+    fn is_comment(self, row: &[u8]) -> bool {
+        self.comment.is_some_and(|mark| row.first() == Some(&mark))
     }
 }
 
-/// The bytes of what [`Dialect::unwrap`] gave, with one quote for each pair.
-pub fn undouble(inner: &[u8]) -> impl Iterator<Item = u8> {
-    let mut second = true;
-    inner.iter().copied().filter(move |&byte| {
-        second ^= byte == b'"';
-        byte != b'"' || second
-    })
+impl Shape {
+    /// Whether this row, which `bytes` start with, is a comment or holds only spaces.
+    pub fn is_blank_or_comment(self, bytes: &[u8]) -> bool {
+        self.cells == 0 || (self.cells == 1 && bytes[..self.len].trim_ascii().is_empty())
+    }
 }
 
 #[inline(always)]
-fn end_row(len: usize, next: usize, delimiters: usize, inner_breaks: u64, ends: &mut [usize]) -> Shape {
-    if let Some(end) = ends.get_mut(delimiters) {
-        *end = len;
-    }
-    Shape { len, next, cells: delimiters + 1, inner_breaks }
+pub(super) fn is_break(byte: &u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
 }
 
 /// Where the line ending at `at` is over. `None` if a line feed may yet follow it.
@@ -170,21 +269,11 @@ fn after_break(bytes: &[u8], at: usize, last: bool) -> Option<usize> {
     }
 }
 
-/// The length of the quoted text that `bytes` start with, both quotes included.
-#[inline]
-fn quoted_len(bytes: &[u8]) -> Option<usize> {
-    let mut len = 0;
-    while bytes.get(len) == Some(&b'"') {
-        len += 2 + memchr(b'"', &bytes[len + 1..])?;
-    }
-    Some(len)
-}
-
 fn count_breaks(text: &[u8]) -> u64 {
     memchr::memchr2_iter(b'\r', b'\n', text).filter(|&at| !text[at..].starts_with(b"\r\n")).count() as u64
 }
 
-/// Bit `n` becomes the parity of bits 0 to `n`.
+/// Bit `n` becomes the parity of bits 0 to `n`, which turns a mask of quotes into a mask of quoted bytes.
 #[inline(always)]
 fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].iter().fold(bits, |bits, shift| bits ^ bits << shift)

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::dialect::{Dialect, Parsed, Shape, undouble};
-use super::{Input, Rows, TableOptions, sniff};
+use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::reorder::Reorder;
+use super::{Column, Input, Role, RowReader, TableOptions, hints, sniff};
 use crate::failure::usage;
 
-/// A header is held outside the budget.
+/// A header is held outside the budget, so its length is limited.
 const MAX_HEADER: usize = 1 << 20;
-const MAX_COLUMNS: usize = 1 << 16;
 const COLUMNS_LISTED: usize = 100;
 
 #[derive(Clone, Debug)]
@@ -18,130 +18,185 @@ pub struct Schema {
     pub header: Option<Vec<u8>>,
     /// The cells in a row. It is 0 if there are no rows at all.
     pub width: usize,
-    input: String,
-    line: u64,
+    /// The input and the line that the header is from, for messages.
+    pub(super) input: String,
+    pub(super) line: u64,
 }
 
 impl Schema {
+    /// The schema of the rows that a command prints, so that their columns can be named too.
+    pub fn of_output(dialect: Dialect, header: Option<Vec<u8>>, width: usize) -> Self {
+        Self { dialect, header, width, input: "the output".into(), line: 1 }
+    }
+
     /// Takes the header from `rows`, or looks at their first row if there is to be none.
-    pub(super) fn read(rows: &mut Rows, options: &TableOptions, input: &Input) -> Result<Self> {
-        rows.top_up();
-        let dialect = match options.dialect(input) {
-            Some(dialect) => dialect,
-            None => Dialect::Quoted(
-                sniff::delimiter(rows.unread(), rows.last, !options.no_header)
+    pub(super) fn read(rows: &mut RowReader, options: &TableOptions, input: &Input) -> Result<Self> {
+        rows.fill();
+        let syntax = match options.syntax(input) {
+            Some(syntax) => syntax,
+            None => Syntax::Csv(
+                sniff::delimiter(rows.unread(), rows.last, options)
                     .map_err(|problem| rows.malformed(rows.line, problem))?,
             ),
         };
+        let dialect = options.dialect(syntax);
         let mut schema = Self { dialect, header: None, width: 0, input: input.to_string(), line: rows.line };
-        if dialect == Dialect::Lines || options.no_header {
+        if options.no_header || (syntax == Syntax::Lines && !options.header) {
             schema.width = width_of_first_row(rows, dialect)?;
         } else if let Some(header) = next_header(rows, dialect)? {
             (schema.header, schema.width) = (Some(rows.unread()[..header.len].to_vec()), header.cells);
             schema.line = rows.line;
             rows.skip(header);
-            if schema.is_title(rows)? {
-                let problem = "only the first column has a name; pass over a title with --skip-rows N";
-                return Err(rows.malformed(schema.line, format!("{problem}, or use --no-header")));
+            if !options.header && schema.is_title(rows)? {
+                let remedy = hints::for_title(schema.header.as_deref().unwrap_or_default());
+                let problem = format!("only the first column has a name; {remedy}, or use --no-header");
+                return Err(rows.malformed(schema.line, problem));
             }
         }
         Ok(schema)
     }
 
-    /// A spreadsheet pads a title with empty cells. One column whose rows all end in a delimiter is no such case.
-    fn is_title(&self, rows: &mut Rows) -> Result<bool> {
+    /// Whether the header is a title that a spreadsheet has padded with empty cells.
+    /// A single column whose rows all end in a delimiter is no such case.
+    fn is_title(&self, rows: &mut RowReader) -> Result<bool> {
         if self.width < 2 || self.names().skip(1).any(|name| !name.is_empty()) {
             return Ok(false);
         }
         let next = rows.load(self.dialect)?.map_or(0, |row| row.len);
-        Ok(self.width > 2 || cells(self.dialect, &rows.unread()[..next]).skip(1).any(|cell| !cell.is_empty()))
+        Ok(self.width > 2 || self.values(&rows.unread()[..next]).skip(1).any(|value| !value.is_empty()))
     }
 
     /// Takes the header of a later input from its `rows`, and checks that it names the same columns.
-    pub(super) fn pass_header(&self, rows: &mut Rows, options: &TableOptions) -> Result<()> {
-        if self.header.is_some()
-            && let Some(header) = next_header(rows, self.dialect)?
-        {
-            let names = cells(self.dialect, &rows.unread()[..header.len]).map(|name| fold(&name));
-            if !names.eq(self.names().map(|name| fold(&name))) && !options.any_header {
-                let remedy = "--any-header drops this line, and takes the columns in the same order. \
-                    If it is data, join the inputs with `cat` and give `-`";
-                return Err(rows.malformed(
-                    rows.line,
-                    format!("the header differs from that of {}; {remedy}", self.input),
-                ));
+    /// With `--by-name`, returns how to put that input's cells in this schema's order, if they are not.
+    pub(super) fn match_header(
+        &self,
+        rows: &mut RowReader,
+        options: &TableOptions,
+    ) -> Result<Option<Reorder>> {
+        let header = if self.header.is_some() { next_header(rows, self.dialect)? } else { None };
+        let Some(header) = header else { return Ok(None) };
+        let ours = || self.names().map(|name| fold(&name));
+        let theirs = || self.values(&rows.unread()[..header.len]).map(|name| fold(&name));
+        let mut reorder = None;
+        if !options.any_header && !theirs().eq(ours()) {
+            let charge = rows.task.reserve(Reorder::cost(self.width + header.cells), "matching columns")?;
+            let differs = format!("the header differs from that of {}", self.input);
+            let problem = match (Reorder::new(ours(), theirs(), self.dialect, charge), options.by_name) {
+                (Ok(found), true) => {
+                    reorder = Some(found);
+                    None
+                }
+                (Ok(_), false) => Some(format!("{differs}; match the columns with --by-name")),
+                (Err(problem), true) => Some(format!("{differs}: {problem}")),
+                (Err(_), false) if theirs().any(|name| ours().take(COLUMNS_LISTED).any(|it| it == name)) => {
+                    Some(format!(
+                        "{differs}; give the input with the most columns first, and match them with --by-name. \
+                         If columns were only renamed, --any-header takes them in the same order"
+                    ))
+                }
+                (Err(_), false) => Some(format!(
+                    "{differs}; --any-header drops this line, and takes the columns in the same order. \
+                     If it is data, join the inputs with `cat`"
+                )),
+            };
+            if let Some(problem) = problem {
+                return Err(rows.malformed(rows.line, problem));
             }
-            rows.skip(header);
         }
-        Ok(())
+        rows.skip(header);
+        Ok(reorder)
     }
 
-    /// The index of the column that the user calls `wanted`: its name, exactly or loosely, or else its number.
-    pub fn column(&self, wanted: &str) -> Result<usize> {
-        let matches = |same: &dyn Fn(&[u8]) -> bool| {
-            self.names()
-                .enumerate()
-                .filter(|(_, name)| same(name))
-                .map(|(index, _)| index)
-                .collect::<Vec<_>>()
+    /// The column that the user calls `wanted`: a name, exactly or loosely, or else a number. Either may be
+    /// followed by a slice, unless the header has a name that ends so.
+    pub fn column(&self, wanted: &str, role: Role) -> Result<Column> {
+        let (name, slice) = match Column::split_slice(wanted) {
+            Some((name, slice)) if self.find(wanted).is_empty() => (name, Some(slice)),
+            _ => (wanted, None),
         };
-        let (mut found, folded) = (matches(&|name| name == wanted.as_bytes()), fold(wanted.as_bytes()));
-        if found.is_empty() {
-            found = matches(&|name| fold(name) == folded);
+        if slice.as_ref().is_some_and(|slice| slice.is_empty()) {
+            return Err(usage(format!(
+                "the slice in {wanted:?} is empty; [0:7] is the first seven characters"
+            )));
         }
-        match (&found[..], wanted.parse::<usize>()) {
-            (&[only], _) => Ok(only),
-            (&[one, other, ..], _) => Err(usage(format!(
-                "{}, line {}: columns {} and {} are both named {wanted:?}; give the number",
-                self.input,
-                self.line,
-                one + 1,
-                other + 1
-            ))),
-            _ if self.width == 0 => Ok(0),
-            (_, Ok(number)) if (1..=self.width.min(MAX_COLUMNS)).contains(&number) => Ok(number - 1),
-            _ => Err(usage(format!(
-                "{}, line {}: there is no column {wanted:?}; {}",
-                self.input,
-                self.line,
-                self.choices()
-            ))),
-        }
+        let (number, place) = (name.parse::<usize>(), format!("{}, line {}", self.input, self.line));
+        let (index, is_named) = match (&self.find(name)[..], number) {
+            (&[only], number) => (only, number.is_err() || number.is_ok_and(|number| number > self.width)),
+            (&[one, other, ..], _) => {
+                return Err(usage(format!(
+                    "{place}: columns {} and {} are both named {name:?}; give the number",
+                    one + 1,
+                    other + 1
+                )));
+            }
+            _ if self.width == 0 => (0, false),
+            (_, Ok(number)) if (1..=self.width).contains(&number) => (number - 1, false),
+            _ => return Err(usage(format!("{place}: there is no column {name:?}; {}", self.choices()))),
+        };
+        Ok(Column { index, slice, role, is_named })
+    }
+
+    /// [`column`](Self::column) for each of `wanted`.
+    pub fn columns(&self, wanted: &[String], role: Role) -> Result<Vec<Column>> {
+        wanted.iter().map(|name| self.column(name, role)).collect()
+    }
+
+    /// Whether the header has exactly this name.
+    pub fn has_name(&self, wanted: &str) -> bool {
+        self.names().any(|name| name == wanted.as_bytes())
     }
 
     /// The values of the header's cells.
     pub fn names(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.header.iter().flat_map(|header| cells(self.dialect, header))
+        self.header.iter().flat_map(|header| self.values(header))
+    }
+
+    pub(super) fn values(&self, row: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+        self.dialect.cells(row).map(|cell| self.dialect.value(cell).to_vec())
+    }
+
+    /// The first two columns named `wanted`, or if there are none, the first two that are loosely so named.
+    fn find(&self, wanted: &str) -> Vec<usize> {
+        let matches = |same: &dyn Fn(&[u8]) -> bool| -> Vec<usize> {
+            self.names().enumerate().filter(|(_, name)| same(name)).map(|(index, _)| index).take(2).collect()
+        };
+        let (exact, folded) = (matches(&|name| name == wanted.as_bytes()), fold(wanted.as_bytes()));
+        if exact.is_empty() { matches(&|name| fold(name) == folded) } else { exact }
     }
 
     fn choices(&self) -> String {
-        if self.dialect == Dialect::Lines {
-            return "it is read as lines, whose one column is 1; for a table use --format csv or tsv".into();
+        const ALIGNED: &str = "columns that are lined up with spaces need --delimiter whitespace";
+        if self.dialect.syntax == Syntax::Lines {
+            return format!(
+                "it is read as lines, whose one column is 1; for a table use --format csv or tsv, and {ALIGNED}"
+            );
         }
-        if self.header.is_none() {
-            return format!("without a header, columns are 1 to {}", self.width.min(MAX_COLUMNS));
-        }
-        let mut names: Vec<_> = self
-            .names()
-            .take(COLUMNS_LISTED)
-            .map(|name| format!("{:?}", String::from_utf8_lossy(&name)))
-            .collect();
+        let aligned = if self.width == 1 { format!("; {ALIGNED}") } else { String::new() };
+        let Some(header) = &self.header else {
+            return format!("without a header, columns are 1 to {}{aligned}", self.width);
+        };
+        let quoted = |name: Vec<u8>| format!("{:?}", String::from_utf8_lossy(&name));
+        let mut names: Vec<_> = self.names().take(COLUMNS_LISTED).map(quoted).collect();
         if self.width > COLUMNS_LISTED {
             names.push(format!("and {} more", self.width - COLUMNS_LISTED));
         }
-        format!("the columns are {}. If not, see --skip-rows, --delimiter and --encoding", names.join(", "))
+        format!(
+            "the columns are {}. If not, {}, or see --delimiter and --encoding{aligned}",
+            names.join(", "),
+            hints::for_title(header)
+        )
     }
 }
 
-/// Stands before the first row that is not blank.
-fn next_header(rows: &mut Rows, dialect: Dialect) -> Result<Option<Shape>> {
+/// Passes over blank lines and comments, and returns the row that `rows` then stand before.
+fn next_header(rows: &mut RowReader, dialect: Dialect) -> Result<Option<Shape>> {
     while let Some(row) = rows.load(dialect)? {
-        if row.len > MAX_HEADER || row.cells > MAX_COLUMNS {
-            return Err(
-                rows.malformed(rows.line, "a header may have 1 MiB and 65,536 columns; use --no-header")
-            );
-        }
-        if row.cells > 1 || !rows.unread()[..row.len].trim_ascii().is_empty() {
+        if !row.is_blank_or_comment(rows.unread()) {
+            if row.len > MAX_HEADER {
+                let remedy =
+                    format!("drop it with --skip-rows {} --no-header, and number the columns", rows.line);
+                return Err(rows.malformed(rows.line, format!("a header may have 1 MiB; {remedy}")));
+            }
             return Ok(Some(row));
         }
         rows.skip(row);
@@ -149,24 +204,25 @@ fn next_header(rows: &mut Rows, dialect: Dialect) -> Result<Option<Shape>> {
     Ok(None)
 }
 
-/// Blank lines stay unread, since they are values if the table has one column.
-fn width_of_first_row(rows: &mut Rows, dialect: Dialect) -> Result<usize> {
-    let Some(first) = rows.load(dialect)? else { return Ok(0) };
-    let blank = rows.unread().iter().take_while(|byte| b"\r\n".contains(byte)).count();
-    Ok(match dialect.parse(&rows.unread()[blank..], true, &mut []) {
-        Parsed::Row(row) if blank > 0 => row.cells,
-        _ => first.cells,
-    })
-}
-
-/// The values of the cells of a whole `row`.
-fn cells(dialect: Dialect, row: &[u8]) -> impl Iterator<Item = Vec<u8>> {
-    let mut ends = vec![usize::MAX; (row.len() + 1).min(MAX_COLUMNS)];
-    dialect.parse(row, true, &mut ends);
-    ends.into_iter().take_while(|&end| end != usize::MAX).scan(0, move |start, end| {
-        let cell = &row[std::mem::replace(start, end + 1)..end];
-        Some(dialect.unwrap(cell).map_or_else(|| cell.to_vec(), |inner| undouble(inner).collect()))
-    })
+/// Passes over comments. Blank lines stay unread, since they are values if the table has one column.
+fn width_of_first_row(rows: &mut RowReader, dialect: Dialect) -> Result<usize> {
+    let first = loop {
+        match rows.load(dialect)? {
+            Some(comment) if comment.cells == 0 => rows.skip(comment),
+            Some(row) => break row,
+            None => return Ok(0),
+        }
+    };
+    let mut rest = rows.unread();
+    while let Parsed::Row(row) = dialect.parse(rest, true, &mut [])
+        && !rest.is_empty()
+    {
+        if !row.is_blank_or_comment(rest) {
+            return Ok(row.cells);
+        }
+        rest = &rest[row.next..];
+    }
+    Ok(first.cells)
 }
 
 /// A name without its letter case and the spaces around it. Bytes that are not UTF-8 stay distinct.

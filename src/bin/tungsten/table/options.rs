@@ -1,25 +1,36 @@
-//! The flags that say how a table is written.
+//! The flags that say which tables to read, and how they are written.
 
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
 
-use super::{Dialect, Input};
+use super::{Dialect, Input, Syntax};
+
+/// The files that make up one table.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Inputs {
+    /// Files to read, in order. `-` is standard input. gzip and zstd are decompressed
+    #[arg(value_name = "INPUT", default_value = "-", help_heading = None)]
+    pub paths: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub options: TableOptions,
+}
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Table input")]
 pub struct TableOptions {
-    /// Files to read, in order. `-` is standard input. `.gz` and `.zst` files are decompressed
-    #[arg(value_name = "INPUT", required = true, help_heading = None)]
-    pub paths: Vec<PathBuf>,
-
     /// How rows are written [default: by the extension, else csv]
     #[arg(long, value_enum, ignore_case = true)]
     pub format: Option<TableFormat>,
 
-    /// What separates cells: one ASCII character, or `tab` [default: comma, semicolon, tab or pipe, as found]
+    /// What separates cells: one ASCII character, `tab` or `whitespace` [default: comma, semicolon, tab or pipe, as found]
     #[arg(long, value_name = "C", value_parser = delimiter)]
-    pub delimiter: Option<u8>,
+    pub delimiter: Option<Delimiter>,
+
+    /// The first row is the header, even if it looks like data
+    #[arg(long, conflicts_with = "no_header")]
+    pub header: bool,
 
     /// The first row is data. Columns then go by number
     #[arg(long)]
@@ -29,6 +40,22 @@ pub struct TableOptions {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub skip_rows: u64,
 
+    /// Drop rows whose cells are all empty, such as `,,`
+    #[arg(long)]
+    pub skip_empty_rows: bool,
+
+    /// Skip lines that start with this character
+    #[arg(long, value_name = "C", value_parser = character)]
+    pub comment: Option<u8>,
+
+    /// This character, often a backslash, makes the next quote or delimiter ordinary text
+    #[arg(long, value_name = "C", value_parser = character)]
+    pub escape: Option<u8>,
+
+    /// Ignore spaces around cells
+    #[arg(long)]
+    pub trim: bool,
+
     /// Convert from this encoding to UTF-8, such as windows-1252 or utf-16le
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     pub encoding: Option<&'static Encoding>,
@@ -36,6 +63,10 @@ pub struct TableOptions {
     /// Take rows with more or fewer cells than the header. A missing cell is empty
     #[arg(long)]
     pub ragged: bool,
+
+    /// Match the columns of later inputs with the first one's by name. A missing column is empty
+    #[arg(long, conflicts_with_all = ["any_header", "no_header"])]
+    pub by_name: bool,
 
     /// Take inputs whose headers differ. Columns go by their place in the first header
     #[arg(long)]
@@ -52,29 +83,59 @@ pub enum TableFormat {
     Lines,
 }
 
-impl TableOptions {
-    /// The dialect that the flags or the name of `input` settle. `None` is CSV with an unknown delimiter.
-    pub(super) fn dialect(&self, input: &Input) -> Option<Dialect> {
-        let by_name = match input.extension().map(str::to_ascii_lowercase).as_deref() {
-            Some("tsv" | "tab") => TableFormat::Tsv,
-            Some("txt" | "log" | "lines" | "jsonl" | "ndjson") if self.delimiter.is_none() => {
-                TableFormat::Lines
-            }
-            _ => TableFormat::Csv,
-        };
-        match self.format.unwrap_or(by_name) {
-            TableFormat::Csv => self.delimiter.map(Dialect::Quoted),
-            TableFormat::Tsv => Some(Dialect::Bare(self.delimiter.unwrap_or(b'\t'))),
-            TableFormat::Lines => Some(Dialect::Lines),
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    Byte(u8),
+    Whitespace,
+}
+
+impl TableFormat {
+    /// The format that a file's extension stands for.
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        match extension.to_ascii_lowercase().as_str() {
+            "csv" => Some(Self::Csv),
+            "tsv" | "tab" => Some(Self::Tsv),
+            "txt" | "log" | "lines" | "jsonl" | "ndjson" => Some(Self::Lines),
+            _ => None,
         }
     }
 }
 
-fn delimiter(text: &str) -> Result<u8, &'static str> {
+impl TableOptions {
+    /// The syntax that the flags or the name of `input` settle. `None` is CSV with an unknown delimiter.
+    pub(super) fn syntax(&self, input: &Input) -> Option<Syntax> {
+        let by_name = input.extension().and_then(TableFormat::of_extension);
+        let by_name = by_name.filter(|&format| format != TableFormat::Lines || self.delimiter.is_none());
+        match (self.format.or(by_name).unwrap_or(TableFormat::Csv), self.delimiter) {
+            (TableFormat::Lines, _) => Some(Syntax::Lines),
+            (_, Some(Delimiter::Whitespace)) => Some(Syntax::Whitespace),
+            (TableFormat::Csv, Some(Delimiter::Byte(byte))) => Some(Syntax::Csv(byte)),
+            (TableFormat::Tsv, Some(Delimiter::Byte(byte))) => Some(Syntax::Tsv(byte)),
+            (TableFormat::Tsv, None) => Some(Syntax::Tsv(b'\t')),
+            (TableFormat::Csv, None) => None,
+        }
+    }
+
+    pub(super) fn dialect(&self, syntax: Syntax) -> Dialect {
+        let escape = self.escape.filter(|_| matches!(syntax, Syntax::Csv(_) | Syntax::Tsv(_)));
+        Dialect { syntax, trim: self.trim || syntax == Syntax::Whitespace, escape, comment: self.comment }
+    }
+}
+
+fn delimiter(text: &str) -> Result<Delimiter, &'static str> {
+    match text {
+        "tab" | r"\t" => Ok(Delimiter::Byte(b'\t')),
+        "whitespace" => Ok(Delimiter::Whitespace),
+        _ => character(text).map(Delimiter::Byte).map_err(
+            |_| "give one ASCII character other than a quote or a line break, `tab` or `whitespace`",
+        ),
+    }
+}
+
+fn character(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
-        b"tab" | br"\t" => Ok(b'\t'),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("give one ASCII character other than a quote or a line break, or `tab`"),
+        _ => Err("give one ASCII character other than a quote or a line break"),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Feeding the rows to one sink per thread, with the result of a sequential parse.
 //!
 //! Each thread takes a span of the inputs. It stops when a row ends exactly where a later span starts,
-//! which proves that span's guess. If a row runs over the place, it reads on, and that span is dropped.
+//! which proves that span's guess. If a row runs over the position, it reads on, and that span is dropped.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -9,11 +9,13 @@ use std::thread;
 use anyhow::Result;
 use tungsten::TaskMemory;
 
-use super::batch::Batcher;
-use super::spans::{self, Place};
-use super::{Malformed, Row, Rows, Schema, Source, Table};
+use super::batch::BatchParser;
+use super::doubts::Doubt;
+use super::spans::{self, Position};
+use super::{Column, Malformed, Row, RowReader, Schema, Source, Table, TableFormat};
+use crate::failure::{NoThread, warn};
 
-/// What each further thread keeps resident outside our pages: its stack and its allocator's arena.
+/// Each further thread keeps this much resident outside the budget's pages, in its stack and its allocator.
 const THREAD_OVERHEAD: usize = 256 << 10;
 
 /// Takes consecutive rows, on one thread.
@@ -44,11 +46,18 @@ impl Table<'_> {
     /// Gives every row, with the values of `columns`, to one of the sinks. Their outputs are in input order.
     pub fn scan<S: RowSink>(
         self,
-        columns: &[usize],
+        columns: &[Column],
         mut open_sink: impl FnMut(usize, &TaskMemory) -> Result<S>,
     ) -> Result<Vec<S::Output>> {
+        let format =
+            self.source.options.format.or(self.input().extension().and_then(TableFormat::of_extension));
+        self.sample().warn(
+            columns,
+            self.source.options,
+            matches!(format, Some(TableFormat::Csv | TableFormat::Tsv)),
+        );
         let Self { source, schema, first: (input, rows) } = self;
-        let starts = spans::starts(source, &schema, Place { input, offset: rows.position() });
+        let starts = spans::starts(source, &schema, Position { input, offset: rows.position() });
         let dropped: Vec<_> = starts.iter().map(|_| AtomicBool::new(false)).collect();
         // Every task joins the pool before any runs, so that none grows into another's share.
         let mut first = Some(rows);
@@ -57,18 +66,27 @@ impl Table<'_> {
             let rows = first.take();
             let task = rows.as_ref().map_or_else(|| source.resources.task(), |rows| rows.task.clone());
             let overhead = task.reserve(if span == 0 { 0 } else { THREAD_OVERHEAD }, "a thread")?;
-            let batcher = Batcher::new(&schema, columns, source.options.ragged, &task)?;
+            let parser = BatchParser::new(&schema, columns, source.options, &task)?;
             let sink = open_sink(span, &task)?;
             let next = span + 1;
-            let worker =
-                Worker { source, schema: &schema, starts: &starts, span, next, dropped, task, batcher };
+            let worker = Worker {
+                source,
+                schema: &schema,
+                starts: &starts,
+                span,
+                next,
+                dropped,
+                task,
+                parser,
+                findings: vec![],
+            };
             workers.push(move || (worker.run(rows, sink), overhead).0);
         }
         thread::scope(|scope| {
             let spawned =
                 workers.into_iter().map(|worker| thread::Builder::new().spawn_scoped(scope, worker));
-            let outputs =
-                spawned.collect::<Result<Vec<_>, _>>().map_err(Into::into).and_then(follow_proven_spans);
+            let threads = spawned.collect::<Result<Vec<_>, _>>().map_err(|cause| NoThread(cause).into());
+            let outputs = threads.and_then(|threads| follow_proven_spans(threads, source));
             dropped.iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
             outputs
         })
@@ -76,7 +94,7 @@ impl Table<'_> {
 }
 
 /// How a span ended.
-struct Ending<T> {
+struct SpanResult<T> {
     output: Result<T>,
     /// The span whose start it reached.
     next: usize,
@@ -84,15 +102,36 @@ struct Ending<T> {
     lines: u64,
     /// Whether it was still in its first input, without having seen the top of that.
     relative: bool,
+    findings: Vec<Finding>,
 }
 
-fn follow_proven_spans<T>(threads: Vec<thread::ScopedJoinHandle<'_, Ending<T>>>) -> Result<Vec<T>> {
-    let (mut outputs, mut next, mut earlier_lines) = (vec![], 0, 0);
+/// The first row of a span that raised a doubt.
+struct Finding {
+    doubt: Doubt,
+    input: usize,
+    line: u64,
+    /// Whether the line is counted from the start of the span, and not of the input.
+    relative: bool,
+}
+
+/// Collects the outputs of the spans whose starts were proven, and reports their warnings and their first error.
+fn follow_proven_spans<T>(
+    threads: Vec<thread::ScopedJoinHandle<'_, SpanResult<T>>>,
+    source: Source<'_>,
+) -> Result<Vec<T>> {
+    let (mut outputs, mut next, mut earlier_lines, mut reported) = (vec![], 0, 0, vec![]);
     for (span, thread) in threads.into_iter().enumerate() {
         if span != next {
             continue;
         }
         let ending = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        for Finding { doubt, input, line, relative } in ending.findings {
+            if !reported.contains(&doubt) {
+                reported.push(doubt);
+                let line = line + if relative { earlier_lines } else { 0 };
+                warn(&format!("{}, line {line}: {}", source.inputs[input], doubt.message()));
+            }
+        }
         let base = if ending.relative { earlier_lines } else { 0 };
         outputs.push(ending.output.map_err(|mut error| {
             if let Some(malformed) = error.downcast_mut::<Malformed>() {
@@ -108,62 +147,74 @@ fn follow_proven_spans<T>(threads: Vec<thread::ScopedJoinHandle<'_, Ending<T>>>)
 struct Worker<'a> {
     source: Source<'a>,
     schema: &'a Schema,
-    starts: &'a [Place],
+    starts: &'a [Position],
     span: usize,
     /// The first later span whose start has not been passed.
     next: usize,
     dropped: &'a AtomicBool,
     task: TaskMemory,
-    batcher: Batcher<'a>,
+    parser: BatchParser<'a>,
+    findings: Vec<Finding>,
 }
 
 impl Worker<'_> {
-    fn run<S: RowSink>(mut self, mut opened: Option<Rows>, mut sink: S) -> Ending<S::Output> {
-        let mut place = self.starts[self.span];
+    fn run<S: RowSink>(mut self, mut opened: Option<RowReader>, mut sink: S) -> SpanResult<S::Output> {
+        let mut position = self.starts[self.span];
         let (mut lines, mut relative) = (0, false);
         let mut read = || {
-            while place.input < self.source.inputs.len() && !self.has_arrived(place) {
-                relative = opened.is_none() && place.offset > 0;
-                let mut rows = opened.take().map_or_else(|| self.open(place), Ok)?;
-                if self.feed(place.input, &mut rows, &mut sink)? {
+            while position.input < self.source.inputs.len() && !self.has_arrived(position) {
+                relative = opened.is_none() && position.offset > 0;
+                let mut rows = opened.take().map_or_else(|| self.open(position), Ok)?;
+                let has_arrived = self.feed(position.input, &mut rows, &mut sink);
+                for (doubt, line) in self.parser.checks.found.drain(..) {
+                    if self.findings.iter().all(|earlier| earlier.doubt != doubt) {
+                        self.findings.push(Finding { doubt, input: position.input, line, relative });
+                    }
+                }
+                if has_arrived? {
                     lines = rows.line - 1;
                     break;
                 }
-                place = Place { input: place.input + 1, offset: 0 };
+                position = Position { input: position.input + 1, offset: 0 };
             }
             Ok(())
         };
         let read = read();
         // What the sink does at its end can use the parser's memory.
-        drop((opened, self.batcher));
+        drop((opened, self.parser));
         let output = read.and_then(|()| sink.finish());
-        let next = if place.input < self.source.inputs.len() { self.next } else { self.starts.len() };
-        Ending { output, next, lines, relative }
+        let next = if position.input < self.source.inputs.len() { self.next } else { self.starts.len() };
+        SpanResult { output, next, lines, relative, findings: self.findings }
     }
 
-    fn open(&self, place: Place) -> Result<Rows> {
-        let mut rows = self.source.open(place.input, place.offset, &self.task)?;
-        if place.offset == 0 {
-            self.schema.pass_header(&mut rows, self.source.options)?;
+    fn open(&mut self, position: Position) -> Result<RowReader> {
+        let (source, Position { input, offset }) = (self.source, position);
+        self.parser.reorder = None;
+        if offset == 0 || source.options.by_name {
+            let mut rows = source.open(input, 0, &self.task)?;
+            self.parser.reorder = self.schema.match_header(&mut rows, source.options)?;
+            if offset == 0 {
+                return Ok(rows);
+            }
         }
-        Ok(rows)
+        source.open(input, offset, &self.task)
     }
 
-    /// Whether a later span starts at `place`, which is the start of a row.
-    fn has_arrived(&mut self, place: Place) -> bool {
-        while self.starts.get(self.next).is_some_and(|&start| start < place) {
+    /// Whether a later span starts at `position`, which is the start of a row.
+    fn has_arrived(&mut self, position: Position) -> bool {
+        while self.starts.get(self.next).is_some_and(|&start| start < position) {
             self.next += 1;
         }
-        self.starts.get(self.next) == Some(&place)
+        self.starts.get(self.next) == Some(&position)
     }
 
     /// Reads to the end of the input, or to a later span: then returns true.
-    fn feed(&mut self, input: usize, rows: &mut Rows, sink: &mut impl RowSink) -> Result<bool> {
+    fn feed(&mut self, input: usize, rows: &mut RowReader, sink: &mut impl RowSink) -> Result<bool> {
         loop {
             self.task.cancel_token().check()?;
             anyhow::ensure!(!self.dropped.load(Ordering::Relaxed), "the span is no longer wanted");
             let offset = rows.position();
-            if self.has_arrived(Place { input, offset }) {
+            if self.has_arrived(Position { input, offset }) {
                 return Ok(true);
             }
             if rows.load(self.schema.dialect)?.is_none() {
@@ -171,13 +222,13 @@ impl Worker<'_> {
             }
             let stop = self.starts.get(self.next).filter(|stop| stop.input == input);
             let batch =
-                self.batcher.parse(rows, stop.map_or(usize::MAX, |stop| (stop.offset - offset) as usize))?;
+                self.parser.parse(rows, stop.map_or(usize::MAX, |stop| (stop.offset - offset) as usize))?;
             sink.take(batch.rows).map_err(|error| match error.downcast::<Rejected>() {
                 Ok(rejected) => rows.malformed(rejected.line, rejected.problem),
                 Err(other) => other,
             })?;
             match (batch.len, batch.lines) {
-                (0, _) => self.batcher.grow(&self.task)?,
+                (0, _) => self.parser.grow(&self.task)?,
                 (len, lines) => rows.consume(len, lines),
             }
         }

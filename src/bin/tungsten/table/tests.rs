@@ -35,18 +35,23 @@ fn scan(files: &[&[u8]], threads: usize) -> Result<Vec<Vec<[Vec<u8>; 3]>>, Strin
         fs::write(&path, bytes).unwrap();
         Input::find(&path).unwrap()
     });
-    let (inputs, options) =
-        (inputs.collect::<Vec<_>>(), TableOptions { delimiter: Some(b','), ..Default::default() });
+    let (inputs, options) = (
+        inputs.collect::<Vec<_>>(),
+        TableOptions { delimiter: Some(options::Delimiter::Byte(b',')), ..Default::default() },
+    );
     let memory = MemoryManager::new(64 << 20);
     let resources = Resources {
         memory,
         threads,
         has_spare_thread: false,
+        max_row: 1 << 20,
         cancel: CancelToken::new(),
         progress: ProgressBar::hidden(),
     };
-    let spans = Table::open(&inputs, &options, &resources)
-        .and_then(|table| table.scan(&[0, 1], |_, _| Ok(Collect(vec![]))));
+    let spans = Table::open(&inputs, &options, &resources, &resources.task()).and_then(|table| {
+        let columns = table.schema.columns(&["1".into(), "2".into()], Role::Value)?;
+        table.scan(&columns, |_, _| Ok(Collect(vec![])))
+    });
     assert_eq!(resources.memory.used(), 0);
     let spans = spans.map_err(|error| error.to_string().replace(folder.path().to_str().unwrap(), ""))?;
     Ok(spans.into_iter().map(|span| span.0).collect())
@@ -75,7 +80,7 @@ fn the_quick_parser_agrees_with_the_plain_one_or_declines() {
     let pieces = [&pieces[..], &["\n", "\r\n", "\r", "\"", "\"x\"", "y"]].concat();
     for _ in 0..20_000 {
         let (bytes, dialect) =
-            (noise(&mut rng, &pieces, 40), rng.pick(&[Dialect::Quoted(b','), Dialect::Bare(b',')]));
+            (noise(&mut rng, &pieces, 40), Dialect::from(rng.pick(&[Syntax::Csv(b','), Syntax::Tsv(b',')])));
         let mut ends = [(); 2].map(|()| vec![0; bytes.len() % 12]);
         if let Some(shape) = dialect.parse_quickly(&bytes, &mut ends[0]) {
             assert_eq!(dialect.parse_plainly(&bytes, false, &mut ends[1]), Parsed::Row(shape));

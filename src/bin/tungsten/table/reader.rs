@@ -1,4 +1,4 @@
-//! A window on one input's text, which grows to hold a long row and counts lines.
+//! Reading one input's text into a buffer that grows to hold a long row, and counting its lines.
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -7,48 +7,49 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use tungsten::{MemoryBlock, TaskMemory};
 
-use super::dialect::{Dialect, Parsed, Shape};
+use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::hints;
 use super::input::{Input, Text};
 
-/// Read at a time, so that it is still in the cache when it is parsed. It is also the sample for guessing a delimiter.
-pub const WINDOW_SIZE: usize = 128 << 10;
+/// This much is read at a time, so that it is still in the cache when it is parsed.
+const BUFFER_SIZE: usize = 128 << 10;
 
 /// A fault of an input, at a line of it.
 #[derive(Debug, thiserror::Error)]
 #[error("{input}, line {line}: {problem}")]
 pub struct Malformed {
     input: String,
-    /// In a span that starts inside its input, it counts from there until the earlier spans are known.
+    /// A thread that starts inside an input counts from there. The scan adds the lines before that.
     pub(super) line: u64,
     problem: String,
-    /// The row is over one thread's limit. With fewer threads it may not be.
+    /// Whether the row is over one thread's limit, which is higher with fewer threads.
     pub too_long: bool,
 }
 
-pub struct Rows {
+pub struct RowReader {
     name: String,
     text: Text,
     pub task: TaskMemory,
-    window: MemoryBlock,
+    buffer: MemoryBlock,
     unread: Range<usize>,
-    /// Whether the window holds the end of the input.
+    /// Whether the buffer holds the end of the input.
     pub last: bool,
-    /// Why the window could not be filled. It is reported once the rows before it are taken.
+    /// Why the buffer could not be filled. It is reported once the rows before it are taken.
     failure: Option<io::Error>,
     pub max_row: usize,
     /// The line that the unread bytes start on.
     pub line: u64,
 }
 
-impl Rows {
+impl RowReader {
     pub fn new(input: &Input, text: Text, task: &TaskMemory, max_row: usize) -> Result<Self> {
-        let window = task.allocate(WINDOW_SIZE, "reading an input")?;
+        let buffer = task.allocate(BUFFER_SIZE, "reading an input")?;
         let (name, task) = (input.to_string(), task.clone());
-        Ok(Self { name, text, task, window, unread: 0..0, last: false, failure: None, max_row, line: 1 })
+        Ok(Self { name, text, task, buffer, unread: 0..0, last: false, failure: None, max_row, line: 1 })
     }
 
     pub fn unread(&self) -> &[u8] {
-        &self.window[self.unread.clone()]
+        &self.buffer[self.unread.clone()]
     }
 
     /// Where in the file the unread bytes start.
@@ -67,7 +68,7 @@ impl Rows {
 
     pub fn skip_lines(&mut self, lines: u64) -> Result<()> {
         for _ in 0..lines {
-            let Some(line) = self.load(Dialect::Bare(b'\t'))? else { break };
+            let Some(line) = self.load(Syntax::Tsv(b'\t').into())? else { break };
             self.skip(line);
         }
         Ok(())
@@ -75,7 +76,6 @@ impl Rows {
 
     /// Reads until the unread bytes start with a whole row. `None` at the end of the input.
     pub fn load(&mut self, dialect: Dialect) -> Result<Option<Shape>> {
-        const REMEDY: &str = "close it, or switch quoting off with --format tsv --delimiter C";
         while !(self.last && self.unread.is_empty()) {
             match dialect.parse(self.unread(), self.last, &mut []) {
                 Parsed::Row(row) if row.len <= self.max_row => return Ok(Some(row)),
@@ -83,10 +83,10 @@ impl Rows {
                 Parsed::StrayQuote => {
                     let problem =
                         "a quote opens a cell that runs over several lines and does not end at a quote";
-                    return Err(self.malformed(self.line, format!("{problem}; {REMEDY}")));
+                    return Err(self.open_quote(problem, dialect));
                 }
                 Parsed::Unfinished { .. } if self.last => {
-                    return Err(self.malformed(self.line, format!("a quote is never closed; {REMEDY}")));
+                    return Err(self.open_quote("a quote is never closed", dialect));
                 }
                 // The row may be followed by the first half of a line ending.
                 Parsed::Unfinished { in_quotes } if self.unread.len() > self.max_row + 1 => {
@@ -98,12 +98,12 @@ impl Rows {
         Ok(None)
     }
 
-    /// Fills the window, after moving the unread bytes to its front.
-    pub fn top_up(&mut self) {
-        self.window.copy_within(self.unread.clone(), 0);
+    /// Fills the buffer, after moving the unread bytes to its front.
+    pub fn fill(&mut self) {
+        self.buffer.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
-        while self.unread.end < self.window.len() && !self.last && self.failure.is_none() {
-            match self.text.reader.read(&mut self.window[self.unread.end..]) {
+        while self.unread.end < self.buffer.len() && !self.last && self.failure.is_none() {
+            match self.text.reader.read(&mut self.buffer[self.unread.end..]) {
                 Ok(len) => {
                     self.unread.end += len;
                     self.text.position += len as u64;
@@ -125,18 +125,22 @@ impl Rows {
         if let Some(cause) = &self.failure {
             return Err(self.malformed(self.line, format!("cannot read on: {cause}")));
         }
-        if self.unread.len() == self.window.len() {
+        if self.unread.len() == self.buffer.len() {
             let mut larger =
-                self.task.allocate((2 * self.window.len()).min(self.max_row + 2), "a long row")?;
-            larger[..self.window.len()].copy_from_slice(&self.window);
-            self.window = larger;
+                self.task.allocate((2 * self.buffer.len()).min(self.max_row + 2), "a long row")?;
+            larger[..self.buffer.len()].copy_from_slice(&self.buffer);
+            self.buffer = larger;
         }
-        self.top_up();
+        self.fill();
         Ok(())
     }
 
+    fn open_quote(&self, problem: &str, dialect: Dialect) -> anyhow::Error {
+        self.malformed(self.line, format!("{problem}; {}", hints::for_open_quote(self.unread(), dialect)))
+    }
+
     fn too_long(&self, in_quotes: bool) -> anyhow::Error {
-        let limit = format!("{}, an eighth of the budget", HumanBytes(self.max_row as u64));
+        let limit = format!("{}, the limit for this budget", HumanBytes(self.max_row as u64));
         let problem = match in_quotes {
             true => format!(
                 "a quote is still open after {limit}; close it, or raise --memory if the row is that long"

@@ -1,0 +1,124 @@
+//! `tungsten sort`: rows in the order of their keys.
+
+mod unique_by;
+
+use std::time::Instant;
+
+use anyhow::Result;
+use tungsten::KeyBuilder;
+
+use crate::job::Job;
+use crate::keys::KeyFormat;
+use crate::number::NumberOptions;
+use crate::order::OrderField;
+use crate::output::OutputOptions;
+use crate::parts::{Merged, sort_rows};
+use crate::table::{Inputs, Role, Row};
+use crate::top::Selection;
+
+/// Sort rows by key. Equal keys keep their order, and an empty cell is the lowest value
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  tungsten sort orders.csv -k customer -k total:num:desc -o sorted.csv\n  \
+    tungsten sort orders.csv -k total:num:desc --limit 10\n  \
+    tungsten sort orders.csv -k day:desc --unique-by customer -o latest.csv.gz\n  \
+    tungsten sort words.txt.gz --unique --memory 256m"
+)]
+pub struct Sort {
+    /// A key column, by name or 1-based number, or a slice of one such as day[0:7]. It is compared by its bytes, with :num as a number, or with :natural so that file2 comes before file10. Repeat it for several [default: the whole row]
+    #[arg(short, long = "key", value_name = "COLUMN[:num|:natural][:nocase][:desc]")]
+    keys: Vec<String>,
+
+    /// Keep only the first row of each key
+    #[arg(short, long)]
+    unique: bool,
+
+    /// For each value of this column, keep only the row that the sort puts first. Repeat it for several
+    #[arg(long, value_name = "COLUMN", conflicts_with = "unique")]
+    unique_by: Vec<String>,
+
+    /// Print only the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+
+    #[command(flatten)]
+    output: OutputOptions,
+
+    #[command(flatten)]
+    numbers: NumberOptions,
+
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+/// The sort's key. With no fields it is the whole row.
+struct SortKey<'a> {
+    fields: Vec<OrderField>,
+    numbers: &'a NumberOptions,
+    /// Whether the key is one cell, or the row, as it is.
+    is_borrowed: bool,
+}
+
+impl KeyFormat for SortKey<'_> {
+    #[inline]
+    fn borrow<'a>(&self, row: &Row<'a>) -> Option<&'a [u8]> {
+        self.is_borrowed.then(|| if self.fields.is_empty() { row.text } else { row.values[0] })
+    }
+
+    #[inline]
+    fn encode(&self, row: &Row<'_>, key: &mut KeyBuilder, scratch: &mut Vec<u8>) -> Result<()> {
+        if self.fields.is_empty() {
+            key.bytes(row.text);
+        }
+        let mut fields = self.fields.iter().zip(row.values);
+        fields
+            .try_for_each(|(field, cell)| field.encode(cell, self.numbers, key, scratch))
+            .map_err(|it| row.reject(it))
+    }
+
+    #[inline]
+    fn cells_size(&self, row: &Row<'_>) -> usize {
+        let sizes = self.fields.iter().zip(row.values).map(|(field, cell)| field.expansion() * cell.len());
+        if self.fields.is_empty() { row.text.len() } else { sizes.sum() }
+    }
+}
+
+impl Sort {
+    pub fn run(self, mut job: Job) -> Result<()> {
+        self.numbers.check()?;
+        job.plan_output(&self.output);
+        let selection = Selection { limit: self.limit, unique: self.unique };
+        let stats = job.with_table(&self.inputs, |table, resources| {
+            let fields = self
+                .keys
+                .iter()
+                .map(|key| OrderField::parse(key, &table.schema))
+                .collect::<Result<Vec<_>>>()?;
+            // `--unique-by` appends to the key, which therefore needs the end marks of an encoded one.
+            let is_borrowed =
+                fields.len() <= 1 && fields.iter().all(OrderField::is_plain) && self.unique_by.is_empty();
+            let key = SortKey { fields, numbers: &self.numbers, is_borrowed };
+            let mut columns: Vec<_> = key.fields.iter().map(|field| field.column.clone()).collect();
+            columns.extend(table.schema.columns(&self.unique_by, Role::Key)?);
+            let (header, conversion) =
+                (table.schema.header.clone(), self.output.conversion(table.schema.dialect));
+            let mut output = job.output_file(&self.output)?;
+            let Merged { pairs, bytes, mut stats, .. } = if self.unique_by.is_empty() {
+                sort_rows(&job, table, resources, &columns, &key, selection)?
+            } else {
+                unique_by::sort_rows(&job, table, resources, &columns, &key, selection)?
+            };
+
+            let began = Instant::now();
+            let prints_all = !self.unique && self.unique_by.is_empty() && self.limit.is_none();
+            job.progress.follow(&mut output, prints_all.then_some(bytes));
+            header.map_or(Ok(()), |header| conversion.write_row(&header, &mut output))?;
+            let (_, metrics) = selection.read(pairs, |key, row| {
+                conversion.write_row(if row.is_empty() && is_borrowed { key } else { row }, &mut output)
+            })?;
+            stats.add_result(&metrics, output.commit()?, began.elapsed());
+            Ok(stats)
+        })?;
+        job.finish(stats, "sorted")
+    }
+}

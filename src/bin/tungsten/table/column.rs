@@ -1,0 +1,48 @@
+//! A column that a command reads, as the user named it.
+
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// The position in the table, from 0.
+    pub index: usize,
+    /// The characters to take of each value, if not all.
+    pub slice: Option<Range<usize>>,
+    pub role: Role,
+    /// Whether the user called it by a name in the header, which shows that there is a header.
+    pub(super) is_named: bool,
+}
+
+/// What a command does with a column's values. It decides which warnings they deserve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// They are copied, or read as numbers.
+    Value,
+    /// They are tested for equal bytes.
+    Key,
+    /// They are put in the order of their text.
+    Ordered,
+}
+
+impl Column {
+    /// Splits `day[0:7]` into `day` and `0..7`. Either bound may be left out.
+    pub(super) fn split_slice(text: &str) -> Option<(&str, Range<usize>)> {
+        let (name, bounds) = text.strip_suffix(']')?.rsplit_once('[')?;
+        let (from, until) = bounds.split_once(':')?;
+        let bound = |text: &str, default| if text.is_empty() { Some(default) } else { text.parse().ok() };
+        Some((name, bound(from, 0)?..bound(until, usize::MAX)?))
+    }
+
+    /// The part of `value` that the slice names. A byte that continues a UTF-8 character is not counted.
+    #[inline(always)]
+    pub fn cut<'a>(&self, value: &'a [u8]) -> &'a [u8] {
+        let Some(slice) = &self.slice else { return value };
+        let prefix = &value[..value.len().min(slice.end.saturating_add(1))];
+        if prefix.is_ascii() {
+            return &value[slice.start.min(value.len())..slice.end.min(value.len())];
+        }
+        let starts = || (0..value.len()).filter(|&at| at == 0 || value[at] & 0xC0 != 0x80);
+        let offset = |characters| starts().nth(characters).unwrap_or(value.len());
+        &value[offset(slice.start)..offset(slice.end)]
+    }
+}

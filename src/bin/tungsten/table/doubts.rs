@@ -1,0 +1,132 @@
+//! Rows that can be read, but that their author may have meant otherwise. Every row is checked.
+//!
+//! The reading stays as it is, since it may be the right one. A warning names the other reading's flag.
+
+use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::{Schema, TableOptions, hints};
+
+const TOTAL_LABELS: [&[u8]; 5] = [b"total", b"totals", b"grand total", b"sum", b"subtotal"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    QuotedTsv,
+    UnquotedTsv,
+    BackslashEscapes,
+    SpaceBeforeQuote,
+    Comment,
+    EmptyRow,
+    RepeatedHeader,
+    TotalsRow,
+}
+
+impl Doubt {
+    pub fn message(self) -> String {
+        let (cause, remedy) = match self {
+            Self::QuotedTsv => (
+                "a cell is quoted as in CSV, but TSV has no quoting",
+                "read the quotes with --format csv, or confirm with --format tsv",
+            ),
+            Self::UnquotedTsv => (
+                "quotes join several lines that could each be a row",
+                "if the input is TSV, use --format tsv, or confirm with --format csv",
+            ),
+            Self::BackslashEscapes => (r#"\" is read as a backslash and a quote"#, hints::ESCAPE),
+            Self::SpaceBeforeQuote => ("quotes after a space are read as text", hints::TRIM),
+            Self::Comment => {
+                ("a line that starts with # is read as a row", "skip such lines with --comment '#'")
+            }
+            Self::EmptyRow => {
+                ("a row of empty cells is read as data", "drop such rows with --skip-empty-rows")
+            }
+            Self::RepeatedHeader => {
+                ("the header is repeated, and read as data", "give the files one by one, not joined")
+            }
+            Self::TotalsRow => {
+                ("the last row looks like a total, and is read as data", "cut it off, as with `sed '$d'`")
+            }
+        };
+        format!("{cause}; {remedy}")
+    }
+}
+
+/// One thread's checks, and the first line at which each has found something since `found` was drained.
+pub struct RowChecks<'a> {
+    schema: &'a Schema,
+    is_format_given: bool,
+    /// The header's length, or one that no row has.
+    header_len: usize,
+    pub found: Vec<(Doubt, u64)>,
+}
+
+impl<'a> RowChecks<'a> {
+    pub fn new(schema: &'a Schema, options: &TableOptions) -> Self {
+        let header_len = schema.header.as_ref().filter(|_| schema.width > 1).map_or(usize::MAX, Vec::len);
+        Self { schema, is_format_given: options.format.is_some(), header_len, found: vec![] }
+    }
+
+    /// Checks the row that `bytes` start with. An ordinary row costs a few comparisons.
+    #[inline(always)]
+    pub fn check(&mut self, bytes: &[u8], shape: Shape, line: u64) {
+        if shape.literal_quotes
+            | (shape.inner_breaks > 0)
+            | (shape.len + 1 == shape.cells)
+            | (shape.len == self.header_len)
+            | (bytes[0] == b'#')
+            && let Some(doubt) = self.examine(bytes, shape)
+        {
+            self.note(doubt, line);
+        }
+    }
+
+    pub fn check_last_row(&mut self, text: &[u8], line: u64) {
+        let dialect = self.schema.dialect;
+        let label =
+            dialect.cells(text).filter_map(|cell| dialect.value(cell).next()).next().unwrap_or_default();
+        let label = label.strip_suffix(b":").unwrap_or(label).trim_ascii();
+        if self.schema.width > 1 && TOTAL_LABELS.iter().any(|total| label.eq_ignore_ascii_case(total)) {
+            self.note(Doubt::TotalsRow, line);
+        }
+    }
+
+    fn note(&mut self, doubt: Doubt, line: u64) {
+        if self.found.iter().all(|(known, _)| *known != doubt) {
+            self.found.push((doubt, line));
+        }
+    }
+
+    #[inline(never)]
+    fn examine(&self, bytes: &[u8], shape: Shape) -> Option<Doubt> {
+        let (dialect, text) = (self.schema.dialect, &bytes[..shape.len]);
+        if dialect.syntax == Syntax::Lines {
+            None
+        } else if shape.len == self.header_len && self.schema.header.as_deref() == Some(text) {
+            Some(Doubt::RepeatedHeader)
+        } else if shape.cells > 1 && shape.len + 1 == shape.cells {
+            Some(Doubt::EmptyRow)
+        } else if text.starts_with(b"# ") {
+            Some(Doubt::Comment)
+        } else if shape.literal_quotes {
+            self.examine_quotes(bytes, shape)
+        } else {
+            let is_row = |line: &[u8]| memchr::memchr_iter(b'\t', line).count() + 1 == shape.cells;
+            let is_tsv =
+                dialect.syntax == Syntax::Csv(b'\t') && !self.is_format_given && shape.inner_breaks > 0;
+            (is_tsv && text.split(|&byte| byte == b'\n').all(is_row)).then_some(Doubt::UnquotedTsv)
+        }
+    }
+
+    /// Finds a dialect in which the row's literal quotes would all be in order.
+    fn examine_quotes(&self, bytes: &[u8], shape: Shape) -> Option<Doubt> {
+        let dialect = self.schema.dialect;
+        let is_tidy = |other: Dialect| matches!(other.parse(bytes, true, &mut []), Parsed::Row(row) if !row.literal_quotes && row.cells >= shape.cells);
+        if !dialect.has_quoting() {
+            let as_csv = Dialect { syntax: Syntax::Csv(dialect.delimiter()), ..dialect };
+            return (!self.is_format_given && is_tidy(as_csv)).then_some(Doubt::QuotedTsv);
+        }
+        if is_tidy(Dialect { trim: true, ..dialect }) {
+            return Some(Doubt::SpaceBeforeQuote);
+        }
+        is_tidy(Dialect { escape: dialect.escape.or(Some(b'\\')), ..dialect })
+            .then_some(Doubt::BackslashEscapes)
+    }
+}
