@@ -12,7 +12,8 @@ use crate::{Error, Reservation, Result, Sorter, SorterBuilder, SpillMetrics, Tas
 ///
 /// Write one side, call [`probe`](Self::probe), and write the other. Either side, and the values of any one
 /// key, may be larger than memory. The first side is hashed if it fits in seven eighths of the task's share.
-/// That table cannot be spilled once probing has begun. After any error the join has given up its memory and files.
+/// That table cannot be spilled once probing has begun. A key with one value may take a 32nd of the share.
+/// After any error the join has given up its memory and files.
 ///
 /// ```
 /// use tungsten::{Join, JoinKind, Joined, MemoryManager};
@@ -210,7 +211,10 @@ impl JoinProbe {
         let Context { rules, sorter, task } = self.context;
         match self.probe.ok_or_else(already_failed)? {
             Probe::Sorting { build, probe } => {
+                // Each side's merge takes up to half of what is free. This keeps room for a key with many values.
+                let headroom = task.try_reserve(task.expected_share() / 4)?;
                 let sides = [build.finish()?, probe.finish()?];
+                drop(headroom);
                 merge(sides, rules, &sorter, &task, emit)
             }
             Probe::Hashed(_) if rules.build == Alone::Never => Ok(SpillMetrics::default()),

@@ -90,7 +90,7 @@ fn every_kind_gives_the_models_rows_hashed_or_merged_and_from_either_side() {
 #[test]
 fn one_key_may_have_more_values_than_fit_on_both_sides() {
     let side = |rows: u8, len| (0..rows).map(|row| (b"hot".to_vec(), vec![row; len])).collect::<Input>();
-    let (left, right) = (side(20, 40_000), side(30, 30_000));
+    let (left, right) = (side(40, 16_000), side(50, 16_000));
     let (rows, is_hashed, metrics) = run(Join::builder(JoinKind::Inner), 512 << 10, &right, &left);
     assert!(rows == model(JoinKind::Inner, &left, &right) && !is_hashed && metrics.spills > 20);
 }

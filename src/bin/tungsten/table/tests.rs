@@ -103,7 +103,9 @@ fn values_are_those_that_the_csv_crate_wrote() {
             let count = rng.pick(&[0, 1, 3, 10, 10, 10, 5000]);
             noise(rng, &["x", "yz", ",", "\"", "\n", "\r\n", "k,v\n"], count)
         };
-        let cells: Vec<_> = (0..rng.below(100)).map(|_| [cell(&mut rng), cell(&mut rng)]).collect();
+        let mut cells: Vec<_> = (0..rng.below(100)).map(|_| [cell(&mut rng), cell(&mut rng)]).collect();
+        // A row of empty cells would print a warning.
+        cells.retain(|row| !row.concat().is_empty());
         cells.iter().for_each(|row| writer.write_record(row).unwrap());
         let spans = scan(&[&writer.into_inner().unwrap()], 1 + rng.below(6)).unwrap();
         assert!(spans.iter().flatten().map(|row| &row[1..]).eq(cells.iter().map(|row| &row[..])));
