@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.MapFunction;
@@ -67,6 +68,18 @@ public class OperatorTest {
           assertEquals(1, nodes(query, "TungstenExchange").size());
         }
       }
+    }
+  }
+
+  @Test
+  public void aJoinOfManyTablesLeavesItsFurtherSortsToSpark() {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=1 sql.adaptive.enabled=false sql.autoBroadcastJoinThreshold=-1")) {
+      Dataset<Row> query =
+          compare(app, () -> IntStream.range(0, 8)
+              .mapToObj(table -> app.sql.range(0, 100, 1, 2).selectExpr("99 - id AS k", "id AS c" + table))
+              .reduce((left, right) -> left.join(right, "k")).orElseThrow()).ours();
+      assertEquals(8, nodes(query, "TungstenSort").size());
+      assertEquals(600, metric(query, "TungstenSort", "nativeRows"));
     }
   }
 

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
@@ -31,6 +32,12 @@ public final class NativeTask {
 
   /** By memory manager, since a barrier task has two contexts. */
   private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
+
+  /**
+   * A permit for each sort that may be open at once. Each holds about a fourteenth of the task's share that it cannot
+   * spill, so the sorts under a join of many tables would leave no room for rows. Further ones use Spark's sorter.
+   */
+  public final Semaphore sorts = new Semaphore(6);
 
   private final NativeExecutor executor;
   private final TaskContext context;

@@ -30,13 +30,14 @@ final class NativeSorter extends BatchRows {
   /** A sorter by {@link Keys#codes}, or by content if {@code key} is null. There is none if the task cannot have one. */
   static Optional<NativeSorter> open(TaskContext context, int[] key, int fields, long spillAfterRecords)
       throws IOException {
-    if (NativeExecutor.obstacle().isPresent()) {
+    if (NativeExecutor.obstacle().isPresent() || !NativeTask.of(context).sorts.tryAcquire()) {
       return Optional.empty();
     }
     long spillAfter = Math.min(spillAfterRecords, NativeExecutor.get().settings.spillAfterRecords);
     try {
       return Optional.of(new NativeSorter(NativeTask.of(context), key, fields, spillAfter));
     } catch (Native.BudgetTooSmall e) {
+      NativeTask.of(context).sorts.release();
       return Optional.empty();
     }
   }
@@ -50,9 +51,10 @@ final class NativeSorter extends BatchRows {
     return closed ? 0 : (int) task.call(() -> read(handle, batch));
   }
 
-  /** Frees the memory and the spills. The figures are zeros unless the sort was read and is closed for the first time. */
+  /** Frees the memory and the spills. Call it once. The figures are zeros unless the sort was read. */
   Figures close() {
     closed = true;
+    task.sorts.release();
     long[] values = new long[4];
     close(handle, values);
     Figures figures = new Figures();
