@@ -11,6 +11,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanExec;
 import org.apache.spark.sql.execution.adaptive.QueryStageExec;
+import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 
 /** Looks into executed plans. */
 final class Plans {
@@ -33,6 +34,8 @@ final class Plans {
       collect(adaptive.executedPlan(), name, found);
     } else if (plan instanceof QueryStageExec stage) {
       collect(stage.plan(), name, found);
+    } else if (plan instanceof InMemoryTableScanExec cache) {
+      collect(cache.relation().cachedPlan(), name, found);
     }
     for (var children = plan.children().iterator(); children.hasNext(); ) {
       collect(children.next(), name, found);

@@ -125,7 +125,7 @@ public class PluginTest {
         List<Row> rows = app.sql.sql(SORT).collectAsList();
         Dataset<Row> cached = app.sql.sql(SORT).cache();
         assertEquals(rows, cached.collectAsList());
-        assertTrue(cached.queryExecution().executedPlan().toString().contains("TungstenSort"));
+        assertEquals(3000, metric(cached, "TungstenSort", "nativeRows"));
       }
     }
   }
