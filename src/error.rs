@@ -110,6 +110,20 @@ pub enum Error {
     #[error(transparent)]
     Caller(Box<dyn std::error::Error + Send + Sync>),
 
+    /// An integer total left its range, in a function that was told to [fail](crate::sql::Overflow::Fail).
+    #[error(
+        "the total of aggregate function {function} overflows at {total} + {addend}; sum in a wider type"
+    )]
+    #[non_exhaustive]
+    Overflow {
+        /// The function's number in its aggregation, counted from 0.
+        function: usize,
+        /// The total so far.
+        total: i64,
+        /// What was to be added.
+        addend: i64,
+    },
+
     /// An argument is outside its documented range.
     #[error("{0}")]
     InvalidArgument(String),

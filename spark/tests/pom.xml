@@ -41,6 +41,37 @@
         </dependency>
       </dependencies>
     </profile>
+    <profile>
+      <id>sql-suites</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-sql_${scala}</artifactId>
+          <version>${suite}</version>
+          <classifier>tests</classifier>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-catalyst_${scala}</artifactId>
+          <version>${suite}</version>
+          <classifier>tests</classifier>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.scalacheck</groupId>
+          <artifactId>scalacheck_${scala}</artifactId>
+          <version>1.18.0</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
   </profiles>
 
   <build>

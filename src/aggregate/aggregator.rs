@@ -86,11 +86,18 @@ pub struct AggregatorBuilder {
     spill: SpillSettings,
     combiner: Arc<dyn Combiner>,
     hasher: Hasher,
+    keeps_arrival_order: bool,
 }
 
 impl AggregatorBuilder {
     pub(crate) fn new(combiner: Arc<dyn Combiner>, spill: SpillSettings) -> Self {
-        Self { spill, combiner, hasher: Hasher::default() }
+        Self { spill, combiner, hasher: Hasher::default(), keeps_arrival_order: false }
+    }
+
+    /// Has a result that was never spilled come in the order of its keys' first values, which needs no sort and
+    /// is the same in every run. States must not grow, and such results cannot be [merged](Self::merge).
+    pub(crate) fn in_arrival_order(self) -> Self {
+        Self { keeps_arrival_order: true, ..self }
     }
 
     spill_setters!();
@@ -130,7 +137,10 @@ impl AggregatorBuilder {
         share: usize,
         reserved: &mut Reservation,
     ) -> Result<Aggregator> {
-        let table = |page_size, _| Table::new(self.combiner.clone(), self.hasher.clone(), page_size);
+        let table = |page_size, _| {
+            Table::new(self.combiner.clone(), self.hasher.clone(), page_size)
+                .keep_arrival_order(self.keeps_arrival_order)
+        };
         ExternalSorter::new(&self.config(), task, share, reserved, table).map(Aggregator)
     }
 

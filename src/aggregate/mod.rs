@@ -1,6 +1,7 @@
 //! One state per key: a hash table in pages, which spills in the order of its hashes.
 
 mod aggregator;
+mod bounded;
 mod combiner;
 mod hasher;
 mod ready_made;
@@ -8,6 +9,7 @@ mod slots;
 mod table;
 
 pub use aggregator::{Aggregator, AggregatorBuilder};
+pub(crate) use bounded::BoundedTable;
 pub use combiner::{Addition, Combiner};
 pub(crate) use combiner::{States, create_state};
 pub use ready_made::{Count, Max, Min, Sum};

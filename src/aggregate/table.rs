@@ -7,7 +7,7 @@ use super::slots::{MAX_PROBES, Slot, Slots};
 use super::{Addition, Combiner, create_state};
 use crate::Result;
 use crate::memory::{MemoryBlock, Reservation, same_short};
-use crate::sort::{Arena, Frame, Pair, SortBuffer};
+use crate::sort::{Arena, Frame, Pair, Place, SortBuffer};
 use crate::spill::Shortage;
 
 /// Keys are taken this many at a time: first all their slots are prefetched, and then all their frames.
@@ -28,6 +28,10 @@ pub(super) struct Table {
     largest: usize,
     /// Once sorted, the first `len` slots are the keys in order, and this is the next.
     front: usize,
+    /// Whether a result that was never spilled is read in the order in which its keys arrived.
+    keeps_arrival_order: bool,
+    /// The next frame, while the arena is read in that order.
+    next_arrival: Option<Place>,
 }
 
 impl Table {
@@ -41,7 +45,19 @@ impl Table {
             len: 0,
             largest: 0,
             front: 0,
+            keeps_arrival_order: false,
+            next_arrival: None,
         }
+    }
+
+    /// States must not grow then, since a frame that moves leaves its old copy in the arena.
+    pub(super) fn keep_arrival_order(self, keeps_arrival_order: bool) -> Self {
+        Self { keeps_arrival_order, ..self }
+    }
+
+    /// Ends the filling. The keys are then read in the order in which they arrived.
+    pub(super) fn rewind(&mut self) {
+        self.next_arrival = Some(Place::default());
     }
 
     #[cold]
@@ -209,14 +225,27 @@ impl SortBuffer for Table {
         Ok(())
     }
 
+    fn sort_only_run(&mut self) -> Result<()> {
+        if !self.keeps_arrival_order {
+            return self.sort();
+        }
+        self.rewind();
+        Ok(())
+    }
+
     #[inline(always)]
     fn front(&self) -> Option<Frame<'_>> {
+        if let Some(place) = self.next_arrival {
+            return (self.front < self.len).then(|| self.arena.frame(place));
+        }
         Some(self.arena.frame(self.slots.as_ref()?.all()[..self.len].get(self.front)?.place()))
     }
 
     #[inline(always)]
     fn pop(&mut self) {
-        if let Some(ahead) =
+        if let Some(place) = &mut self.next_arrival {
+            *place = self.arena.after(*place);
+        } else if let Some(ahead) =
             self.slots.as_ref().and_then(|slots| slots.all()[..self.len].get(self.front + LOOKAHEAD))
         {
             self.arena.prefetch(ahead.place(), self.largest);
@@ -225,7 +254,8 @@ impl SortBuffer for Table {
     }
 
     fn reset(&mut self, reserved: &mut Reservation) {
-        let fresh = Self::new(self.combiner.clone(), self.hasher.clone(), self.arena.page_size);
+        let fresh = Self::new(self.combiner.clone(), self.hasher.clone(), self.arena.page_size)
+            .keep_arrival_order(self.keeps_arrival_order);
         let spent = std::mem::replace(self, fresh);
         self.last_size = spent.slots.as_ref().map_or(spent.last_size, Slots::size);
         spent.slots.into_iter().for_each(|slots| slots.free_into(reserved));

@@ -16,3 +16,8 @@ pub(crate) fn take_row<'a>(batch: &mut &'a [u8]) -> Result<&'a [u8]> {
 fn cut_short() -> Error {
     Error::InvalidArgument("a batch ends inside a row; pass whole rows, each after its length".into())
 }
+
+#[cold]
+pub(crate) fn too_small(needed: usize) -> Error {
+    Error::InvalidArgument(format!("the next row takes {needed} bytes; pass a batch that holds it"))
+}

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::RowKeyEncoder;
-use super::batch::{PREFIX, take_row};
+use super::batch::{PREFIX, take_row, too_small};
 use crate::memory::{Reservation, TaskMemory, copy_short};
-use crate::{Error, Pairs, Result, Sorter, SorterBuilder, SpillMetrics, SqlHash};
+use crate::{Pairs, Result, Sorter, SorterBuilder, SpillMetrics, SqlHash};
 
 /// The room for the keys of the rows that go into the sorter together. It grows only for a row over 20 KiB.
 const KEYS_SIZE: usize = 48 << 10;
@@ -146,11 +146,6 @@ impl SortedRows {
     pub fn metrics(&self) -> SpillMetrics {
         self.pairs.metrics()
     }
-}
-
-#[cold]
-fn too_small(needed: usize) -> Error {
-    Error::InvalidArgument(format!("the next row takes {needed} bytes; pass a batch that holds it"))
 }
 
 impl fmt::Debug for RowSorter {

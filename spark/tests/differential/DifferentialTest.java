@@ -28,6 +28,7 @@ public class DifferentialTest {
   private static final Map<String, Function<Dice, Job>> KINDS = new TreeMap<>();
 
   static {
+    KINDS.put("aggregate", AggregateJobs::draw);
     KINDS.put("exchange", ExchangeJobs::draw);
     KINDS.put("partition", KeyJobs::drawPartitioning);
     KINDS.put("sort", KeyJobs::drawSort);

@@ -42,7 +42,7 @@ impl<B: SortBuffer> Buffer for B {
 
     fn write_run(&mut self, runs: &mut Runs) -> Result<()> {
         if !runs.input_ended {
-            runs.sort(self)?;
+            runs.sort(self, false)?;
         }
         runs.write(self)
     }
@@ -60,9 +60,13 @@ impl<B: SortBuffer> Buffer for B {
 }
 
 impl Runs {
-    pub(super) fn sort(&self, buffer: &mut impl SortBuffer) -> Result<()> {
+    pub(super) fn sort(&self, buffer: &mut impl SortBuffer, is_only_run: bool) -> Result<()> {
         let began = Instant::now();
-        buffer.sort()?;
+        if is_only_run {
+            buffer.sort_only_run()?
+        } else {
+            buffer.sort()?
+        }
         self.metrics.update(|metrics| metrics.sort_time += began.elapsed());
         Ok(())
     }

@@ -78,9 +78,9 @@ impl<B: SortBuffer> ExternalSorter<B> {
     pub(crate) fn finish(self) -> Result<Pairs> {
         let Self { driver, task, rules, outputs: [mut output, input], records } = self;
         let (metrics, largest) = driver.with(|state| {
-            let growth = state.peak_spillable();
+            let (growth, is_only_run) = (state.peak_spillable(), !state.has_spilled());
             state.with_runs(|buffer, _, runs| {
-                runs.sort(buffer)?;
+                runs.sort(buffer, is_only_run)?;
                 runs.metrics
                     .update(|metrics| metrics.peak_memory_bytes = (runs.plan.minimum() + growth) as u64);
                 runs.input_ended = true;

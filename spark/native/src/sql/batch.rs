@@ -11,7 +11,7 @@ use jni::sys::jint;
 use crate::exception::Result;
 
 /// The most bytes in a batch, as in `RowSink.MAX_BATCH`.
-const MAX_BATCH: usize = 32 << 10;
+pub(super) const MAX_BATCH: usize = 32 << 10;
 
 /// Lends `take` a copy of the batch at `offset` in `array`.
 pub(super) fn receive<T>(

@@ -5,6 +5,7 @@ import java.util.function.Supplier;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.slf4j.Logger;
@@ -37,6 +38,9 @@ final class ReplaceOperators extends Rule<SparkPlan> {
       ShuffleExchangeExec exchange = (ShuffleExchangeExec) node;
       return replace(
           node, "exchange", () -> TungstenExchangeExec.obstacle(exchange), () -> TungstenExchangeExec.of(exchange));
+    } else if (node.getClass() == HashAggregateExec.class) {
+      HashAggregateExec aggregate = (HashAggregateExec) node;
+      return replace(node, "aggregate", () -> Aggregation.obstacle(aggregate), () -> TungstenAggregateExec.of(aggregate));
     }
     return node;
   }

@@ -1,0 +1,149 @@
+package dev.tungsten.spark.sql;
+
+import dev.tungsten.spark.sql.DataTypes.Layout;
+import dev.tungsten.spark.versions.Scala;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.IsNull;
+import org.apache.spark.sql.catalyst.expressions.Literal;
+import org.apache.spark.sql.catalyst.expressions.Or;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateFunction;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Complete$;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Final$;
+import org.apache.spark.sql.catalyst.expressions.aggregate.First;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Last;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
+import org.apache.spark.sql.catalyst.expressions.aggregate.PartialMerge$;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.types.BooleanType$;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.LongType;
+
+/** Spark's aggregate functions as native code takes them: which it has, their codes, and the columns they read. */
+final class AggregateFunctions {
+  /** Native code knows each function by its place here. */
+  private static final List<Class<?>> NATIVE =
+      Arrays.asList(Count.class, Sum.class, Average.class, Min.class, Max.class, First.class, Last.class);
+
+  private static final Literal TRUE = new Literal(true, BooleanType$.MODULE$);
+  private static final Literal FALSE = new Literal(false, BooleanType$.MODULE$);
+
+  /** What becomes of an integer sum that overflows. Native code knows each by its ordinal. */
+  private enum Overflow {
+    WRAP,
+    NULL,
+    FAIL
+  }
+
+  private AggregateFunctions() {}
+
+  /** Why native code cannot run this function, if it cannot. */
+  static Optional<String> obstacle(AggregateExpression call) {
+    AggregateFunction function = call.aggregateFunction();
+    if (!NATIVE.contains(function.getClass())) {
+      return Optional.of("Tungsten lacks the function " + function.prettyName());
+    }
+    DataType held = buffer(call).get(0).dataType();
+    if (DataTypes.layout(held).compareTo(Layout.LARGE_DECIMAL) > 0) {
+      return Optional.of(function.prettyName() + " holds the type " + held.simpleString());
+    } else if (function instanceof First && !merges(call)) {
+      Expression value = ((First) function).child();
+      if (!(value instanceof Attribute || value instanceof Literal)) {
+        // Spark evaluates it for a group's first row only, and a later row might fail.
+        return Optional.of("the argument of first is not a plain column");
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Whether its input is the buffers of an earlier aggregate. */
+  static boolean merges(AggregateExpression call) {
+    return call.mode() instanceof PartialMerge$ || call.mode() instanceof Final$;
+  }
+
+  /** Whether its output is a result rather than a buffer. */
+  static boolean finishes(AggregateExpression call) {
+    return call.mode() instanceof Final$ || call.mode() instanceof Complete$;
+  }
+
+  static List<Attribute> buffer(AggregateExpression call) {
+    return Scala.list(call.aggregateFunction(), "aggBufferAttributes");
+  }
+
+  /** Adds the function's number, and then whatever else native code must know of it. */
+  static void encode(AggregateExpression call, IntStream.Builder codes) {
+    AggregateFunction function = call.aggregateFunction();
+    codes.add(NATIVE.indexOf(function.getClass()));
+    if (function instanceof Sum || function instanceof Average) {
+      DataType total = buffer(call).get(0).dataType();
+      codes.add(DataTypes.layout(total).ordinal());
+      codes.add(total instanceof DecimalType ? ((DecimalType) total).precision() : 0);
+      codes.add(overflow(function, total).ordinal());
+    } else if (function instanceof First || function instanceof Last) {
+      codes.add(ignoresNulls(function) ? 1 : 0);
+    }
+  }
+
+  /** A sum of intervals is checked in every mode. */
+  private static Overflow overflow(AggregateFunction function, DataType total) {
+    // Newer versions of Spark keep a sum's mode inside a context.
+    boolean inContext = Arrays.stream(function.getClass().getMethods()).anyMatch(it -> it.getName().equals("evalContext"));
+    Object mode = Scala.call(inContext ? Scala.<Object>call(function, "evalContext") : function, "evalMode");
+    if (mode.toString().equals("TRY")) {
+      return Overflow.NULL;
+    }
+    return mode.toString().equals("LEGACY") && total instanceof LongType ? Overflow.WRAP : Overflow.FAIL;
+  }
+
+  private static boolean ignoresNulls(AggregateFunction function) {
+    return function instanceof First ? ((First) function).ignoreNulls() : ((Last) function).ignoreNulls();
+  }
+
+  /** Whether {@link #inputs} are a buffer's fields rather than at most one value. */
+  static boolean readsBuffers(AggregateExpression call) {
+    AggregateFunction function = call.aggregateFunction();
+    boolean keepsNulls = (function instanceof First || function instanceof Last) && !ignoresNulls(function);
+    return merges(call) || keepsNulls && call.filter().isDefined();
+  }
+
+  /**
+   * What Spark must evaluate for each row. A row that the FILTER rejects gives a null, which functions pass over. Where
+   * a null counts, the row gives the buffer of a group of one, or of none.
+   */
+  static List<? extends Expression> inputs(AggregateExpression call) {
+    AggregateFunction function = call.aggregateFunction();
+    if (merges(call)) {
+      return Scala.list(function, "inputAggBufferAttributes");
+    }
+    List<Expression> arguments = Scala.list(function, "children");
+    Expression value = function instanceof Count ? counted(arguments) : arguments.get(0);
+    if (call.filter().isEmpty()) {
+      return function instanceof Count && value == TRUE ? Arrays.asList() : Arrays.asList(value);
+    }
+    Expression filtered = new If(call.filter().get(), value, new Literal(null, value.dataType()));
+    return readsBuffers(call) ? Arrays.asList(filtered, new If(call.filter().get(), TRUE, FALSE)) : Arrays.asList(filtered);
+  }
+
+  /** A short value that is null where any argument is. Like Spark, it evaluates none that cannot be null. */
+  private static Expression counted(List<Expression> arguments) {
+    List<Expression> nullable = arguments.stream().filter(Expression::nullable).collect(Collectors.toList());
+    if (nullable.isEmpty()) {
+      return TRUE;
+    } else if (nullable.size() == 1 && DataTypes.layout(nullable.get(0).dataType()).compareTo(Layout.DOUBLE) <= 0) {
+      return nullable.get(0);
+    }
+    Expression anyNull = nullable.stream().<Expression>map(IsNull::new).reduce(Or::new).get();
+    return new If(anyNull, new Literal(null, BooleanType$.MODULE$), TRUE);
+  }
+}

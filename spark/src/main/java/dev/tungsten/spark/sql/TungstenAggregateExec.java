@@ -1,0 +1,209 @@
+package dev.tungsten.spark.sql;
+
+import dev.tungsten.spark.versions.Scala;
+import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.MutableProjection$;
+import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.aggregate.TungstenAggregationIterator;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import scala.Function2;
+import scala.Option;
+import scala.collection.Iterator;
+import scala.collection.immutable.Map;
+
+/**
+ * The plan node `TungstenAggregate`. It extends Spark's, so every rule that looks for an aggregate still finds it.
+ *
+ * <p>Spark copies a node through its one public constructor, whose parameters differ between Scala's versions. So there
+ * is a subclass for each.
+ */
+public abstract class TungstenAggregateExec extends HashAggregateExec {
+  private static final long serialVersionUID = 1;
+
+  private Map<String, SQLMetric> metrics;
+
+  private TungstenAggregateExec(
+      Option<?> distribution,
+      boolean isStreaming,
+      Option<?> partitions,
+      scala.collection.Seq<?> keys,
+      scala.collection.Seq<?> functions,
+      scala.collection.Seq<?> attributes,
+      int bufferOffset,
+      scala.collection.Seq<?> results,
+      SparkPlan child) {
+    super(distribution, isStreaming, partitions, keys, functions, attributes, bufferOffset, results, child);
+  }
+
+  private TungstenAggregateExec(
+      Option<?> distribution,
+      boolean isStreaming,
+      Option<?> partitions,
+      scala.collection.immutable.Seq<?> keys,
+      scala.collection.immutable.Seq<?> functions,
+      scala.collection.immutable.Seq<?> attributes,
+      int bufferOffset,
+      scala.collection.immutable.Seq<?> results,
+      SparkPlan child) {
+    super(distribution, isStreaming, partitions, keys, functions, attributes, bufferOffset, results, child);
+  }
+
+  static TungstenAggregateExec of(HashAggregateExec aggregate) {
+    FusedAggregate.requireFields();
+    return like(aggregate, aggregate.child());
+  }
+
+  private static TungstenAggregateExec like(HashAggregateExec aggregate, SparkPlan child) {
+    Object[] arguments = new Object[aggregate.productArity()];
+    for (int i = 0; i < arguments.length; i++) {
+      arguments[i] = aggregate.productElement(i) == aggregate.child() ? child : aggregate.productElement(i);
+    }
+    Class<? extends TungstenAggregateExec> type = Scala.IS_2_12 ? Scala212.class : Scala213.class;
+    return Scala.construct(type, arguments);
+  }
+
+  @Override
+  public RDD<InternalRow> doExecute() {
+    // The metrics must exist on the driver, before a task gets its copy of this node.
+    metrics();
+    Aggregation aggregation = new Aggregation(this);
+    // The rows of a shuffle or of one of our operators come in batches already.
+    boolean batched = !aggregation.isPartial && aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
+    if (batched || !FusedAggregate.isPossible(this)) {
+      return new OperatorRDD<InternalRow, InternalRow>(
+          RowSource.execute(child()), InternalRow.class, (rows, context) -> AggregatedRows.ofRows(this, aggregation, rows.get()));
+    }
+    return new OperatorRDD<InternalRow, InternalRow>(
+        FusedAggregate.execute(this, aggregation),
+        InternalRow.class,
+        (stage, context) -> AggregatedRows.ofStage(this, aggregation, stage.get()));
+  }
+
+  /** Spark's own node, with these keys and functions. */
+  HashAggregateExec sparksTwin(SparkPlan child) {
+    return super.withNewChildInternal(child);
+  }
+
+  /** The output for the child's rows, by the code that Spark uses outside a whole-stage pipeline. */
+  Iterator<InternalRow> aggregateInSpark(Iterator<InternalRow> rows) {
+    if (!rows.hasNext()) {
+      return rows;
+    }
+    Function2<Object, Object, Object> compile = (values, input) -> Scala.call(MutableProjection$.MODULE$, "create", values, input);
+    Iterator<? extends InternalRow> groups =
+        Scala.construct(
+            TungstenAggregationIterator.class,
+            TaskContext.getPartitionId(),
+            Scala.<Object>call(this, "groupingExpressions"),
+            Scala.<Object>call(this, "aggregateExpressions"),
+            Scala.<Object>call(this, "aggregateAttributes"),
+            initialInputBufferOffset(),
+            Scala.<Object>call(this, "resultExpressions"),
+            compile,
+            Scala.<Object>call(this, "inputAttributes"),
+            rows,
+            Option.empty(),
+            longMetric("numOutputRows"),
+            longMetric("peakMemory"),
+            longMetric("spillSize"),
+            longMetric("avgHashProbe"),
+            longMetric("numTasksFallBacked"));
+    return groups.map(row -> row);
+  }
+
+  /** The output comes in batches from native code. {@link FusedAggregate} generates the code for the input. */
+  @Override
+  public boolean supportCodegen() {
+    return false;
+  }
+
+  @Override
+  public synchronized Map<String, SQLMetric> metrics() {
+    if (metrics == null) {
+      metrics = Nodes.withNativeRows(super.metrics(), this, "number of rows aggregated natively");
+    }
+    return metrics;
+  }
+
+  @Override
+  public String nodeName() {
+    return "TungstenAggregate";
+  }
+
+  @Override
+  public String simpleString(int maxFields) {
+    return super.simpleString(maxFields).replaceFirst("HashAggregate", nodeName());
+  }
+
+  @Override
+  public String verboseString(int maxFields) {
+    return super.verboseString(maxFields).replaceFirst("HashAggregate", nodeName());
+  }
+
+  @Override
+  public HashAggregateExec withNewChildInternal(SparkPlan child) {
+    return like(this, child);
+  }
+
+  /** This node gives the result that Spark's gives, so each can stand for the other where plans are reused. */
+  @Override
+  public SparkPlan doCanonicalize() {
+    return sparksTwin(child()).canonicalized();
+  }
+
+  /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */
+  @Override
+  public boolean canEqual(Object other) {
+    return other instanceof TungstenAggregateExec;
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return canEqual(other) && super.equals(other);
+  }
+
+  @Override
+  public int hashCode() {
+    return super.hashCode();
+  }
+
+  /** The node under Scala 2.12. */
+  public static final class Scala212 extends TungstenAggregateExec {
+    private static final long serialVersionUID = 1;
+
+    public Scala212(
+        Option<?> distribution,
+        boolean isStreaming,
+        Option<?> partitions,
+        scala.collection.Seq<?> keys,
+        scala.collection.Seq<?> functions,
+        scala.collection.Seq<?> attributes,
+        int bufferOffset,
+        scala.collection.Seq<?> results,
+        SparkPlan child) {
+      super(distribution, isStreaming, partitions, keys, functions, attributes, bufferOffset, results, child);
+    }
+  }
+
+  /** The node under Scala 2.13. */
+  public static final class Scala213 extends TungstenAggregateExec {
+    private static final long serialVersionUID = 1;
+
+    public Scala213(
+        Option<?> distribution,
+        boolean isStreaming,
+        Option<?> partitions,
+        scala.collection.immutable.Seq<?> keys,
+        scala.collection.immutable.Seq<?> functions,
+        scala.collection.immutable.Seq<?> attributes,
+        int bufferOffset,
+        scala.collection.immutable.Seq<?> results,
+        SparkPlan child) {
+      super(distribution, isStreaming, partitions, keys, functions, attributes, bufferOffset, results, child);
+    }
+  }
+}

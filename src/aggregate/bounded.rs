@@ -1,0 +1,141 @@
+//! A hash table that its owner empties when memory runs out, so that it never spills.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use super::Combiner;
+use super::hasher::Hasher;
+use super::table::Table;
+use crate::Result;
+use crate::memory::{Consumer, Reservation, TaskMemory};
+use crate::sort::{Arena, Frame, KeyPrefix, Pair, SortBuffer};
+use crate::spill::Shortage;
+
+/// How many pairs are handed to the table at a time.
+const SLICE: usize = 256;
+
+/// It is either filling or draining. Its combiner's states must not grow.
+pub(crate) struct BoundedTable {
+    table: Table,
+    reserved: Reservation,
+    limit: usize,
+    peak: usize,
+    claim: Arc<Claim>,
+    task: TaskMemory,
+    is_draining: bool,
+}
+
+/// The table among its task's consumers. Being one keeps it from making a smaller consumer spill.
+#[derive(Default)]
+struct Claim {
+    held: AtomicUsize,
+    is_wanted_back: AtomicBool,
+}
+
+impl Consumer for Claim {
+    fn spillable(&self) -> usize {
+        self.held.load(Relaxed)
+    }
+
+    /// Only the owner can empty the table, so the memory comes back after the next insert.
+    fn spill(&self) -> Result<usize> {
+        self.is_wanted_back.store(true, Relaxed);
+        Ok(0)
+    }
+}
+
+impl BoundedTable {
+    /// A table that holds at most `limit` bytes.
+    pub(crate) fn new(combiner: Arc<dyn Combiner>, task: &TaskMemory, limit: usize) -> Result<Self> {
+        let page_size = task.tuning().page_size(limit).min(Arena::MAX_PAGE_SIZE);
+        let claim = Arc::new(Claim::default());
+        Ok(Self {
+            table: Table::new(combiner, Hasher::default(), page_size),
+            reserved: task.reserve(0, "a hash table")?,
+            limit,
+            peak: 0,
+            task: task.register(Arc::<Claim>::downgrade(&claim)),
+            claim,
+            is_draining: false,
+        })
+    }
+
+    /// The number of keys.
+    pub(crate) fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    /// The most bytes that it has held.
+    pub(crate) fn peak(&self) -> usize {
+        self.peak
+    }
+
+    /// Takes frames from the front of `frames` for as long as there is memory. Returns how many it took.
+    pub(crate) fn insert(&mut self, frames: &mut &[u8]) -> Result<u64> {
+        debug_assert!(!self.is_draining);
+        if self.claim.is_wanted_back.swap(false, Relaxed) || self.len() > 0 && self.task.is_over_share() {
+            return Ok(0);
+        }
+        let (mut slice, mut taken) = ([Pair::default(); SLICE], 0);
+        while !frames.is_empty() {
+            let (mut len, mut bytes) = (0, 0);
+            for (pair, frame) in slice.iter_mut().zip(Frame::all(frames)) {
+                *pair = frame.pair(KeyPrefix::None);
+                (len, bytes) = (len + 1, bytes + frame.size());
+            }
+            let left = self.insert_pairs(&slice[..len])?;
+            let left_bytes: usize =
+                left.iter().map(|pair| Frame::HEADER + pair.key.len() + pair.value.len()).sum();
+            *frames = &frames[bytes - left_bytes..];
+            taken += (len - left.len()) as u64;
+            if !left.is_empty() {
+                break;
+            }
+        }
+        Ok(taken)
+    }
+
+    /// Returns the pairs for which there was no memory.
+    fn insert_pairs<'a, 'p>(&mut self, mut pairs: &'a [Pair<'p>]) -> Result<&'a [Pair<'p>]> {
+        while let Some(Shortage::Memory(bytes)) = self.table.insert(&mut pairs, &mut self.reserved)? {
+            if self.claim.spillable() + bytes > self.limit {
+                break;
+            }
+            let Some(granted) = self.task.try_acquire(bytes)? else { break };
+            self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
+            self.reserved.merge(granted);
+        }
+        Ok(pairs)
+    }
+
+    pub(crate) fn start_draining(&mut self) {
+        if !std::mem::replace(&mut self.is_draining, true) {
+            self.table.rewind();
+        }
+    }
+
+    pub(crate) fn is_draining(&self) -> bool {
+        self.is_draining
+    }
+
+    /// If it is draining, offers keys and states to `take`, oldest first, until one is declined. After the last
+    /// one it frees its memory and can be filled again.
+    #[inline]
+    pub(crate) fn drain(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
+        if !self.is_draining {
+            return Ok(());
+        }
+        while let Some(pair) = self.table.front().map(|frame| frame.pair(KeyPrefix::Hash(0))) {
+            if !take(pair.key, pair.value)? {
+                return Ok(());
+            }
+            self.table.pop();
+        }
+        self.table.reset(&mut self.reserved);
+        drop(self.reserved.split(self.reserved.bytes()));
+        self.claim.held.store(0, Relaxed);
+        self.claim.is_wanted_back.store(false, Relaxed);
+        self.is_draining = false;
+        Ok(())
+    }
+}

@@ -1,0 +1,17 @@
+//! GROUP BY over rows, with the buffers and the overflow rules of Spark SQL's hash aggregate.
+//!
+//! Each row is packed into a short key and the state of a group that holds only that row. The hash table
+//! merges the states of equal keys, and each group is unpacked into a row of its keys and then its buffers.
+
+mod accumulator;
+mod aggregator;
+mod distinct_count;
+mod function;
+mod keys;
+mod packing;
+mod partial;
+mod row_writer;
+
+pub use aggregator::{AggregatedRows, RowAggregator, RowAggregatorBuilder};
+pub use function::{Function, Input, Overflow, Total};
+pub use partial::PartialAggregator;

@@ -1,0 +1,7 @@
+//! GROUP BY over Spark's rows through the public API, against a plain model.
+
+mod functions;
+mod model;
+mod partial;
+mod random;
+mod rows;
