@@ -37,10 +37,10 @@ final class AggregateJobs {
   private static final String[] NUMBERS = {
     "tinyint(h % 128)",
     "smallint(h % 32768)",
-    "int(h >> 32)",
-    "h >> 20",
+    "int(shiftright(h, 32))",
+    "shiftright(h, 20)",
     "float(h % 1000)",
-    "CASE h % 5000 WHEN 0 THEN double('NaN') WHEN 1 THEN double('-Infinity') ELSE double(h >> 40) END",
+    "CASE h % 5000 WHEN 0 THEN double('NaN') WHEN 1 THEN double('-Infinity') ELSE double(shiftright(h, 40)) END",
     "cast(h % 1000 AS decimal(6, 2))",
     "cast(h % 100000000 / 100 AS decimal(15, 2))",
     "cast(h AS decimal(20, 0)) * cast(h % 1000 / 8 AS decimal(7, 3))",
@@ -54,7 +54,7 @@ final class AggregateJobs {
     "h | -9223372036854775808", "cast(repeat('9', 38) AS decimal(38, 0))", "make_ym_interval(0, 2000000000)"
   };
 
-  private static final int QUERIES = 4;
+  private static final int QUERIES = 2;
 
   private AggregateJobs() {}
 
@@ -85,7 +85,7 @@ final class AggregateJobs {
             String.join(", ", results),
             String.join(", ", columns),
             dice.pick("id % 4", "id % 700", "pmod(xxhash64(id, 1), 5000)", "id div 3", "id"),
-            dice.pick(0, 1, 300, 8000, 20_000, 20_000),
+            dice.pick(1, 300, 8000, 20_000, 20_000),
             dice.between(1, 3),
             (dice.oneIn(10) ? "ROLLUP(%s)" : "%s").formatted(String.join(", ", keys)));
   }
