@@ -65,11 +65,11 @@ def exchanges(scale: float) -> dict[str, Job]:
 
 
 def rdds(scale: float) -> dict[str, Job]:
-    words, many, objects = (int(count * scale) for count in (15_000_000, 5_000_000, 2_000_000))
+    words, many, objects = (int(count * scale) for count in (10_000_000, 5_000_000, 2_000_000))
     calls = {
-        f"Word count, {many:,} distinct words": ["wordCount", words, many, True],
-        "Word count, 1,000 distinct words": ["wordCount", words, 1000, True],
-        f"Word count in the Java API, {many:,} distinct words": ["wordCount", words, many, False],
+        f"Word count, vocabulary of {many:,}": ["wordCount", words, many, True],
+        "Word count, vocabulary of 1,000": ["wordCount", words, 1000, True],
+        f"Word count in the Java API, vocabulary of {many:,}": ["wordCount", words, many, False],
         "`groupByKey` on Java-serialized objects": ["groupByKey", objects],
         "`sortByKey` on Java-serialized objects": ["sortByKey", objects],
     }

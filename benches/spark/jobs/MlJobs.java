@@ -25,18 +25,17 @@ public final class MlJobs {
   /** Returns the sum of squared distances to the centres. */
   public static String kMeans(SparkSession spark, int count) {
     String[] names = {"a", "b", "c", "d"};
-    String[] columns =
-        Arrays.stream(names)
-            .map(name -> "pmod(xxhash64(id %% 20, '%1$s'), 100) + pmod(xxhash64(id, '%1$s'), 1000) / 100 AS %1$s".formatted(name))
-            .toArray(String[]::new);
-    Dataset<Row> points =
-        new VectorAssembler().setInputCols(names).setOutputCol("features").transform(range(spark, count).selectExpr(columns));
+    String coordinate = "pmod(xxhash64(id %% 20, '%1$s'), 100) + pmod(xxhash64(id, '%1$s'), 1000) / 100 AS %1$s";
+    String[] columns = Arrays.stream(names).map(name -> coordinate.formatted(name)).toArray(String[]::new);
+    VectorAssembler assembler = new VectorAssembler().setInputCols(names).setOutputCol("features");
+    Dataset<Row> points = assembler.transform(range(spark, count).selectExpr(columns));
     return rounded(new KMeans().setSeed(1).setK(20).setMaxIter(5).fit(points).summary().trainingCost());
   }
 
   /** Returns a digest of the words that are in three documents or more. */
   public static String countVectorizer(SparkSession spark, int count) {
-    String words = "transform(sequence(1, 10), n -> concat('w', pmod(xxhash64(id, n), n * " + count / 25 + "))) AS words";
+    String words =
+        "transform(sequence(1, 10), n -> concat('w', pmod(xxhash64(id, n), n * " + count / 25 + "))) AS words";
     String[] vocabulary =
         new CountVectorizer().setInputCol("words").setMinDF(3).fit(range(spark, count).selectExpr(words)).vocabulary();
     return vocabulary.length + " " + Arrays.stream(vocabulary).mapToLong(String::hashCode).sum();

@@ -37,13 +37,20 @@ public final class RddJobs {
   /** Scala's pairs of a string and an int have class tags, for which Spark picks Kryo. The Java API's have none. */
   @SuppressWarnings("unchecked")
   public static long wordCount(SparkSession spark, int count, int distinct, boolean asInScala) {
-    JavaPairRDD<String, Integer> words =
-        generate(spark, count, random -> new Tuple2<>(Long.toString(random.nextInt(distinct) * 2654435761L % (1L << 32), 36), 1));
+    JavaPairRDD<String, Integer> words = generate(spark, count, random -> new Tuple2<>(word(random.nextInt(distinct)), 1));
     if (asInScala) {
       ClassTag<Integer> ints = (ClassTag<Integer>) (ClassTag<?>) ClassTag$.MODULE$.Int();
       words = JavaPairRDD.fromRDD(words.rdd(), ClassTag$.MODULE$.apply(String.class), ints);
     }
-    return words.reduceByKey(Integer::sum, REDUCE_TASKS).map(it -> (long) it._1().hashCode() * it._2()).fold(0L, Long::sum);
+    return words
+        .reduceByKey(Integer::sum, REDUCE_TASKS)
+        .map(counted -> (long) counted._1().hashCode() * counted._2())
+        .fold(0L, Long::sum);
+  }
+
+  /** Up to seven letters and digits, which differ for every number. */
+  private static String word(int number) {
+    return Long.toString(number * 2654435761L % (1L << 32), 36);
   }
 
   public static long groupByKey(SparkSession spark, int count) {
@@ -77,7 +84,8 @@ public final class RddJobs {
         .fold(0L, Long::sum);
   }
 
-  private static <K, V> JavaPairRDD<K, V> generate(SparkSession spark, int count, PairFunction<SplittableRandom, K, V> draw) {
+  private static <K, V> JavaPairRDD<K, V> generate(
+      SparkSession spark, int count, PairFunction<SplittableRandom, K, V> draw) {
     return JavaSparkContext.fromSparkContext(spark.sparkContext())
         .parallelize(IntStream.range(0, MAP_TASKS).boxed().toList(), MAP_TASKS)
         .flatMap(task -> java.util.Collections.nCopies(count / MAP_TASKS, new SplittableRandom(task)).iterator())

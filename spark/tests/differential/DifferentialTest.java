@@ -36,6 +36,8 @@ public class DifferentialTest {
   }
 
   private static final int CLUSTER_EVERY = 20;
+  private static final String LACK_OF_MEMORY =
+      "(?s).*(OutOfMemory|UNABLE_TO_ACQUIRE_MEMORY|Can't acquire|enough memory).*";
   private static final AtomicLong nativeWrites = new AtomicLong();
   private static int compared;
   private static int failedOnStock;
@@ -60,7 +62,7 @@ public class DifferentialTest {
           jobs.add(job);
         } catch (Exception failure) {
           // Only a lack of memory may fail stock Spark. Any other failure means that the job itself is wrong.
-          if (!failure.toString().matches("(?s).*(OutOfMemory|UNABLE_TO_ACQUIRE_MEMORY|Can't acquire|enough memory).*")) {
+          if (!failure.toString().matches(LACK_OF_MEMORY)) {
             throw new AssertionError("stock Spark failed" + context(setup, job), failure);
           }
           failedOnStock++;
@@ -117,7 +119,8 @@ public class DifferentialTest {
   private static final class NativeWrites extends SparkListener {
     @Override
     public void onTaskEnd(SparkListenerTaskEnd task) {
-      nativeWrites.addAndGet(task.taskInfo().accumulables().count(it -> it.name().contains("map tasks written by Tungsten")));
+      nativeWrites.addAndGet(
+          task.taskInfo().accumulables().count(it -> it.name().contains("map tasks written by Tungsten")));
     }
   }
 }

@@ -11,7 +11,8 @@ final class ExchangeJobs {
     return switch (dice.between(0, 5)) {
       // The partition of each row is part of the result.
       case 0 -> Job.query(
-          "SELECT *, spark_partition_id() FROM (SELECT /*+ REPARTITION(%d, %s) */ * FROM %s)".formatted(partitions, key, rows));
+          "SELECT *, spark_partition_id() FROM (SELECT /*+ REPARTITION(%d, %s) */ * FROM %s)"
+              .formatted(partitions, key, rows));
       case 1 -> Job.query("SELECT /*+ REPARTITION(%d) */ * FROM %s".formatted(partitions, rows));
       case 2 -> Job.query(
           "SELECT /*+ %s(a) */ a.*, b.text AS other FROM %s a %s JOIN %s b ON a.key = b.id"

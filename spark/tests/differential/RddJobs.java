@@ -10,6 +10,7 @@ import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkConf;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -136,13 +137,15 @@ final class RddJobs {
             pairs
                 .mapValues(id -> Node.ring(id, shared))
                 .groupByKey(partitions)
-                .mapValues(
-                    rings -> StreamSupport.stream(rings.spliterator(), false).map(Node::describeRing).sorted().toList().toString()));
+                .mapValues(RddJobs::describeRings));
       }
-      case PARTITION_A_REUSED_VALUE -> sorted(
-          (serializesAtOnce(context.getConf(), partitions) ? pairs.mapPartitionsToPair(RddJobs::inOneNode) : pairs.mapValues(Node::new))
-              .partitionBy(new HashPartitioner(partitions))
-              .mapValues(node -> node.id));
+      case PARTITION_A_REUSED_VALUE -> {
+        JavaPairRDD<Object, Node> nodes =
+            serializesAtOnce(context.getConf(), partitions)
+                ? pairs.mapPartitionsToPair(RddJobs::inOneNode)
+                : pairs.mapValues(Node::new);
+        yield sorted(nodes.partitionBy(new HashPartitioner(partitions)).mapValues(node -> node.id));
+      }
       case SORT -> pairs.keys().mapToPair(key -> new Tuple2<>(key, 1)).sortByKey(new ByText(), true, partitions)
           .map(String::valueOf).collect();
       case JOIN -> sorted(pairs.join(pairs.reduceByKey(Math::max, 3), partitions));
@@ -151,7 +154,8 @@ final class RddJobs {
 
   /** Where Spark's writer holds on to objects, what a reused one gives depends on when it spills. */
   private static boolean serializesAtOnce(SparkConf conf, int partitions) {
-    return conf.contains("spark.serializer") || partitions <= conf.getInt("spark.shuffle.sort.bypassMergeThreshold", 200);
+    return conf.contains("spark.serializer")
+        || partitions <= conf.getInt("spark.shuffle.sort.bypassMergeThreshold", 200);
   }
 
   /** Passes every value in the same object, as Hadoop's readers do. */
@@ -172,6 +176,10 @@ final class RddJobs {
     };
   }
 
+  private static String describeRings(Iterable<Node> rings) {
+    return StreamSupport.stream(rings.spliterator(), false).map(Node::describeRing).sorted().toList().toString();
+  }
+
   private static ArrayList<Integer> add(ArrayList<Integer> list, Integer id) {
     list.add(id);
     return list;
@@ -189,7 +197,7 @@ final class RddJobs {
 
   /** Each pair with the partition that it arrived in. */
   private static List<String> sorted(JavaPairRDD<?, ?> pairs) {
-    return pairs.map(pair -> pair + " in " + org.apache.spark.TaskContext.getPartitionId()).collect().stream().sorted().toList();
+    return pairs.map(pair -> pair + " in " + TaskContext.getPartitionId()).collect().stream().sorted().toList();
   }
 
   private static final class ByText implements Comparator<Object>, Serializable {

@@ -16,11 +16,12 @@ final class Setup {
 
   /** With {@code cluster}, executors are processes of their own, which takes several times as long. */
   Setup(Dice dice, boolean cluster) {
-    common.put("master", cluster ? "local-cluster[2,1,1024]" : dice.pick("local[1]", "local[2]", "local[2]", "local[8]"));
+    String master = cluster ? "local-cluster[2,1,1024]" : dice.pick("local[1]", "local[2]", "local[2]", "local[8]");
+    common.put("master", master);
     common.put("unsafe.exceptionOnMemoryLeak", "true");
     ours.put("shuffle.manager", "dev.tungsten.spark.TungstenShuffleManager");
     ours.put("tungsten.strict", "true");
-    if (!dice.oneIn(4) && Setup.class.getResource("/" + PLUGIN.replace('.', '/') + ".class") != null) {
+    if (!dice.oneIn(4)) {
       ours.put("plugins", PLUGIN);
     }
     addsJar = dice.oneIn(4);

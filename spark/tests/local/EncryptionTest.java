@@ -51,8 +51,8 @@ public class EncryptionTest {
   @Test
   public void sparkReadsOurSegments() throws IOException {
     try (App app = App.tungsten(ENCRYPTED, App.KRYO)) {
-      var pairs = app.context.parallelizePairs(List.of(new Tuple2<>(1, MARKER + "!")), 1).partitionBy(new HashPartitioner(1));
-      app.natively(pairs::count);
+      var pairs = app.context.parallelizePairs(List.of(new Tuple2<>(1, MARKER + "!")), 1);
+      app.natively(pairs.partitionBy(new HashPartitioner(1))::count);
       byte[] segment = read(app, ".data");
       var sparks = SparkEnv.get().serializerManager();
       byte[] records = readAll(sparks.wrapStream(BLOCK, new ByteArrayInputStream(segment)));
@@ -75,7 +75,8 @@ public class EncryptionTest {
   /** The run without encryption shows that the search would find the marker. */
   @Test
   public void aKnownTextIsInNoSpillAndNoFile() throws IOException {
-    String settings = "plugins=dev.tungsten.spark.TungstenPlugin shuffle.compress=false tungsten.memory=6m master=local[1]";
+    String settings =
+        "plugins=dev.tungsten.spark.TungstenPlugin shuffle.compress=false tungsten.memory=6m master=local[1]";
     String rows = "(SELECT concat('MARKER', sha2(string(id), 512)) AS text FROM range(0, 80000, 1, 1))";
     for (boolean encrypted : new boolean[] {false, true}) {
       try (App app = App.tungsten(App.KRYO, settings, "sql.shuffle.partitions=1 io.encryption.enabled=" + encrypted)) {

@@ -71,7 +71,9 @@ public class ObjectRecordsTest {
 
   @Test
   public void equalKeysInDifferentPartitionsStayApart() {
-    Tally ours = compare("", app -> numbers(app, 1000).mapToPair(n -> new Tuple2<>(new Visit(7, "x"), 1)).reduceByKey(new InTurn(), Integer::sum));
+    Function<App, JavaPairRDD<?, ?>> job =
+        app -> numbers(app, 1000).mapToPair(n -> new Tuple2<>("hot", 1)).reduceByKey(new InTurn(), Integer::sum);
+    Tally ours = compare("", job);
     assertEquals(3, ours.recordsWritten);
   }
 
@@ -93,7 +95,7 @@ public class ObjectRecordsTest {
   public void anotherSerializerThatCannotRelocateIsTaken() {
     String kryo = App.KRYO + " kryo.registrator=" + NoReset.class.getName() + " ";
     for (String settings : List.of(kryo, kryo + NO_BYPASS + " shuffle.spill.numElementsForceSpillThreshold=900")) {
-      compare(settings, app -> numbers(app, 5000).mapValues(n -> List.of("a", "b").get(n % 2)).partitionBy(new HashPartitioner(4)));
+      compare(settings, app -> numbers(app, 5000).mapValues(n -> "v" + n % 2).partitionBy(new HashPartitioner(4)));
     }
   }
 
@@ -116,22 +118,30 @@ public class ObjectRecordsTest {
 
   private static Run run(Function<Runnable, Tally> runner, JavaPairRDD<?, ?> pairs) {
     AtomicLong digest = new AtomicLong();
-    Tally tally = runner.apply(() -> digest.set(pairs.map(pair -> (long) pair.toString().hashCode()).fold(0L, Long::sum)));
+    var hashes = pairs.map(pair -> (long) pair.toString().hashCode());
+    Tally tally = runner.apply(() -> digest.set(hashes.fold(0L, Long::sum)));
     return new Run(digest.get(), tally);
   }
 
   /** One map task. */
   private static JavaPairRDD<Integer, Integer> numbers(App app, int count) {
-    return app.context.parallelize(List.of(0), 1).flatMap(task -> IntStream.range(0, count).iterator()).mapToPair(n -> new Tuple2<>(n, n));
+    return app.context
+        .parallelize(List.of(0), 1)
+        .flatMap(task -> IntStream.range(0, count).iterator())
+        .mapToPair(n -> new Tuple2<>(n, n));
   }
 
   /** The words come in an order that compresses badly. */
   private static JavaPairRDD<String, Integer> wordCount(App app, int distinct, int count) {
-    return numbers(app, count).mapToPair(n -> new Tuple2<>("w" + n._1() * 7919L % distinct, 1)).reduceByKey(Integer::sum, 3);
+    return numbers(app, count)
+        .mapToPair(n -> new Tuple2<>("w" + n._1() * 7919L % distinct, 1))
+        .reduceByKey(Integer::sum, 3);
   }
 
   private static JavaPairRDD<Integer, Visit> visits(App app, int count, int partitions) {
-    return numbers(app, count).mapValues(n -> new Visit(n * 31, "/page/" + n % 977)).partitionBy(new HashPartitioner(partitions));
+    return numbers(app, count)
+        .mapValues(n -> new Visit(n * 31, "/page/" + n % 977))
+        .partitionBy(new HashPartitioner(partitions));
   }
 
   /** Spreads one hot key, whatever it is. */

@@ -12,7 +12,7 @@ import org.scalatest.Args;
 import org.scalatest.Status;
 import org.scalatest.tools.Runner;
 
-/** Spark's own suite, on our manager. Few of its shuffles can be taken until Kryo is the serializer. */
+/** Spark's own suite, on our manager. */
 public class ShuffleSuiteTest {
   private static int shuffles;
   private static int nativeShuffles;

@@ -64,7 +64,7 @@ class ObjectBuffer {
     objects[2 * record + 1] = null;
   }
 
-  /** The records' numbers by partition, and inside one as they came. After it, no record may be added until {@link #clear}. */
+  /** The records' numbers by partition, and inside one as they came. Call {@link #clear} before adding more. */
   int[] inPartitionOrder(int partitionCount) {
     return byPartition(partitionCount, rank -> rank);
   }

@@ -19,7 +19,7 @@ import scala.collection.JavaConverters;
 
 /**
  * Takes over from an {@link ObjectBuffer} that has outgrown the task's memory. Writing the buffer out and starting
- * again would repeat keys in the output, so Spark's own sorter gets its records and the rest, and spills and merges them.
+ * again would repeat keys in the output, so Spark's own sorter gets its records and the rest, and spills them.
  */
 final class OverflowSorter implements AutoCloseable {
   interface Sink {
