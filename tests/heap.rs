@@ -57,7 +57,8 @@ fn no_writer_or_reader_takes_more_heap_than_its_budget() {
     });
     // With a key or two in each block, the reader merges a great many short stretches.
     let spec = ShuffleSpec::new(1, HashPartitioner::new(300_000)).order(KeyOrder::bytes());
-    let shuffle = ShuffleManager::new(&folder).register(spec).unwrap();
+    // A manager keeps indexes in a budget of its own, so this one is given none.
+    let shuffle = ShuffleManager::with_memory(&folder, 0).register(spec).unwrap();
     assert_within_budget(|task| {
         let mut writer = shuffle.writer(task, 0)?;
         keys().try_for_each(|key| writer.write(key, ""))?;

@@ -60,9 +60,14 @@ impl Decompressor {
         if codec == Codec::Zstd { zstd::DECODER_SIZE } else { 0 }
     }
 
-    /// The room for output that it needs beyond a block's own bytes.
-    pub(crate) fn scratch_size(codec: Codec) -> usize {
-        if codec == Codec::Packed { packed::SCRATCH_SIZE } else { 0 }
+    /// The same if each step is given a whole block of ours, and room for all of it.
+    pub(crate) fn whole_block_state_size(codec: Codec) -> usize {
+        if codec == Codec::Zstd { zstd::CONTEXT_SIZE } else { 0 }
+    }
+
+    /// The room for output that it needs beyond a block's own `block_size` bytes.
+    pub(crate) fn scratch_size(codec: Codec, block_size: usize) -> usize {
+        if codec == Codec::Packed { packed::scratch_size(block_size) } else { 0 }
     }
 
     /// Whether damaged bytes fail in `step`, before they yield any output.

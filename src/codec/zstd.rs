@@ -10,12 +10,19 @@ pub(super) const MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
 const WINDOW_LOG: u32 = 21;
 /// The window, a 128 KiB block on either side of it, and the tables.
 pub(super) const DECODER_SIZE: usize = (1 << WINDOW_LOG) + (640 << 10);
+/// The tables alone, which is all that decoding whole frames at once takes.
+pub(super) const CONTEXT_SIZE: usize = 160 << 10;
 
 /// An upper bound on a context, which zstd allocates by itself. A test holds it against the real size.
 pub(super) fn encoder_size(level: i32, block_size: usize) -> usize {
     let window = block_size.next_power_of_two().min(1 << WINDOW_LOG);
     let (sequences, entropy) = (4 * window.min(128 << 10), 256 << 10);
-    let match_tables = if level <= 4 { (16 * window).min(2 << 20) } else { 24 * window };
+    let match_tables = match level {
+        ..0 | 1 => (8 * window).min(2 << 20),
+        // Level 0 is zstd's default, which is 3.
+        0 | 2..=4 => (16 * window).min(2 << 20),
+        5.. => 24 * window,
+    };
     sequences + entropy + match_tables
 }
 

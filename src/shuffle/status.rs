@@ -42,6 +42,8 @@ pub struct WriteMetrics {
     pub spilled_bytes: u64,
     /// The bytes of the pages that those runs had filled.
     pub spilled_memory_bytes: u64,
+    /// Runs that stayed compressed in memory to the end. If any run went to disk, all did, and this is 0.
+    pub runs_in_memory: u64,
     /// Merges of runs into a longer run, when there were too many for one pass.
     pub extra_merges: u64,
     /// Bytes that the kernel copied from spills to the data file.
@@ -52,7 +54,7 @@ pub struct WriteMetrics {
     pub strategy: Strategy,
     /// Time spent sorting pointers.
     pub sort_time: Duration,
-    /// Time spent compressing and writing spills.
+    /// Time spent compressing and writing runs, whether they stayed in memory or not.
     pub spill_time: Duration,
     /// Time spent producing the data file, from memory and from spills.
     pub merge_time: Duration,

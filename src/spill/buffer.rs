@@ -10,6 +10,8 @@ pub(crate) enum Shortage {
     Memory(usize),
     /// The buffer has reached a limit that more memory would not lift, such as a full page table.
     Capacity,
+    /// The buffer asks to be [compacted](Buffer::compact).
+    Compaction,
 }
 
 impl Shortage {
@@ -23,6 +25,7 @@ impl Shortage {
 ///
 /// Methods run under the driver's lock, so they must not call the budget, and dropping a block does call
 /// it. A buffer allocates out of the reservation that it is given, and frees its blocks back into it.
+/// The methods with a default are refinements that most buffers do without.
 pub(crate) trait Buffer: Send + 'static {
     type Record<'a>: Copy;
     /// The runs written so far, with all that writing another needs.
@@ -48,6 +51,17 @@ pub(crate) trait Buffer: Send + 'static {
     /// it does by default, the driver waits for the memory instead.
     fn write_oversize(_record: Self::Record<'_>, _runs: &mut Self::Runs) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Makes room by turning the records into a run that stays in memory. It runs outside the lock, so the
+    /// runs may ask the budget for that memory. Returns how much all runs now hold.
+    fn compact(&mut self, _runs: &mut Self::Runs, _reserved: &mut Reservation) -> Result<usize> {
+        Ok(0)
+    }
+
+    /// Moves the runs that [`compact`](Self::compact) made to disk, and frees their memory into `reserved`.
+    fn spill_compacted(&mut self, _runs: &mut Self::Runs, _reserved: &mut Reservation) -> Result<()> {
+        Ok(())
     }
 
     /// Merges some runs into one once there are [`Limits::runs`](super::Limits::runs), and returns how

@@ -36,6 +36,7 @@ impl<B: Buffer> Driver<B> {
                 Progress::Done => return Ok(added),
                 Progress::Freed(memory) => drop(memory),
                 Progress::TooManyRuns => self.shared.unlocked(State::merge_runs)?,
+                Progress::NeedsCompaction => self.shared.unlocked(State::compact)?,
                 Progress::Needs(bytes) => {
                     granted = self.task.try_acquire(bytes)?;
                     if granted.is_none() && self.with(|state| state.handle_refusal(&mut records))?.is_none() {

@@ -23,6 +23,7 @@ pub(super) enum Progress {
     /// A run has ended, and this memory can go back to the budget.
     Freed(Reservation),
     TooManyRuns,
+    NeedsCompaction,
     /// The buffer needs this many more bytes from the budget.
     Needs(usize),
 }
@@ -42,6 +43,8 @@ pub(crate) struct State<B: Buffer> {
     /// What has been granted beyond the floor, whether it is spent or not, and the most that has been.
     spillable: usize,
     peak_spillable: usize,
+    /// The part of `spillable` that compacted runs hold.
+    compacted: usize,
 }
 
 impl<B: Buffer> State<B> {
@@ -64,6 +67,7 @@ impl<B: Buffer> State<B> {
             reserved: floor,
             spillable: 0,
             peak_spillable: 0,
+            compacted: 0,
         }
     }
 
@@ -117,6 +121,7 @@ impl<B: Buffer> State<B> {
             match shortage {
                 None => {}
                 Some(Shortage::Memory(bytes)) => return Ok(Progress::Needs(bytes)),
+                Some(Shortage::Compaction) => return Ok(Progress::NeedsCompaction),
                 Some(Shortage::Capacity) if self.run_records > 0 => {
                     return self.end_run().map(Progress::Freed);
                 }
@@ -128,9 +133,12 @@ impl<B: Buffer> State<B> {
         Ok(Progress::Done)
     }
 
-    /// Makes progress without more memory, by the first of these that applies: waiting for the background
-    /// spill, spilling, or writing the next record unbuffered. `None` if none does.
+    /// Makes progress without more memory, by the first of these that applies: moving compacted runs to disk,
+    /// waiting for the background spill, spilling, or writing the next record unbuffered. `None` if none does.
     pub(super) fn handle_refusal(&mut self, records: &mut &[B::Record<'_>]) -> Result<Option<Reservation>> {
+        if self.compacted > 0 {
+            return self.spill_compacted().map(|()| Some(self.take_surplus()));
+        }
         if !self.background.is_running() && self.run_records == 0 {
             let written = B::write_oversize(records[0], &mut self.background.wait()?.0)?;
             *records = &records[usize::from(written)..];
@@ -162,8 +170,25 @@ impl<B: Buffer> State<B> {
         Ok(())
     }
 
+    /// Has the buffer turn its records into a run in memory. It calls the budget.
+    pub(super) fn compact(&mut self) -> Result<()> {
+        let compacted = self.with_runs(|buffer, reserved, runs| buffer.compact(runs, reserved))?;
+        self.spillable = self.spillable - mem::replace(&mut self.compacted, compacted) + compacted;
+        self.peak_spillable = self.peak_spillable.max(self.spillable);
+        drop(self.take_surplus());
+        Ok(())
+    }
+
+    fn spill_compacted(&mut self) -> Result<()> {
+        if mem::take(&mut self.compacted) == 0 {
+            return Ok(());
+        }
+        self.with_runs(|buffer, reserved, runs| buffer.spill_compacted(runs, reserved))
+    }
+
     /// Spills a run that has reached a limit, in the background if there is a second buffer.
     fn end_run(&mut self) -> Result<Reservation> {
+        self.spill_compacted()?;
         let Some(mut full) = self.finish_background()?.1.take() else { return self.spill() };
         mem::swap(&mut self.buffer, &mut full);
         self.threshold.iter_mut().for_each(|threshold| threshold.spill_began(full.size()));
@@ -174,6 +199,7 @@ impl<B: Buffer> State<B> {
     }
 
     fn write_run(&mut self) -> Result<()> {
+        self.spill_compacted()?;
         drop(self.finish_background()?);
         if mem::take(&mut self.run_records) > 0 {
             self.buffer.write_run(&mut self.background.wait()?.0)?;

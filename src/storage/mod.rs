@@ -1,4 +1,4 @@
-//! Bytes on disk: spilled runs, their merge, and map outputs.
+//! Stored bytes: runs in memory and on disk, their merge, and map outputs.
 //!
 //! Everything is written as segments, one per non-empty partition, through a [`SegmentWriter`].
 
@@ -17,7 +17,9 @@ mod raw_merge;
 mod raw_run;
 mod segment;
 mod settings;
+mod solid_run;
 mod sorted_run;
+mod spill_file;
 mod spill_files;
 mod spills;
 mod target;

@@ -1,47 +1,54 @@
-//! A spilled run, and reading it back.
+//! A writer's run, and reading one back whose segments are compressed one by one.
 //!
-//! A run is an extent of a spill file: for each non-empty partition in order, a header and then the
+//! Such a run is an extent of a spill file: for each non-empty partition in order, a header and then the
 //! segment. With the headers in line, a merge needs one buffer per run and nothing per partition.
 
 use super::{Partitioned, RunPlace, Segment, SegmentWriter};
 use crate::Result;
-use crate::codec::{Checksum, Digest};
 use crate::memory::ReadBuffer;
 
 pub(super) struct RawRun {
     pub(super) place: RunPlace,
     pub(super) plain_bytes: u64,
     pub(super) segments: u32,
-    /// Whether the segments hold the output's final bytes, or records that have yet to be compressed.
-    pub(super) encoded: bool,
+    pub(super) encoding: RunEncoding,
 }
 
-const HEADER: usize = 20;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RunEncoding {
+    /// Each segment holds the output's final bytes, which a merge only copies.
+    Segments,
+    /// Blocks run on across partitions. See [`solid_run`](super::solid_run).
+    Solid,
+    /// The layout of a solid run, with the records left as they are.
+    Plain,
+}
 
-/// A segment's header: its partition, checksum and length, and a hash of those. Without the hash, a damaged
+pub(super) const HEADER: usize = 20;
+
+/// A segment's header: its partition, checksum and length, and a hash of those and of `table`. Without the hash, a damaged
 /// partition number would misplace rows unnoticed.
-pub(super) fn header(segment: Segment) -> [u8; HEADER] {
+pub(super) fn header(segment: Segment, table: &[u8]) -> [u8; HEADER] {
     let mut header = [0; HEADER];
     header[..4].copy_from_slice(&segment.partition.to_le_bytes());
     header[4..8].copy_from_slice(&segment.checksum.to_le_bytes());
     header[8..16].copy_from_slice(&segment.len.to_le_bytes());
-    let hash = twox_hash::XxHash32::oneshot(0, &header[..16]);
+    let hash = twox_hash::XxHash32::oneshot(twox_hash::XxHash32::oneshot(0, table), &header[..16]);
     header[16..].copy_from_slice(&hash.to_le_bytes());
     header
 }
 
-fn parse_header(bytes: &[u8]) -> Option<Segment> {
+pub(super) fn parse_header(bytes: &[u8], table: &[u8]) -> Option<Segment> {
     let segment = Segment {
         partition: u32::from_le_bytes(*bytes.first_chunk()?),
         checksum: u32::from_le_bytes(*bytes[4..].first_chunk()?),
         len: u64::from_le_bytes(*bytes[8..].first_chunk()?),
     };
-    bytes.starts_with(&header(segment)).then_some(segment)
+    bytes.starts_with(&header(segment, table)).then_some(segment)
 }
 
 pub(super) struct RunReader<'a> {
     run: &'a RawRun,
-    checksum: Checksum,
     buffer: ReadBuffer<&'a mut [u8]>,
     /// Where the file's next unbuffered byte is.
     position: u64,
@@ -49,9 +56,11 @@ pub(super) struct RunReader<'a> {
 }
 
 impl<'a> RunReader<'a> {
-    pub(super) fn open(run: &'a RawRun, checksum: Checksum, buffer: &'a mut [u8]) -> Result<Self> {
+    pub(super) fn open(run: &'a RawRun, buffer: &'a mut [u8]) -> Result<Self> {
+        // From memory, segments are copied straight to the output, and only their headers are buffered.
+        let buffer = if run.place.file.file().is_some() { buffer } else { &mut buffer[..HEADER] };
         let mut reader =
-            Self { run, checksum, buffer: ReadBuffer::new(buffer), position: run.place.start, front: None };
+            Self { run, buffer: ReadBuffer::new(buffer), position: run.place.start, front: None };
         reader.next_header().map_err(|error| run.place.blame(error))?;
         Ok(reader)
     }
@@ -82,7 +91,7 @@ impl<'a> RunReader<'a> {
         if self.buffer.filled().len() < HEADER {
             self.refill()?;
         }
-        self.front = parse_header(self.buffer.take(self.buffered(HEADER as u64)))
+        self.front = parse_header(self.buffer.take(self.buffered(HEADER as u64)), &[])
             .filter(|segment| Some(segment.partition) > previous && segment.len <= self.remaining());
         self.front.map(drop).ok_or_else(|| self.run.place.damaged("a segment's header is not valid"))
     }
@@ -102,28 +111,6 @@ impl<'a> RunReader<'a> {
         }
         Ok(())
     }
-
-    /// These bytes get a new checksum once compressed, so the old one is verified now or never.
-    fn verify_and_write(&mut self, segment: Segment, out: &mut SegmentWriter<'_>) -> Result<()> {
-        let mut digest = Digest::new(self.checksum);
-        let mut left = segment.len;
-        while left > 0 {
-            if self.buffer.filled().is_empty() {
-                self.refill()?;
-            }
-            let piece = self.buffer.take(self.buffered(left));
-            left -= piece.len() as u64;
-            digest.update(piece);
-            out.write(piece)?;
-        }
-        if digest.value() != segment.checksum {
-            return Err(self
-                .run
-                .place
-                .damaged(format!("partition {} does not match its checksum", segment.partition)));
-        }
-        Ok(())
-    }
 }
 
 impl Partitioned for RunReader<'_> {
@@ -133,8 +120,8 @@ impl Partitioned for RunReader<'_> {
 
     fn write_partition(&mut self, out: &mut SegmentWriter<'_>) -> Result<()> {
         let segment = self.front.expect("a partition was announced");
-        let written =
-            if self.run.encoded { self.splice(segment, out) } else { self.verify_and_write(segment, out) };
-        written.and_then(|()| self.next_header()).map_err(|error| self.run.place.blame(error))
+        self.splice(segment, out)
+            .and_then(|()| self.next_header())
+            .map_err(|error| self.run.place.blame(error))
     }
 }

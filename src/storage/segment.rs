@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use super::DiskFile;
 use super::appender::Appender;
+use super::spill_file::SpillFile;
 use crate::Result;
 use crate::codec::{Checksum, Compressor, Digest};
 use crate::memory::copy_short;
@@ -151,7 +151,7 @@ impl<'a> SegmentWriter<'a> {
         &mut self,
         stored: Segment,
         head: &[u8],
-        file: &DiskFile,
+        file: &SpillFile,
         mut position: u64,
     ) -> Result<()> {
         self.compress_gathered()?;
@@ -159,7 +159,7 @@ impl<'a> SegmentWriter<'a> {
         self.digest.append(stored.checksum, stored.len);
         self.out.append(head)?;
         let end = position + stored.len - head.len() as u64;
-        if self.kernel_copies && end - position >= KERNEL_COPY_MIN {
+        if let Some(file) = file.file().filter(|_| self.kernel_copies && end - position >= KERNEL_COPY_MIN) {
             let copied = self.out.copy_from(file, position, end - position)?;
             self.kernel_copied_bytes += copied;
             position += copied;
@@ -174,6 +174,11 @@ impl<'a> SegmentWriter<'a> {
         }
         self.digested = self.out.position();
         Ok(())
+    }
+
+    /// The bytes of records that have gone in so far.
+    pub(super) fn plain_bytes(&self) -> u64 {
+        self.plain_bytes
     }
 
     /// Counts the record bytes of a run whose segments have all been spliced.
@@ -199,7 +204,7 @@ impl<'a> SegmentWriter<'a> {
     pub(super) fn headed<const N: usize>(
         &mut self,
         partition: u32,
-        describe: fn(Segment) -> [u8; N],
+        describe: impl FnOnce(Segment) -> [u8; N],
         fill: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let header = self.out.position();

@@ -1,9 +1,13 @@
 //! Where runs go: one unnamed file per temp folder, in turn. A kill leaves nothing behind.
+//!
+//! The first file can begin in memory. It then takes all runs until it has moved to disk.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Disk, DiskFile};
+use super::Disk;
+use super::spill_file::SpillFile;
+use crate::memory::{Reservation, TaskMemory};
 use crate::{Error, Result};
 
 /// How many times a merge's width of runs may pile up before some are merged. A longer list offers smaller
@@ -14,14 +18,15 @@ pub(crate) struct SpillFiles {
     disk: Disk,
     folders: Vec<PathBuf>,
     /// Created on first use, each with its length.
-    files: Vec<(Arc<DiskFile>, u64)>,
+    files: Vec<(Arc<SpillFile>, u64)>,
     runs_written: u64,
+    runs_on_disk: usize,
 }
 
 /// The part of a spill file that holds one run.
 #[derive(Clone)]
 pub(crate) struct RunPlace {
-    pub(super) file: Arc<DiskFile>,
+    pub(super) file: Arc<SpillFile>,
     /// Counted from 0 in the order written.
     number: u64,
     pub(super) start: u64,
@@ -30,26 +35,50 @@ pub(crate) struct RunPlace {
 
 impl SpillFiles {
     pub(super) fn new(disk: Disk, folders: Vec<PathBuf>) -> Self {
-        Self { disk, folders, files: vec![], runs_written: 0 }
+        Self { disk, folders, files: vec![], runs_written: 0, runs_on_disk: 0 }
+    }
+
+    /// Keeps runs in pages of `task`, unless one has gone to disk already. Until they are
+    /// [moved](Self::move_to_disk), writing a run calls the budget.
+    pub(crate) fn begin_in_memory(&mut self, task: &TaskMemory, page_size: usize) {
+        if self.files.is_empty() {
+            self.files
+                .push((Arc::new(SpillFile::in_memory(&self.disk, &self.folders[0], task, page_size)), 0));
+        }
+    }
+
+    pub(crate) fn is_in_memory(&self) -> bool {
+        self.files.first().is_some_and(|(file, _)| file.file().is_none())
+    }
+
+    /// The bytes of the pages that hold runs.
+    pub(crate) fn memory_bytes(&self) -> usize {
+        self.files.first().map_or(0, |(file, _)| file.memory_bytes())
+    }
+
+    /// Moves any runs that are in memory to disk, and frees their pages into `reserved`.
+    pub(crate) fn move_to_disk(&self, reserved: &mut Reservation) -> Result<()> {
+        self.files.first().map_or(Ok(()), |(file, _)| file.move_to_disk(|page| page.free_into(reserved)))
     }
 
     /// Has `write` fill the next file from the position given, and return where it ended.
-    pub(super) fn append(&mut self, write: impl FnOnce(&DiskFile, u64) -> Result<u64>) -> Result<RunPlace> {
+    pub(super) fn append(&mut self, write: impl FnOnce(&SpillFile, u64) -> Result<u64>) -> Result<RunPlace> {
         let number = self.runs_written;
-        let turn = (number % self.folders.len() as u64) as usize;
+        let turn = self.runs_on_disk % self.folders.len();
         if turn == self.files.len() {
-            self.files.push((Arc::new(self.disk.create_unnamed(&self.folders[turn])?), 0));
+            self.files.push((Arc::new(SpillFile::on_disk(&self.disk, &self.folders[turn])?), 0));
         }
         let (file, len) = &mut self.files[turn];
         let start = *len;
         *len = write(file, start)?;
         self.runs_written += 1;
+        self.runs_on_disk += usize::from(file.file().is_some());
         Ok(RunPlace { file: file.clone(), number, start, end: *len })
     }
 
     /// Closes the files, once no run refers to them, and reports any write that failed late.
     pub(super) fn close(&mut self) -> Result<()> {
-        self.files.drain(..).filter_map(|(file, _)| Arc::into_inner(file)).try_for_each(DiskFile::close)
+        self.files.drain(..).filter_map(|(file, _)| Arc::into_inner(file)).try_for_each(SpillFile::close)
     }
 }
 
@@ -64,7 +93,11 @@ impl RunPlace {
     }
 
     pub(super) fn damaged(&self, problem: impl Into<String>) -> Error {
-        Error::SpillDamaged { folder: self.file.path().to_owned(), run: self.number, problem: problem.into() }
+        Error::SpillDamaged {
+            folder: self.file.folder().to_owned(),
+            run: self.number,
+            problem: problem.into(),
+        }
     }
 
     /// Turns damage to the spill file into damage to this run, so that the message names the run.

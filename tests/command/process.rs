@@ -60,7 +60,7 @@ fn the_resident_size_stays_within_the_budget_and_16_mib() {
     for (mib, command) in [
         (16, "shuffle -k key -o out -n 2000 --threads 1"),
         (16, "shuffle -k key -o out -n 100000 --threads 64 --codec zstd"),
-        (48, "shuffle -k key -o out -n 9 --threads 64"),
+        (48, "shuffle -k key -o out -n 9 --threads 64 --codec none"),
         (48, "sort -k key -k id:num -o /dev/null --threads 64"),
         (16, "aggregate -k id -k note --mean id --sorted -o /dev/null --threads 64"),
         (8, "sort -k id --unique-by id --unique-by note -o out.zst --threads 64"),

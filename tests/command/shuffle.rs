@@ -11,7 +11,8 @@ fn any_budget_thread_count_and_codec_gives_the_models_rows() {
     rows.sort_by_cached_key(|row| SqlHash::new().bytes(row[1].as_bytes()).partition(2000));
     for (flags, threads, spills) in [
         ("--memory 1m --threads 4", 1, true),
-        ("--memory 8m --threads 2 --codec zstd", 2, true),
+        ("--memory 8m --threads 2 --codec none", 2, true),
+        ("--memory 8m --threads 2 --codec zstd", 2, false),
         ("--memory 256m --threads 3 --codec snappy --sync", 3, false),
         ("--memory 256m --threads 1 --codec none", 1, false),
     ] {

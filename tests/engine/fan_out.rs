@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use tungsten::testing::{ScriptedDisk, grouped};
-use tungsten::{ShuffleReader, Tuning};
+use tungsten::{Codec, ShuffleReader, Tuning};
 
 use crate::support::*;
 
@@ -42,7 +42,8 @@ fn the_merge_width_follows_the_budget() {
 #[test]
 fn partitions_change_neither_the_spill_count_nor_the_system_calls_much() {
     let cost = |partitions: u32| {
-        let (site, calls) = (Site::new(framed(partitions)), Arc::new(AtomicUsize::new(0)));
+        let (site, calls) =
+            (Site::new(framed(partitions).with_codec(Codec::None)), Arc::new(AtomicUsize::new(0)));
         let counter = calls.clone();
         let disk = ScriptedDisk::new(move |_, _, len| {
             counter.fetch_add(1, SeqCst);

@@ -7,7 +7,7 @@ use crate::support::*;
 #[test]
 fn a_full_page_table_means_a_spill() {
     for strategy in [Strategy::Pointers, Strategy::Chunks] {
-        let site = Site::new(framed(10));
+        let site = Site::new(framed(10).with_codec(Codec::None));
         let rows = rows(site.format, 42_000, 2000);
         let status =
             site.write(&site.settings().strategy(strategy), &pool(1024 * MIB, small_pages()).task(), &rows);

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tungsten::testing::{Operation, ScriptedDisk, faulty_reader, grouped, read_rows};
-use tungsten::{CancelToken, Error, ShuffleReader};
+use tungsten::{CancelToken, Codec, Error, ShuffleReader};
 
 use crate::support::*;
 
@@ -78,7 +78,7 @@ fn failing_the_nth_read_is_an_error_and_never_fewer_rows() {
 
 #[test]
 fn a_source_that_panics_half_way_publishes_nothing() {
-    let (site, memory) = (Site::new(framed(4)), pool(MIB, small_pages()));
+    let (site, memory) = (Site::new(framed(4).with_codec(Codec::None)), pool(MIB, small_pages()));
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         let mut writer = site.settings().build(&memory.task()).unwrap();
         writer.write_batch((0..).map(|index| {

@@ -1,6 +1,7 @@
 //! The library through its public API and its seams. One binary, since linking is the slow part.
 
 mod commit;
+mod compaction;
 mod damage;
 mod encryption;
 mod fan_out;

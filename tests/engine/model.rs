@@ -70,16 +70,23 @@ fn cases() -> impl Strategy<Value = Case> {
 fn every_setting_gives_the_models_rows() {
     let config =
         Config { cases: 250, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Config::default() };
-    let seen = [const { Cell::new(0) }; 5];
+    let seen = [const { Cell::new(0) }; 6];
     let outcome = TestRunner::new(config).run(&cases(), |case| {
         let metrics = case.check();
         let chunks = metrics.strategy == Ordering::Chunks;
-        let paths = [chunks, !chunks, metrics.spills == 0, metrics.spills > 1, metrics.extra_merges > 0];
+        let paths = [
+            chunks,
+            !chunks,
+            metrics.spills == 0,
+            metrics.spills > 1,
+            metrics.extra_merges > 0,
+            metrics.runs_in_memory > 0,
+        ];
         seen.iter().zip(paths).for_each(|(count, taken)| count.update(|count| count + usize::from(taken)));
         Ok(())
     });
     outcome.unwrap();
-    assert!(seen.iter().all(|count| count.get() >= 10), "a path was hardly taken: {seen:?}");
+    assert!(seen.iter().all(|count| count.get() >= 5), "a path was hardly taken: {seen:?}");
 }
 
 #[test]

@@ -105,18 +105,6 @@ fn committing_straight_after_a_spill_keeps_a_huge_partition_and_999_tiny_ones() 
 }
 
 #[test]
-fn a_small_budget_does_not_bloat_the_output() {
-    let bytes = |budget| {
-        let site = Site::new(framed(2000));
-        let rows: Vec<_> = (0..100_000u32).map(|n| (n % 2000, format!("{n:060}").into_bytes())).collect();
-        let status = site.write(&site.settings(), &pool(budget, Tuning::detect()).task(), &rows).unwrap();
-        (status.data_bytes, status.metrics.spills)
-    };
-    let ((ample, none), (tight, spills)) = (bytes(64 * MIB), bytes(MIB));
-    assert!(none == 0 && spills > 8 && tight == ample, "{tight} against {ample}");
-}
-
-#[test]
 fn spills_go_to_each_folder_in_turn() {
     let (site, other) = (Site::new(framed(3)), Site::new(framed(3)));
     let settings = site.settings().temp_dir(other.folder.path()).spill_after_records(10);

@@ -6,8 +6,10 @@ use super::{BLOCK_HEADER, END_MARK, MAGIC, MAX_BLOCK, PART_HEADER, ROWS, VERSION
 use crate::codec::{CorruptStream, DecodeStep};
 use crate::hardware::Isa;
 
-/// The most room that a block needs beyond its own bytes.
-pub(in crate::codec) const SCRATCH_SIZE: usize = rows::scratch_size(MAX_BLOCK);
+/// The most room that a block of up to `block_size` bytes needs beyond those.
+pub(in crate::codec) fn scratch_size(block_size: usize) -> usize {
+    rows::scratch_size(block_size.min(MAX_BLOCK))
+}
 
 /// Decodes one block, with the rest of `out` as scratch. `at_end` becomes whether it was an end mark.
 pub(in crate::codec) fn decode(

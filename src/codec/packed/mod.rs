@@ -10,7 +10,7 @@ mod parts;
 mod rows;
 mod wire;
 
-pub(super) use decoder::{SCRATCH_SIZE, decode};
+pub(super) use decoder::{decode, scratch_size};
 pub(crate) use encoder::Encoder;
 
 /// Two letters, which the version follows.

@@ -45,6 +45,7 @@ impl ShuffleManager {
     }
 
     /// A manager with this much memory, for outputs kept in memory and for lists of blocks at 24 bytes each.
+    /// Up to half of it keeps the indexes of [`Layout::Indexed`](crate::Layout::Indexed), which makes reads quicker.
     ///
     /// It is apart from the tasks' pool: a task must never wait for memory that only finished maps hold.
     pub fn with_memory(folder: impl AsRef<Path>, bytes: usize) -> Self {

@@ -50,7 +50,7 @@ impl Stream {
     fn buffer_size(tuning: &Tuning, share: usize, format: Format) -> usize {
         tuning.io_buffer_size(share)
             + Compressor::bound(tuning.block_size())
-            + Decompressor::scratch_size(format.codec())
+            + Decompressor::scratch_size(format.codec(), usize::MAX)
     }
 
     pub(super) fn cost(tuning: &Tuning, share: usize, format: Format) -> usize {

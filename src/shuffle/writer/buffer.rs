@@ -2,7 +2,7 @@
 
 use super::chunks::ChunkBuffer;
 use super::free_pages::{FreePages, KEPT_PAGES};
-use super::plan::Plan;
+use super::plan::{Compaction, Plan};
 use super::pointers::PointerBuffer;
 use super::runs::WriterRuns;
 use super::strategy::{Grouping, Record};
@@ -20,6 +20,10 @@ pub(super) struct WriterBuffer {
     free: FreePages,
     /// The bytes of this run's records, with their framing.
     pub(super) bytes: u64,
+    /// The bytes of the records that have been compacted since the last spill.
+    compacted_bytes: u64,
+    /// `None` once a run has gone to disk. From then on the buffer takes all that the budget grants.
+    compaction: Option<Compaction>,
     /// The records of all runs so far, and their bytes. Their mean size helps to choose the strategy.
     seen: (u64, u64),
     /// The memory that the last run got before it was refused, and so the best guess for the next.
@@ -27,7 +31,7 @@ pub(super) struct WriterBuffer {
 }
 
 impl WriterBuffer {
-    pub(super) fn new(plan: Plan, reserved: &mut Reservation) -> Result<Self> {
+    pub(super) fn new(plan: Plan, compacts: bool, reserved: &mut Reservation) -> Result<Self> {
         let lists = plan.chunk_lists_size.map(|size| MemoryBlock::new(size, reserved)).transpose()?;
         let mut free = FreePages::new(plan.page_size);
         if free.require(KEPT_PAGES, reserved)?.is_some() {
@@ -40,6 +44,8 @@ impl WriterBuffer {
             chunks: lists.map(|lists| ChunkBuffer::new(plan.settings.format, plan.page_size, lists)),
             free,
             bytes: 0,
+            compacted_bytes: 0,
+            compaction: compacts.then(|| plan.compaction(0)),
             seen: (0, 0),
             run_memory: plan.share,
         })
@@ -62,7 +68,7 @@ impl WriterBuffer {
         let (prefix, partitions) =
             (self.plan.settings.format.prefix_len(), self.plan.settings.format.partitions());
         let longest = if prefix > 0 { i32::MAX as usize } else { usize::MAX };
-        let (room, mut bytes) = (self.plan.settings.max_run_bytes - self.bytes, 0);
+        let (room, mut bytes) = (self.plan.settings.max_run_bytes - self.size(), 0);
         for (index, &(partition, record)) in records.iter().enumerate() {
             if partition >= partitions || record.len() > longest {
                 return Err(invalid_record(partition, partitions, record.len()));
@@ -78,10 +84,9 @@ impl WriterBuffer {
     /// Chooses for a run that begins with this many records and bytes.
     fn choose_strategy(&mut self, records: usize, bytes: u64) {
         let mean = (self.seen.1 + bytes) / (self.seen.0 + records as u64);
+        let memory = self.compaction.map_or(self.run_memory, |limit| limit.page_bytes.min(self.run_memory));
         self.strategy = Strategy::Pointers;
-        if let Some((size, chunks)) =
-            self.plan.chunk_size(self.run_memory, mean as usize).zip(self.chunks.as_mut())
-        {
+        if let Some((size, chunks)) = self.plan.chunk_size(memory, mean as usize).zip(self.chunks.as_mut()) {
             chunks.set_chunk_size(size);
             self.strategy = Strategy::Chunks;
         }
@@ -115,8 +120,11 @@ impl Buffer for WriterBuffer {
         reserved: &mut Reservation,
     ) -> Result<Option<Shortage>> {
         while !records.is_empty() {
-            if self.bytes >= self.plan.settings.max_run_bytes {
+            if self.size() >= self.plan.settings.max_run_bytes {
                 return Ok(Some(Shortage::Capacity));
+            }
+            if self.compaction.is_some_and(|limit| self.bytes >= limit.bytes) {
+                return Ok(Some(Shortage::Compaction));
             }
             let (count, mut bytes) = self.check(records)?;
             if count == 0 {
@@ -135,6 +143,12 @@ impl Buffer for WriterBuffer {
             self.bytes += bytes;
             self.seen = (self.seen.0 + (count - left.len()) as u64, self.seen.1 + bytes);
             *records = &records[count - left.len()..];
+            if let (Some(Shortage::Memory(more)), Some(limit)) = (shortage, self.compaction)
+                && self.bytes > 0
+                && self.grouping().page_bytes().saturating_add(more) > limit.page_bytes
+            {
+                return Ok(Some(Shortage::Compaction));
+            }
             if shortage.is_some() {
                 return Ok(shortage);
             }
@@ -143,15 +157,36 @@ impl Buffer for WriterBuffer {
     }
 
     fn size(&self) -> u64 {
-        self.bytes
+        self.compacted_bytes + self.bytes
     }
 
     fn write_run(&mut self, runs: &mut WriterRuns) -> Result<()> {
         let bytes = self.bytes;
-        if bytes == 0 { Ok(()) } else { runs.spill(self.grouping(), bytes) }
+        if bytes == 0 {
+            return Ok(());
+        }
+        self.compaction = None;
+        runs.spill(self.grouping(), bytes)
+    }
+
+    fn compact(&mut self, runs: &mut WriterRuns, reserved: &mut Reservation) -> Result<usize> {
+        let bytes = std::mem::take(&mut self.bytes);
+        let run_memory = runs.compact(self.grouping(), bytes)?;
+        self.compacted_bytes += bytes;
+        self.compaction = run_memory.map(|memory| self.plan.compaction(memory));
+        let pages = self.grouping().take_pages();
+        let most = self.compaction.map_or(usize::MAX, |limit| limit.page_bytes / self.plan.page_size);
+        self.free.recycle(pages, most, reserved);
+        Ok(run_memory.unwrap_or(0))
+    }
+
+    fn spill_compacted(&mut self, runs: &mut WriterRuns, reserved: &mut Reservation) -> Result<()> {
+        self.compaction = None;
+        runs.move_to_disk(reserved)
     }
 
     fn reset(&mut self, reserved: &mut Reservation) {
+        self.compacted_bytes = 0;
         if std::mem::take(&mut self.bytes) > 0 {
             self.run_memory = self.grouping().page_bytes();
         }

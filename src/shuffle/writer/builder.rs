@@ -106,11 +106,12 @@ impl WriterBuilder {
     ) -> Result<ShuffleWriter> {
         let plan = Plan::new(self.settings, &self.spill, task.tuning(), share);
         let mut reserved = reserved.split(plan.minimum());
-        let buffer = WriterBuffer::new(plan, &mut reserved)?;
-        let second = self.spill.background.then(|| WriterBuffer::new(plan, &mut reserved)).transpose()?;
+        let buffer = WriterBuffer::new(plan, true, &mut reserved)?;
+        let second =
+            self.spill.background.then(|| WriterBuffer::new(plan, false, &mut reserved)).transpose()?;
         // The buffers keep their first pages through every spill, so the driver needs no floor.
         let floor = reserved.split(0);
-        let runs = WriterRuns::new(plan, self.spill.files(task), reserved)?;
+        let runs = WriterRuns::new(plan, task, self.spill.files(task), reserved)?;
         let limits = Limits {
             run_records: self.spill.max_run_records.min(PointerArray::MAX_LEN as u64),
             runs: usize::MAX,

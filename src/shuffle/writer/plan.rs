@@ -2,12 +2,14 @@
 
 use super::chunks::ChunkBuffer;
 use super::free_pages::KEPT_PAGES;
-use crate::codec::Compressor;
+use crate::codec::{Codec, Compressor, Decompressor};
 use crate::hardware::{CACHE_LINE, Tuning};
 use crate::memory::{MemoryBlock, Page};
 use crate::shuffle::Strategy;
 use crate::storage::{Format, SpillSettings, Spills, Staging, Workspace};
 
+/// Records are compacted no sooner than at this many bytes, which the last cache level still holds.
+const LEAST_COMPACTED: u64 = 8 << 20;
 /// Smaller chunks are mostly links and cache misses.
 const MIN_USEFUL_CHUNK: usize = 256;
 
@@ -32,6 +34,8 @@ pub(super) struct Plan {
     pub(super) input_size: usize,
     pub(super) output_size: usize,
     pub(super) block_size: usize,
+    /// The codec of runs whose segments are too short to compress one by one.
+    pub(super) solid_codec: Codec,
     /// `None` if no run will use chunks.
     pub(super) chunk_lists_size: Option<usize>,
     /// What the codec and the lists of runs allocate for themselves.
@@ -39,6 +43,13 @@ pub(super) struct Plan {
     /// Two if one run is filled while another is spilled.
     buffers: usize,
     tuning: Tuning,
+}
+
+/// A buffer is compacted when its records have this many `bytes`, or before its pages pass `page_bytes`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Compaction {
+    pub(super) bytes: u64,
+    pub(super) page_bytes: usize,
 }
 
 impl Plan {
@@ -56,14 +67,24 @@ impl Plan {
         let (format, block_size) = (settings.format, tuning.block_size());
         let radix_counters = 1 << tuning.radix_bits();
         // The sort is over before a merge begins, so its counters borrow the merge's read buffers.
-        let input_size = tuning.merge_memory(share).max(radix_counters * size_of::<u32>());
+        let input_size = tuning.merge_memory(share.saturating_mul(2)).max(radix_counters * size_of::<u32>());
         let merge_width = Spills::widest_merge(input_size).min(spill.merge_width);
         let may_chunk = settings.strategy.map_or_else(
             || tuning.chunk_size(share, format.partitions()) >= MIN_USEFUL_CHUNK,
             |strategy| strategy == Strategy::Chunks,
         );
+        // Solid runs are decoded again, so their codec is free to choose. `packed` is never larger than these
+        // two, and much quicker on rows. Its state is paid for where memory is plenty and segments may be short.
+        let segments_may_be_short = format.partitions() as usize > share / 4 / block_size;
+        let solid_codec = match format.codec() {
+            Codec::Lz4 | Codec::Snappy if segments_may_be_short && share >= 8 << 20 => Codec::Packed,
+            codec => codec,
+        };
+        let state_size = |codec| Compressor::state_size(codec, settings.level, block_size);
+        let second_codec = if solid_codec == format.codec() { 0 } else { state_size(solid_codec) };
         Self {
             settings,
+            solid_codec,
             share,
             page_size: tuning.page_size(share),
             merge_width,
@@ -72,7 +93,9 @@ impl Plan {
             output_size: Workspace::output_size(tuning.io_buffer_size(share), block_size),
             block_size,
             chunk_lists_size: may_chunk.then(|| ChunkBuffer::lists_size(format.partitions())),
-            heap_size: Compressor::state_size(format.codec(), settings.level, block_size)
+            heap_size: state_size(format.codec())
+                + second_codec
+                + Decompressor::whole_block_state_size(solid_codec)
                 + Spills::table_size(merge_width),
             buffers: 1 + usize::from(spill.background),
             tuning: *tuning,
@@ -88,6 +111,25 @@ impl Plan {
         let buffer =
             self.chunk_lists_size.map_or(0, MemoryBlock::cost) + KEPT_PAGES * Page::cost(self.page_size);
         MemoryBlock::cost(self.workspace_size()) + self.heap_size + self.buffers * buffer
+    }
+
+    /// When the buffer's records become a compressed run in memory, while the runs hold `run_memory`.
+    pub(super) fn compaction(&self, run_memory: usize) -> Compaction {
+        let format = self.settings.format;
+        // Most segments should fill one block and not quite need a second. Waiting longer gains nothing,
+        // while reusing the same few pages keeps them in the cache, and spares the kernel zeroing new ones.
+        let full_blocks = u64::from(format.partitions()) * (self.block_size as u64 / 8 * 7);
+        // An output of half the share must fit beside the buffer. Its runs may take a quarter more than it does,
+        // since their blocks are shorter, and the next run adds no more to them than the buffer holds.
+        let most_runs = self.share / 8 * 5;
+        let buffer = (self.share.saturating_sub(run_memory) / 2).max(self.share - most_runs);
+        let kept = KEPT_PAGES * self.page_size;
+        let room = buffer.saturating_sub(self.minimum() - kept + self.page_size).max(kept);
+        Compaction {
+            bytes: if format.codec() == Codec::None { u64::MAX } else { full_blocks.max(LEAST_COMPACTED) },
+            // A larger output may spill, so its buffer takes what the budget grants, for longer segments.
+            page_bytes: if run_memory > most_runs { usize::MAX } else { room },
+        }
     }
 
     /// The chunk size for a run in `memory` bytes, or `None` if it should sort pointers.

@@ -1,4 +1,4 @@
-//! A writer's spilled runs, with all the memory that writing and merging them needs.
+//! A writer's runs, in memory and on disk, with all the memory that writing and merging them needs.
 
 use std::time::Instant;
 
@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::strategy::{Grouping, Record, length_prefix};
 use crate::Result;
 use crate::codec::Compressor;
-use crate::memory::{MemoryBlock, Reservation};
+use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::shuffle::WriteMetrics;
 use crate::storage::{Partitioned, Segment, SegmentWriter, SpillFiles, Spills, Staging, Target, Workspace};
 
@@ -17,7 +17,8 @@ pub(super) type FinalMerge<'a> =
 pub(super) struct WriterRuns {
     scratch: Scratch,
     spills: Spills,
-    /// The figures of sorting and spilling. `record_bytes` counts those in runs so far.
+    task: TaskMemory,
+    /// The figures of the runs so far. They count every run as a spill, until the merge knows better.
     pub(super) metrics: WriteMetrics,
     /// Pays for what the codec and the list of runs allocate on the heap.
     _heap: Reservation,
@@ -27,6 +28,7 @@ struct Scratch {
     plan: Plan,
     memory: MemoryBlock,
     compressor: Option<Compressor>,
+    solid_compressor: Option<Compressor>,
 }
 
 impl Scratch {
@@ -35,18 +37,35 @@ impl Scratch {
         let (input, rest) = self.memory.split_at_mut(self.plan.input_size);
         let (index, rest) = rest.split_at_mut(Staging::BUFFER_SIZE);
         let (block, output) = rest.split_at_mut(self.plan.block_size);
-        let (checksum, compressor) = (self.plan.settings.format.checksum(), self.compressor.as_mut());
-        (Workspace { checksum, compressor, block, output, input }, index)
+        let workspace = Workspace {
+            codec: self.plan.settings.format.codec(),
+            checksum: self.plan.settings.format.checksum(),
+            compressor: self.compressor.as_mut(),
+            solid_codec: self.plan.solid_codec,
+            solid_compressor: self.solid_compressor.as_mut(),
+            solid_block_size: (input.len() / 64).clamp(8 << 10, 32 << 10).min(block.len()),
+            block,
+            output,
+            input,
+            extra_input: &mut [],
+        };
+        (workspace, index)
     }
 }
 
 impl WriterRuns {
-    pub(super) fn new(plan: Plan, files: SpillFiles, mut reserved: Reservation) -> Result<Self> {
+    pub(super) fn new(
+        plan: Plan,
+        task: &TaskMemory,
+        files: SpillFiles,
+        mut reserved: Reservation,
+    ) -> Result<Self> {
         let memory = MemoryBlock::new(plan.workspace_size(), &mut reserved)?;
         let compressor = Compressor::new(plan.settings.format.codec(), plan.settings.level, plan.block_size)?;
         Ok(Self {
-            scratch: Scratch { plan, memory, compressor },
+            scratch: Scratch { plan, memory, compressor, solid_compressor: None },
             spills: Spills::new(files, plan.merge_width),
+            task: task.clone(),
             metrics: WriteMetrics::default(),
             _heap: reserved,
         })
@@ -68,6 +87,22 @@ impl WriterRuns {
         self.write(records, bytes, partitions)
     }
 
+    /// Like [`spill`](Self::spill), but the run stays in memory if the budget allows. Returns the memory
+    /// that all runs hold, or `None` if they are on disk.
+    pub(super) fn compact(&mut self, records: &mut dyn Grouping, bytes: u64) -> Result<Option<usize>> {
+        self.spills.files.begin_in_memory(&self.task, self.scratch.plan.page_size);
+        self.spill(records, bytes)?;
+        Ok(self.spills.files.is_in_memory().then(|| self.spills.files.memory_bytes()))
+    }
+
+    /// Moves the runs that are in memory to disk, and frees their pages into `reserved`.
+    pub(super) fn move_to_disk(&mut self, reserved: &mut Reservation) -> Result<()> {
+        let began = Instant::now();
+        self.spills.files.move_to_disk(reserved)?;
+        self.metrics.spill_time += began.elapsed();
+        Ok(())
+    }
+
     /// Writes a record that is too large for the budget as a run, straight from the caller's memory.
     pub(super) fn spill_unbuffered(&mut self, record: Record<'_>) -> Result<()> {
         let prefix_len = self.scratch.plan.settings.format.prefix_len();
@@ -79,8 +114,13 @@ impl WriterRuns {
     }
 
     fn write(&mut self, run: &mut dyn Partitioned, bytes: u64, partitions: u64) -> Result<()> {
+        let Scratch { plan, solid_compressor, .. } = &mut self.scratch;
+        // Most writers never write a run, so this compressor is made only now. Its memory is already reserved.
+        if solid_compressor.is_none() && plan.solid_codec != plan.settings.format.codec() {
+            *solid_compressor = Compressor::new(plan.solid_codec, plan.settings.level, plan.block_size)?;
+        }
         let (began, workspace) = (Instant::now(), &mut self.scratch.lay_out().0);
-        self.metrics.spilled_bytes += self.spills.spill(run, bytes / partitions, workspace)?;
+        self.metrics.spilled_bytes += self.spills.add(run, bytes / partitions, workspace)?;
         self.metrics.record_bytes += bytes;
         self.metrics.spills += 1;
         self.metrics.spill_time += began.elapsed();
@@ -95,13 +135,23 @@ impl WriterRuns {
     ) -> Result<WriteMetrics> {
         let (began, mut metrics) = (Instant::now(), self.metrics);
         let (mut workspace, index_buffer) = self.scratch.lay_out();
+        // An extra merge would hold runs in memory twice, and could push them to disk. More read buffers
+        // take less room than that, so they are asked for first.
+        let missing = self.spills.missing_input(&workspace);
+        let asks = missing > 0 && self.spills.files.is_in_memory();
+        let mut extra = if asks { self.task.try_allocate(missing)? } else { None };
+        workspace.extra_input = extra.as_deref_mut().unwrap_or_default();
         let merge: &mut FinalMerge<'_> = &mut |data, on_segment| {
             let written = self.spills.merge_into(data, last, &mut workspace, on_segment)?;
             metrics.record_bytes = written.plain_bytes;
             metrics.written_bytes = written.end;
             metrics.kernel_copied_bytes = written.kernel_copied_bytes;
             metrics.write_time = written.write_time;
-            Ok(())
+            if self.spills.files.is_in_memory() {
+                metrics.runs_in_memory = std::mem::take(&mut metrics.spills);
+                (metrics.spilled_bytes, metrics.spilled_memory_bytes) = (0, 0);
+            }
+            self.spills.close()
         };
         drive(merge, index_buffer)?;
         Ok(WriteMetrics { merge_time: began.elapsed(), extra_merges: self.spills.extra_merges, ..metrics })

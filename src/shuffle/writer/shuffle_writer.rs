@@ -17,7 +17,8 @@ use crate::storage::{
 
 /// Writes one map task's records, grouped by partition and otherwise in arrival order.
 ///
-/// It holds what memory the task's budget grants and spills the rest. After any error it has given up
+/// It keeps them compressed in what memory the task's budget grants, and spills the rest. An output that
+/// fits half the task's expected share is not spilled. After any error the writer has given up
 /// its memory and files, and cannot commit. Dropping it publishes nothing.
 pub struct ShuffleWriter {
     pub(super) driver: Driver<WriterBuffer>,
