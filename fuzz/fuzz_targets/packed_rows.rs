@@ -72,4 +72,7 @@ fn check(mut input: Unstructured<'_>) -> Result<()> {
     Ok(())
 }
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = check(Unstructured::new(bytes)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    // An input that runs out of bytes just ends the case.
+    let _ = check(Unstructured::new(bytes));
+});

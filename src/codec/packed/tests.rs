@@ -179,6 +179,18 @@ fn random_tables_come_back_under_encodings_that_were_chosen_for_others() {
 }
 
 #[test]
+fn values_that_begin_to_repeat_after_the_trial_are_compressed() {
+    for len in [32, 100] {
+        let (rng, mut encoder) = (&mut Rng::new(10), encoder());
+        encode(&mut encoder, &table(rng, &[&|_, row| Word(row), &|rng, _| Bytes(rng.bytes(len))], 400));
+        let plain = table(rng, &[&|_, row| Word(row), &|_, _| Bytes(vec![b'x'; len])], 400);
+        let blocks = encode(&mut encoder, &plain).concat();
+        assert!(decode_all(Isa::best(), &blocks).unwrap() == plain);
+        assert!(blocks.len() < 400, "{}", blocks.len());
+    }
+}
+
+#[test]
 fn rows_with_any_byte_changed_come_back() {
     let plain = table(&mut Rng::new(6), &columns().map(|(column, _)| column), 24);
     let mut outcomes = [0; 2];

@@ -118,6 +118,10 @@ impl Column<'_> {
         let count = self.slots.len();
         out.ensure(2 + integers::bound(count))?;
         out.put_byte(if self.kind == Kind::Reserved { RESERVED } else { VARIABLE });
+        // Stored bytes and nibbles are as long for repeated values as for distinct ones, so the block's length
+        // would never show that the values have begun to repeat since the trial.
+        let is_stale = !encoding.dictionary && !encoding.bytes.is_slow() && self.starts_with_repeats();
+        let encoding = if is_stale { ValueEncoding::default() } else { encoding };
         if encoding.dictionary && self.number(work).is_some() {
             let entries = work.dictionary.tags().len();
             out.put_byte(entries as u8);
@@ -152,6 +156,16 @@ impl Column<'_> {
         );
         out.advance(len);
         Some(())
+    }
+
+    /// Whether several of the first values equal the one before them. Nulls and empty values do not count.
+    fn starts_with_repeats(&self) -> bool {
+        let values = self.slots.iter().zip(self.starts).take(17).map(|(&slot, &start)| {
+            let (at, len) = locate(slot, start);
+            &self.rows[at..at + len]
+        });
+        let repeats = values.clone().zip(values.skip(1)).filter(|(a, b)| !a.is_empty() && a == b);
+        repeats.count() >= 3
     }
 
     /// Builds a dictionary, with the codes in the scratch. `None` if the values are too long or too many.
