@@ -94,7 +94,8 @@ public class EncryptionTest {
         assertSpilled("the writer", encrypted);
         assertEquals(!encrypted, new String(read(app, ".data"), ISO_8859_1).contains(MARKER));
 
-        for (String query : List.of("SELECT * FROM " + rows + " SORT BY text")) {
+        for (String clause : List.of("SORT BY text", "GROUP BY text")) {
+          String query = "SELECT text FROM " + rows + " " + clause;
           app.sql.sql(query).javaRDD().foreachPartition(
               result -> {
                 assertTrue(result.next().getString(0).startsWith(MARKER));
