@@ -14,7 +14,7 @@ use std::hash::BuildHasher;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::hardware::prefetch;
-use crate::{MemoryBlock, Result, Sorter, TaskMemory};
+use crate::{MemoryBlock, Reservation, Result, Sorter, SorterBuilder, TaskMemory};
 
 /// This many keys are looked up together, so that their cache misses overlap.
 pub(super) const LOOKUP_BATCH: usize = 32;
@@ -77,6 +77,8 @@ pub(super) struct HashTable {
     len: usize,
     last: Option<Address>,
     slots: Option<MemoryBlock>,
+    /// Once the table is large, this keeps an eighth of the task's share for whatever follows the build.
+    headroom: Option<Reservation>,
     /// It is seeded at random, so that no keys can be chosen to collide.
     hasher: foldhash::quality::RandomState,
 }
@@ -91,6 +93,7 @@ impl HashTable {
             len: 0,
             last: None,
             slots: None,
+            headroom: None,
             hasher: <_>::default(),
         }
     }
@@ -119,6 +122,13 @@ impl HashTable {
     #[cold]
     fn try_add_page(&mut self, least: usize) -> Result<bool> {
         let size = least.max(self.page_size);
+        let share = self.task.expected_share();
+        if self.headroom.is_none() && self.task.used() + size > share / 4 {
+            self.headroom = self.task.try_reserve(share / 8)?;
+            if self.headroom.is_none() {
+                return Ok(false);
+            }
+        }
         let is_addressable = self.pages.len() < usize::from(u16::MAX) && u32::try_from(size).is_ok();
         let page = if is_addressable { self.task.try_allocate(size)? } else { None };
         Ok(page.map(|page| self.pages.push((page, 0))).is_some())
@@ -149,7 +159,7 @@ impl HashTable {
                 slots[at] = hash << ADDRESS_BITS | address.0;
             }
         }
-        self.slots = Some(block);
+        (self.slots, self.headroom) = (Some(block), None);
         Ok(true)
     }
 
@@ -195,11 +205,14 @@ impl HashTable {
         self.pages.iter().flat_map(|(page, used)| Record::all(&page[..*used]))
     }
 
-    /// Writes the records to `sorter`. Each page is freed as soon as it is read, for the sorter to use.
-    pub(super) fn move_into(self, sorter: &mut Sorter) -> Result<()> {
-        self.pages.into_iter().try_for_each(|(page, used)| {
-            sorter.write_batch(Record::all(&page[..used]).map(|record| (record.key, record.value)))
-        })
+    /// Moves the records into a new sorter. Each page is freed as soon as it is read, for the sorter to use.
+    pub(super) fn into_sorter(self, settings: &SorterBuilder) -> Result<Sorter> {
+        drop(self.headroom);
+        let mut sorter = settings.build(&self.task)?;
+        for (page, used) in self.pages {
+            sorter.write_batch(Record::all(&page[..used]).map(|record| (record.key, record.value)))?;
+        }
+        Ok(sorter)
     }
 
     /// The slot that has `key`, or the empty one where it belongs.

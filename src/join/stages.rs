@@ -46,7 +46,7 @@ struct Context {
 }
 
 enum Build {
-    /// The reservation keeps the table from taking the memory that a sorter or the caller will need next.
+    /// The reservation is for the sorter that takes over if the table is refused memory.
     Hashing(HashTable, Reservation),
     Sorting(Sorter),
 }
@@ -68,9 +68,9 @@ impl Join {
         sorted: bool,
         task: &TaskMemory,
     ) -> Result<Self> {
-        let headroom = (task.expected_share() / 8).max(2 * sorter.minimum_budget(task.tuning()));
-        let build = match if sorted { None } else { task.try_reserve(headroom)? } {
-            Some(headroom) => Build::Hashing(HashTable::new(task), headroom),
+        let minimum = sorter.minimum_budget(task.tuning());
+        let build = match if sorted { None } else { task.try_reserve(minimum)? } {
+            Some(reserve) => Build::Hashing(HashTable::new(task), reserve),
             None => Build::Sorting(sorter.build(task)?),
         };
         Ok(Self { context: Context { rules, sorter, task: task.clone() }, build: Some(build) })
@@ -90,17 +90,17 @@ impl Join {
             .peekable();
         let mut sorter = match build {
             Build::Sorting(sorter) => sorter,
-            Build::Hashing(mut table, headroom) => {
+            Build::Hashing(mut table, reserve) => {
                 while let Some(&(key, value)) = pairs.peek()
                     && table.try_push(key, value)?
                 {
                     pairs.next();
                 }
                 if pairs.peek().is_none() && !self.context.task.is_over_share() {
-                    self.build = Some(Build::Hashing(table, headroom));
+                    self.build = Some(Build::Hashing(table, reserve));
                     return Ok(());
                 }
-                self.context.sort_instead(table, headroom)?
+                self.context.sort_instead(table, reserve)?
             }
         };
         sorter.write_batch(pairs)?;
@@ -113,25 +113,26 @@ impl Join {
         let Self { context, build } = self;
         let build = match build.ok_or_else(already_failed)? {
             Build::Sorting(sorter) => sorter,
-            Build::Hashing(mut table, headroom) => {
+            Build::Hashing(mut table, reserve) => {
                 if table.try_index()? {
                     return Ok(JoinProbe { context, probe: Some(Probe::Hashed(table)) });
                 }
-                context.sort_instead(table, headroom)?
+                context.sort_instead(table, reserve)?
             }
         };
         let probe = context.sorter.build(&context.task)?;
-        Ok(JoinProbe { context, probe: Some(Probe::Sorting { build, probe }) })
+        Ok(JoinProbe {
+            context,
+            probe: Some(Probe::Sorting { build: Box::new(build), probe: Box::new(probe) }),
+        })
     }
 }
 
 impl Context {
     /// Moves the rows of a table that has been refused memory into a sorter.
-    fn sort_instead(&self, table: HashTable, headroom: Reservation) -> Result<Sorter> {
-        drop(headroom);
-        let mut sorter = self.sorter.build(&self.task)?;
-        table.move_into(&mut sorter)?;
-        Ok(sorter)
+    fn sort_instead(&self, table: HashTable, reserve: Reservation) -> Result<Sorter> {
+        drop(reserve);
+        table.into_sorter(&self.sorter)
     }
 }
 
@@ -147,7 +148,7 @@ pub struct JoinProbe {
 
 enum Probe {
     Hashed(HashTable),
-    Sorting { build: Sorter, probe: Sorter },
+    Sorting { build: Box<Sorter>, probe: Box<Sorter> },
 }
 
 impl JoinProbe {
@@ -211,9 +212,15 @@ impl JoinProbe {
         let Context { rules, sorter, task } = self.context;
         match self.probe.ok_or_else(already_failed)? {
             Probe::Sorting { build, probe } => {
-                // Each side's merge takes up to half of what is free. This keeps room for a key with many values.
-                let headroom = task.try_reserve(task.expected_share() / 4)?;
-                let sides = [build.finish()?, probe.finish()?];
+                // A merge of spills takes up to half of what is free. The headroom keeps the second one from
+                // taking what a key with many values will need.
+                let build = build.finish()?;
+                let headroom = if build.metrics().spills > 0 {
+                    task.try_reserve(task.expected_share() / 4)?
+                } else {
+                    None
+                };
+                let sides = [build, probe.finish()?];
                 drop(headroom);
                 merge(sides, rules, &sorter, &task, emit)
             }
