@@ -51,7 +51,7 @@ JOBS = {
     "latest": Job(
         "Latest row per `l_partkey`",
         "sort -k l_shipdate:desc --unique-by l_partkey",
-        "FROM lineitem QUALIFY row_number() OVER (PARTITION BY l_partkey ORDER BY l_shipdate DESC) = 1",
+        "SELECT unnest(arg_max(lineitem, l_shipdate)) FROM lineitem GROUP BY l_partkey",
         "FROM lineitem QUALIFY row_number() OVER (PARTITION BY l_partkey ORDER BY l_shipdate DESC, rowid) = 1",
     ),
     "distinct": Job(
@@ -119,9 +119,13 @@ def peer(name: str, tables: dict[str, Path], folder: Path) -> float | None:
 
 def check(name: str, db: duckdb.DuckDBPyConnection, folder: Path) -> None:
     job, files = JOBS[name], str(folder / ("output/*.csv" if name == "split" else "output"))
-    digest = f"SELECT count(*), sum(hash({'row_number() OVER (), ' if job.gnu_sort else ''}*COLUMNS(*)))"
-    got = db.execute(f"{digest} FROM read_csv(?, header = true, all_varchar = true)", [files]).fetchall()
-    if got != db.execute(f"{digest} FROM (SELECT COLUMNS(*)::VARCHAR FROM ({job.expected or job.query}))").fetchall():
+    number = "row_number() OVER (), " if job.gnu_sort else ""
+
+    def digest(rows: str, *parameters: str) -> object:
+        texts = f"SELECT {number}COLUMNS(*)::VARCHAR FROM {rows}"
+        return db.execute(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM ({texts})", parameters).fetchall()
+
+    if digest("read_csv(?, header = true, all_varchar = true)", files) != digest(f"({job.expected or job.query})"):
         raise SystemExit(f"{job.title}: our rows differ from DuckDB's")
 
 

@@ -10,11 +10,16 @@ fn every_budget_and_thread_count_gives_the_models_order() {
     let (mut by_key, mut by_two) = (rows.clone(), rows.clone());
     by_key.sort_by(|a, b| a[1].cmp(&b[1]));
     by_two.sort_by(|a, b| b[2].cmp(&a[2]).then(id(b).cmp(&id(a))));
+    let mut by_note = rows.clone();
+    by_note.sort_by(|a, b| a[2].cmp(&b[2]));
     let mut unique = by_key.clone();
     unique.dedup_by(|a, b| a[1] == b[1]);
-    for (keys, expected) in
-        [("-k key", by_key), ("-k note:desc -k 1:num:desc", by_two), ("-k key --unique", unique)]
-    {
+    for (keys, expected) in [
+        ("-k key", by_key),
+        ("-k note", by_note),
+        ("-k note:desc -k 1:num:desc", by_two),
+        ("-k key --unique", unique),
+    ] {
         desk.under_every_budget(&format!("sort a.csv b.csv {keys}"), |printed| {
             assert!(printed == to_csv(HEADER, &expected), "{keys}")
         });

@@ -14,10 +14,10 @@ use crate::table::{Column, Dialect, Schema};
 pub const FILE_NAME: &str = "manifest.json";
 const KIND: &str = "tungsten-shuffle";
 const VERSION: u32 = 1;
-/// Holds the largest header with every byte escaped.
+/// A manifest of this size holds the largest header with every byte escaped.
 const MAX_SIZE: u64 = 8 << 20;
-/// The last key. Its value is the CRC-32 of all bytes before it.
-const SEAL: &str = ",\n  \"crc32\": ";
+/// The manifest's last key. Its value is the CRC-32 of all bytes before it.
+const CRC_KEY: &str = ",\n  \"crc32\": ";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -91,8 +91,8 @@ impl Manifest {
             read => read.with_context(|| format!("cannot read {path:?}"))?,
         };
         let damaged = || format!("{path:?} is damaged or is not ours; run `tungsten shuffle` again");
-        let sealed = memchr::memmem::rfind(&bytes, SEAL.as_bytes()).with_context(damaged)?;
-        ensure!(bytes[sealed..] == *seal(&bytes[..sealed]).as_bytes(), damaged());
+        let crc_start = memchr::memmem::rfind(&bytes, CRC_KEY.as_bytes()).with_context(damaged)?;
+        ensure!(bytes[crc_start..] == *crc_trailer(&bytes[..crc_start]).as_bytes(), damaged());
 
         #[derive(Deserialize)]
         struct Version {
@@ -113,7 +113,7 @@ impl Manifest {
         let json = serde_json::to_string_pretty(self).expect("strings and numbers are always JSON");
         let open = json.strip_suffix("\n}").expect("an object ends in a brace");
         let mut file = OutputFile::create(Some(&folder.join(FILE_NAME)), sync)?;
-        file.write([open, &seal(open.as_bytes())].concat().as_bytes())?;
+        file.write([open, &crc_trailer(open.as_bytes())].concat().as_bytes())?;
         file.commit().map(drop)
     }
 
@@ -168,8 +168,8 @@ impl Manifest {
     }
 }
 
-fn seal(content: &[u8]) -> String {
-    format!("{SEAL}{}\n}}\n", crc32fast::hash(content))
+fn crc_trailer(content: &[u8]) -> String {
+    format!("{CRC_KEY}{}\n}}\n", crc32fast::hash(content))
 }
 
 fn crc32_of(path: &Path) -> Result<u32> {

@@ -35,7 +35,7 @@ impl<S: PairSink> PairBuffer<S> {
     }
 
     /// Adds a pair of at most `size` bytes. `encode` appends its key and its value, and returns the key's length.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, size: usize, encode: impl FnOnce(&mut Vec<u8>) -> Result<usize>) -> Result<()> {
         if self.bytes.len() + size > BUFFER_SIZE || self.bounds.len() == MAX_PAIRS {
             self.flush()?;
@@ -53,7 +53,7 @@ impl<S: PairSink> PairBuffer<S> {
     }
 
     /// Adds a pair whose key and value are each made of parts.
-    #[inline]
+    #[inline(always)]
     pub fn push_parts(&mut self, key: &[&[u8]], value: &[&[u8]]) -> Result<()> {
         let len = |parts: &[&[u8]]| parts.iter().map(|part| part.len()).sum::<usize>();
         self.push(len(key) + len(value), |bytes| {
@@ -61,6 +61,12 @@ impl<S: PairSink> PairBuffer<S> {
             value.iter().for_each(|part| bytes.extend_from_slice(part));
             Ok(len(key))
         })
+    }
+
+    /// Passes on what is waiting, and lends the sink for pairs that need no copy.
+    pub fn sink(&mut self) -> Result<&mut S> {
+        self.flush()?;
+        Ok(&mut self.sink)
     }
 
     /// Passes on what is waiting, and returns the sink.

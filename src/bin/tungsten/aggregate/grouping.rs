@@ -39,12 +39,16 @@ pub fn group_rows(
         columns.extend(field.measure.column.clone());
     }
     let (settings, key) = (parts::aggregator(job, resources, layout.clone()), LeadingValues(keys.len()));
+    let mut state = vec![];
+    let constant_state =
+        (columns.len() == keys.len() && layout.append_row(&[], &mut state).is_ok()).then_some(state);
     let parts = table.scan(&columns, |_, task| {
         let (pairs, encoder) = (PairBuffer::new(settings.build(task)?, task)?, KeyEncoder::new(&key, task)?);
         Ok(Grouping {
             layout,
             key_columns: keys.len(),
             distinct: &distinct,
+            constant_state: constant_state.clone(),
             encoder,
             pairs,
             counter: RowCounter::new(task),
@@ -78,6 +82,8 @@ struct Grouping<'a> {
     key_columns: usize,
     /// For each distinct count, its index among the measures and that of its value in a row.
     distinct: &'a [(u32, usize)],
+    /// The state of every row, if no measure has a column.
+    constant_state: Option<Vec<u8>>,
     encoder: KeyEncoder<'a, LeadingValues>,
     pairs: PairBuffer<Aggregator>,
     counter: RowCounter,
@@ -91,6 +97,9 @@ impl RowSink for Grouping<'_> {
         let is_tagged = !self.distinct.is_empty();
         let needs_state = !is_tagged || self.distinct.len() < self.layout.fields.len();
         self.encoder.encode(rows, |rows, keys| {
+            if let Some(state) = &self.constant_state {
+                return Ok(self.pairs.sink()?.write_batch(keys.iter().map(|&key| (key, state)))?);
+            }
             for (row, &key) in rows.iter().zip(keys) {
                 let trailer = |measure: u32| -> [u8; TRAILER] { bytemuck::cast([key.len() as u32, measure]) };
                 for &(measure, value) in self.distinct {

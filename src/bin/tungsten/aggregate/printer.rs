@@ -1,5 +1,7 @@
 //! Keys and states as rows, in the output's format.
 
+use std::io::Write;
+
 use anyhow::Result;
 
 use super::state::StateLayout;
@@ -33,7 +35,7 @@ impl<'a> Printer<'a> {
         let (mut header, mut width) = (vec![], 0);
         for name in keys.iter().map(|key| name_of(key, input)).chain(measures) {
             header.extend((width > 0).then_some(conversion.target().delimiter()));
-            conversion.write_cell(&name, |bytes| Ok(header.extend_from_slice(bytes)))?;
+            conversion.write_cell(&name, |bytes| Ok(header.write_all(bytes)?))?;
             width += 1;
         }
         let header = input.header.is_some().then_some(header);

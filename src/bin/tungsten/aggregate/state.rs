@@ -81,14 +81,16 @@ impl StateLayout {
                 }
                 continue;
             }
-            let Some(number) = self.numbers.read(cell, &measure.name).map_err(|it| measure.add_hint(it))?
-            else {
-                continue;
-            };
-            match Total::of(number) {
-                Some(total) => slot.store_total(&mut out[start..], total),
-                None => {
-                    store_bytes(&WideTotal::of(number).ok_or_else(|| too_long(&measure.name))?.to_bytes())
+            if let Some(total) = self.numbers.read_total(cell) {
+                slot.store_total(&mut out[start..], total);
+            } else {
+                let number = self.numbers.read(cell, &measure.name).map_err(|it| measure.add_hint(it))?;
+                let Some(number) = number else { continue };
+                match Total::of(number) {
+                    Some(total) => slot.store_total(&mut out[start..], total),
+                    None => {
+                        store_bytes(&WideTotal::of(number).ok_or_else(|| too_long(&measure.name))?.to_bytes())
+                    }
                 }
             }
             count.inspect(|&at| set_count(&mut out[start..], at, 1));

@@ -8,11 +8,11 @@ use tungsten::{Checksum, Reservation, TaskMemory};
 
 use crate::manifest::{self, Manifest};
 
-/// What a file takes in the lists, beside its path.
+/// The memory that one found file takes, beside its path.
 const ENTRY_COST: usize = 256;
 const CHARGE_STEP: usize = 64 << 10;
 
-/// The block manager's folder or ours, and the shuffle's number there.
+/// The folder of a Spark block manager or of `tungsten shuffle`, and a shuffle's number in it.
 pub type ShuffleKey = (PathBuf, u32);
 
 #[derive(Default)]

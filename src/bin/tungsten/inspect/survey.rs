@@ -189,7 +189,7 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> Problem {
     move |cause| Problem::of_file(path, format!("it cannot be read: {cause}"))
 }
 
-/// What most of the indexes say, so that a damaged one is the one blamed.
+/// The number of partitions that most of the indexes have, so that a damaged index is the one that differs.
 fn commonest_partitions(shuffle: &Shuffle) -> usize {
     let partitions = |files: &MapFiles| (files.index.as_ref()?.metadata().ok()?.len() / ENTRY).checked_sub(1);
     let mut counts: Vec<_> = shuffle

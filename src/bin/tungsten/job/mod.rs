@@ -34,9 +34,9 @@ pub struct Job {
     most_threads: usize,
     /// How many threads compress the output, if it is compressed.
     compressors: usize,
-    /// The pool of the latest attempt.
+    /// The pool of the latest attempt at the job, whose peak goes into the statistics.
     memory: RefCell<Option<MemoryManager>>,
-    /// Opened first, so that a wrong path does not show only after the work.
+    /// This file is opened first, so that a wrong path does not show only after the work.
     stats_file: Option<OutputFile>,
     began: Instant,
 }
@@ -89,7 +89,11 @@ impl Job {
     pub fn output_file(&self, output: &OutputOptions) -> Result<OutputFile> {
         output.path.as_deref().map_or(Ok(()), |path| self.protect(path))?;
         let mut file = OutputFile::create(output.path.as_deref(), self.options.sync)?;
-        output.compression().map_or(Ok(()), |compression| file.compress(compression, self.compressors))?;
+        match output.compression() {
+            Some(compression) => file.compress(compression, self.compressors)?,
+            None if self.most_threads > 1 => file.write_in_background(),
+            None => {}
+        }
         Ok(file)
     }
 

@@ -87,11 +87,8 @@ impl Join {
         let (left, right) = (open(&inputs[0])?, open(&inputs[1])?);
         let (left_keys, right_keys) = self.key_columns(&left.schema, &right.schema)?;
 
-        let (mut output, prints_right) = (job.output_file(&self.output)?, !self.semi && !self.anti);
+        let (output, prints_right) = (job.output_file(&self.output)?, !self.semi && !self.anti);
         job.progress.make_way_for(&output);
-        if resources.has_spare_thread {
-            output.write_in_background()?;
-        }
         let (conversion, schemas) =
             (self.output.conversion(left.schema.dialect), [left.schema.clone(), right.schema.clone()]);
         let sides = [(&schemas[0], &left_keys[..]), (&schemas[1], &right_keys[..])];

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::MAX_SCALE;
+use super::{MAX_SCALE, Total};
 use crate::failure::usage;
 
-/// With more, an exponent and a number's length might not add up in 64 bits.
+/// With more digits than this, an exponent and a number's length might not add up in 64 bits.
 const MAX_EXPONENT_DIGITS: usize = 18;
 const SHOWN_BYTES: usize = 60;
 
@@ -31,17 +31,21 @@ pub struct Number<'a> {
     pub(super) negative: bool,
     /// An infinity has no digits.
     pub(super) infinite: bool,
-    /// It may hold thousands separators.
+    /// The digits before the point, with any thousands separators.
     whole: &'a [u8],
     pub(super) fraction: &'a [u8],
     pub(super) exponent: i64,
 }
 
 impl Number<'_> {
-    /// At least the number of digits.
+    /// The digits as one integer, if they are surely few enough for it.
     #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.whole.len() + self.fraction.len()
+    pub(super) fn short_digits(&self) -> Option<u64> {
+        let append = |size: u64, byte: &u8| {
+            if byte.is_ascii_digit() { 10 * size + u64::from(byte - b'0') } else { size }
+        };
+        let is_short = self.whole.len() + self.fraction.len() <= u64::MAX.ilog10() as usize;
+        is_short.then(|| self.fraction.iter().fold(self.whole.iter().fold(0, append), append))
     }
 
     /// The power of ten that the digits are divided by, unless that is beyond what a total can have.
@@ -92,7 +96,13 @@ impl NumberOptions {
         self.parse(text).map(Some).ok_or_else(|| self.explain(text, column))
     }
 
-    #[inline]
+    /// The total in `cell`, if it has an ordinary one. It is quicker than [`read`](Self::read), which explains the rest.
+    #[inline(always)]
+    pub fn read_total(&self, cell: &[u8]) -> Option<Total> {
+        if self.is_missing(cell) { None } else { Total::of(self.parse(cell)?) }
+    }
+
+    #[inline(always)]
     pub(super) fn parse<'a>(&self, text: &'a [u8]) -> Option<Number<'a>> {
         let (negative, unsigned) = sign(text);
         let (whole, mut rest) = unsigned.split_at(self.whole_len(unsigned)?);
@@ -124,8 +134,8 @@ impl NumberOptions {
         })
     }
 
-    /// `None` if digits are grouped, and the first group or the last cannot be one.
-    #[inline]
+    /// The length of the part before the point. `None` if digits are grouped, and the first group or the last cannot be one.
+    #[inline(always)]
     fn whole_len(&self, text: &[u8]) -> Option<usize> {
         let (mut len, mut group, mut buffer) = (digits_len(text), 3, [0; 4]);
         if let Some(mark) =

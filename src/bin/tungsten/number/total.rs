@@ -17,13 +17,11 @@ pub struct Total {
 
 impl Total {
     /// `None` if the number is infinite, has too many digits, or has too large an exponent.
-    #[inline]
+    #[inline(always)]
     pub fn of(number: Number<'_>) -> Option<Self> {
-        let size = if number.len() < 19 {
-            number.digits().fold(0, |size, digit| 10 * size + u64::from(digit)).into()
-        } else {
-            number.digits().try_fold(0i128, |size, digit| size.checked_mul(10)?.checked_add(digit.into()))?
-        };
+        let wide =
+            || number.digits().try_fold(0i128, |size, digit| size.checked_mul(10)?.checked_add(digit.into()));
+        let size = number.short_digits().map(i128::from).or_else(wide)?;
         let scale = number.scale().filter(|_| !number.infinite)?;
         Some(Self { units: if number.negative { -size } else { size }, scale })
     }

@@ -99,12 +99,9 @@ impl OutputFile {
         Ok(())
     }
 
-    /// Moves the writing to another thread, unless other threads are compressing.
-    pub fn write_in_background(&mut self) -> Result<()> {
-        if self.workers.is_none() {
-            self.workers = Some(OrderedWorkers::writing(&self.file)?);
-        }
-        Ok(())
+    /// Moves the writing to another thread, if the system will start one.
+    pub fn write_in_background(&mut self) {
+        self.workers = OrderedWorkers::writing(&self.file).ok();
     }
 
     pub fn show_on(&mut self, progress: ProgressBar) {
@@ -216,7 +213,7 @@ fn is_stream(path: &Path) -> bool {
         || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-/// A file with no name where the system has those, so that even a kill leaves nothing.
+/// Creates a file in the folder of `target`. Where the system allows, it has no name, so even a kill leaves nothing.
 fn create_beside(target: &Path) -> io::Result<(File, Option<TempPath>)> {
     #[cfg(target_os = "linux")]
     {

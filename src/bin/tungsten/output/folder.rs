@@ -1,8 +1,9 @@
 //! A folder of results. They are written in a folder inside it, and moved up once all are whole.
 //!
-//! A listing names the files that we wrote: a shuffle's manifest, or a split's list. It leaves the folder
-//! before its files and comes after them, so a folder with a listing is whole. Whenever a run dies, each file
-//! of ours is in the folder's listing, in the withdrawn one or in the staged one.
+//! A listing names the files that we wrote: it is a shuffle's manifest, or a split's list. An old listing is
+//! removed before its files, and a new one is moved up after its files, so a folder that has one is whole.
+//! Whenever a run dies, each file of ours is named in the folder's listing, in the withdrawn one or in the
+//! staged one, so the next run can remove it.
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
@@ -17,17 +18,17 @@ use crate::job::JobOptions;
 use crate::manifest::{self, Manifest};
 
 const STAGING: &str = ".tungsten-unfinished";
-/// In the staging folder: an empty file for each that we wrote before.
+/// A subfolder of the staging folder, with an empty file for each file of the run that is being replaced.
 const EARLIER: &str = ".earlier";
-/// In the staging folder: the listing of the run that is being deleted.
+/// A subfolder of the staging folder, with the listing of the run that is being deleted.
 const WITHDRAWN: &str = ".withdrawn";
 
 /// Dropping it removes what is staged, and the folders that were made for it.
 pub struct OutputFolder {
     path: PathBuf,
-    /// Deepest first.
+    /// The folders that were made for it, deepest first.
     created: Vec<PathBuf>,
-    /// Keeps a second run out. The staging folder is ours to remove only while it is held.
+    /// This lock keeps a second run out. The staging folder may be removed only while it is held.
     lock: Option<File>,
     sync: bool,
 }
@@ -68,16 +69,16 @@ impl OutputFolder {
         self.lock = Some(lock);
         self.remove_unfinished()?;
         if let Some(listing) = listing_in(&self.path) {
-            let (home, mut doomed) = (self.path.canonicalize()?, None);
+            let (home, mut endangered) = (self.path.canonicalize()?, None);
             let inputs: HashSet<_> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
             for_each_listed(&self.path, |name| {
-                doomed = doomed.take().or(inputs.get(&home.join(name)));
+                endangered = endangered.take().or(inputs.get(&home.join(name)));
                 Ok(())
             })
             .with_context(|| {
                 format!("its {listing:?} does not tell which files we wrote; choose another folder")
             })?;
-            if let Some(input) = doomed {
+            if let Some(input) = endangered {
                 bail!("replacing the run there would delete the input {input:?}; choose another folder");
             }
             ensure!(
@@ -110,33 +111,33 @@ impl OutputFolder {
             );
             Ok(())
         })?;
-        self.barrier(&staging)?;
+        self.sync_if_asked(&staging)?;
         if let Some(listing) = listing_in(&self.path) {
             let withdrawn = staging.join(WITHDRAWN);
             fs::create_dir(&withdrawn)?;
-            self.barrier(&staging)?;
+            self.sync_if_asked(&staging)?;
             fs::rename(self.path.join(listing), withdrawn.join(listing))?;
-            self.barrier(&withdrawn)?;
-            self.barrier(&self.path)?;
+            self.sync_if_asked(&withdrawn)?;
+            self.sync_if_asked(&self.path)?;
             self.remove_withdrawn()?;
         }
         let move_up = |name: &Path| Ok(fs::rename(staging.join(name), self.path.join(name))?);
         let listing = listing_in(&staging).expect("the listing is staged");
         for_each_listed(&staging, move_up)?;
-        self.barrier(&self.path)?;
+        self.sync_if_asked(&self.path)?;
         move_up(listing)?;
-        self.barrier(&self.path)?;
-        std::mem::take(&mut self.created).iter().try_for_each(|folder| self.barrier(parent(folder)))
+        self.sync_if_asked(&self.path)?;
+        std::mem::take(&mut self.created).iter().try_for_each(|folder| self.sync_if_asked(parent(folder)))
     }
 
-    /// Removes the files of a withdrawn listing, and then that.
+    /// Removes the files that a withdrawn listing names, and then the listing.
     fn remove_withdrawn(&self) -> Result<()> {
         let withdrawn = self.staging().join(WITHDRAWN);
         let Some(listing) = listing_in(&withdrawn) else { return Ok(()) };
         for_each_listed(&withdrawn, |name| remove(&self.path.join(name)))?;
-        self.barrier(&self.path)?;
+        self.sync_if_asked(&self.path)?;
         remove(&withdrawn.join(listing))?;
-        self.barrier(&withdrawn)
+        self.sync_if_asked(&withdrawn)
     }
 
     /// Removes the staging folder, and the files that had been moved up from it without their listing.
@@ -152,7 +153,7 @@ impl OutputFolder {
         Ok(unless_absent(fs::remove_dir_all(staging))?)
     }
 
-    fn barrier(&self, path: &Path) -> Result<()> {
+    fn sync_if_asked(&self, path: &Path) -> Result<()> {
         if self.sync { Ok(sync(path)?) } else { Ok(()) }
     }
 }

@@ -54,7 +54,7 @@ impl FileList {
     }
 }
 
-/// Tells `visit` each name in the list in `folder`. None can lead out of the folder.
+/// Passes each name in the list in `folder` to `visit`. A name that leads out of the folder is an error.
 pub(super) fn for_each_name(folder: &Path, mut visit: impl FnMut(&Path) -> Result<()>) -> Result<()> {
     let path = folder.join(FILE_NAME);
     let damaged = || format!("{path:?} is damaged, or is of a later tungsten");

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use crate::output::Conversion;
 use crate::table::{Input, Syntax};
 
-/// So many bytes of a value name its file. Escaped, they stay within the usual 255.
+/// This many bytes of a value name its file. Even when escaped, they stay within the usual limit of 255.
 const NAMED_BYTES: usize = 64;
 /// Windows keeps these for devices, whatever follows the dot.
 const DEVICES: [&[u8]; 4] = [b"con", b"prn", b"aux", b"nul"];

@@ -4,8 +4,9 @@ use anyhow::Result;
 use bumpalo::Bump;
 use tungsten::{Reservation, TaskMemory};
 
-use super::dialect::{Dialect, Parsed};
+use super::dialect::{Dialect, ENDS_AT_ONCE, Parsed};
 use super::doubts::RowChecks;
+use super::masks::{Baseline, Kernel};
 use super::reorder::Reorder;
 use super::{Column, RowReader, Schema, TableOptions, hints};
 
@@ -37,7 +38,7 @@ pub struct BatchParser<'a> {
     /// How to arrange the cells of the current input, if its columns are not the schema's.
     pub reorder: Option<Reorder>,
     pub checks: RowChecks<'a>,
-    /// Where the current row's cells end, up to the last wanted column.
+    /// Where the current row's cells end, up to the last wanted column, and then scratch for the parser.
     ends: Vec<usize>,
     /// Holds a batch's rows and unescaped values. It never grows by itself, so the budget covers it.
     arena: Bump,
@@ -59,7 +60,7 @@ impl<'a> BatchParser<'a> {
             options,
             reorder: None,
             checks: RowChecks::new(schema, options),
-            ends: vec![0; columns.iter().map(|column| column.index + 1).max().unwrap_or(0)],
+            ends: vec![0; columns.iter().map(|column| column.index + ENDS_AT_ONCE).max().unwrap_or(0)],
             arena: Bump::new(),
             reservation: None,
             spare: 0,
@@ -89,6 +90,23 @@ impl<'a> BatchParser<'a> {
     /// Parses whole rows that start within `limit` bytes. It stops before a row that is unfinished or
     /// malformed, which [`RowReader::load`] then completes or reports.
     pub fn parse<'b>(&'b mut self, reader: &'b RowReader, limit: usize) -> Result<Batch<'b>> {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = super::masks::Avx2::detect() {
+            return avx2.run(
+                #[inline(always)]
+                move || self.parse_with(avx2, reader, limit),
+            );
+        }
+        self.parse_with(Baseline, reader, limit)
+    }
+
+    #[inline(always)]
+    fn parse_with<'b>(
+        &'b mut self,
+        kernel: impl Kernel,
+        reader: &'b RowReader,
+        limit: usize,
+    ) -> Result<Batch<'b>> {
         self.arena.reset();
         let (arena, dialect) = (&self.arena, self.schema.dialect);
         let width = self.reorder.as_ref().map_or(self.schema.width, Reorder::width);
@@ -98,7 +116,9 @@ impl<'a> BatchParser<'a> {
         let (bytes, mut len, mut lines, mut count) = (reader.unread(), 0, 0, 0);
         'rows: while count < BATCH_ROWS && len < limit.min(bytes.len()) {
             let (rest, line) = (&bytes[len..], reader.line + lines);
-            let Parsed::Row(shape) = dialect.parse(rest, reader.last, &mut self.ends) else { break };
+            let Parsed::Row(shape) = dialect.parse_cells(kernel, rest, reader.last, &mut self.ends) else {
+                break;
+            };
             if shape.len > reader.max_row {
                 break;
             }

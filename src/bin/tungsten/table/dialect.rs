@@ -3,7 +3,10 @@
 use memchr::memchr;
 use serde::{Deserialize, Serialize};
 
-use super::masks::Masks;
+use super::masks::{Baseline, Kernel};
+
+/// The quick parser stores the ends of this many cells at a time, since a loop over single ones is mispredicted.
+pub const ENDS_AT_ONCE: usize = 8;
 
 /// What separates the cells of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,10 +82,21 @@ impl Dialect {
     }
 
     /// Parses the first row of `bytes`, which are the `last` of their input or not.
-    /// Each of `ends` gets the end of its cell, if the row has that cell.
+    pub fn parse(self, bytes: &[u8], last: bool) -> Parsed {
+        self.parse_cells(Baseline, bytes, last, &mut [])
+    }
+
+    /// Like [`parse`](Self::parse), and each of `ends` gets the end of its cell if the row has that cell.
+    /// The last `ENDS_AT_ONCE - 1` of them are only scratch.
     #[inline(always)]
-    pub fn parse(self, bytes: &[u8], last: bool, ends: &mut [usize]) -> Parsed {
-        match self.parse_quickly(bytes, ends) {
+    pub(super) fn parse_cells(
+        self,
+        kernel: impl Kernel,
+        bytes: &[u8],
+        last: bool,
+        ends: &mut [usize],
+    ) -> Parsed {
+        match self.parse_quickly(kernel, bytes, ends) {
             Some(shape) => Parsed::Row(shape),
             None => self.parse_plainly(bytes, last, ends),
         }
@@ -91,7 +105,12 @@ impl Dialect {
     /// Parses a row of one line whose quotes are all in order, 64 bytes at a time. It declines any other
     /// row, and one that ends in the last partial block of `bytes`.
     #[inline(always)]
-    pub(super) fn parse_quickly(self, bytes: &[u8], ends: &mut [usize]) -> Option<Shape> {
+    pub(super) fn parse_quickly(
+        self,
+        kernel: impl Kernel,
+        bytes: &[u8],
+        ends: &mut [usize],
+    ) -> Option<Shape> {
         let (delimiter, quoting) = match self.syntax {
             Syntax::Csv(delimiter) => (delimiter, u64::MAX),
             Syntax::Tsv(delimiter) => (delimiter, 0),
@@ -104,12 +123,12 @@ impl Dialect {
         let (mut was_quoted, mut may_open, mut was_closing) = (0, 1, 0);
         let (mut cells, mut literal_quotes) = (0, 0);
         for (block, start) in bytes.as_chunks().0.iter().zip((0..).step_by(64)) {
-            let masks = Masks::of(block, delimiter);
+            let masks = kernel.masks(block, delimiter);
             let quotes = masks.quotes & quoting;
             let in_row = masks.breaks ^ masks.breaks.wrapping_sub(1);
             let mut delimiters = masks.delimiters;
             literal_quotes |= masks.quotes & !quoting & in_row;
-            if quotes & in_row | was_quoted | was_closing == 0 {
+            if (quotes & in_row) | was_quoted | was_closing == 0 {
                 may_open = delimiters >> 63;
             } else {
                 let quoted = running_parity(quotes) ^ was_quoted;
@@ -124,12 +143,17 @@ impl Dialect {
                 was_quoted = ((quoted as i64) >> 63) as u64;
                 (may_open, was_closing) = ((delimiters | closing) >> 63, closing >> 63);
             }
-            let mut left = delimiters & in_row;
-            while left != 0 && cells < ends.len() {
-                ends[cells] = start + left.trailing_zeros() as usize;
-                (cells, left) = (cells + 1, left & (left - 1));
-            }
+            let (mut left, mut stored) = (delimiters & in_row, cells);
             cells += left.count_ones() as usize;
+            while stored < cells
+                && let Some(group) = ends.get_mut(stored..stored + ENDS_AT_ONCE)
+            {
+                for end in group {
+                    *end = start + left.trailing_zeros() as usize;
+                    left &= left.wrapping_sub(1);
+                }
+                stored += ENDS_AT_ONCE;
+            }
             if masks.breaks != 0 {
                 let len = start + masks.breaks.trailing_zeros() as usize;
                 if let Some(end) = ends.get_mut(cells) {
@@ -142,7 +166,7 @@ impl Dialect {
         None
     }
 
-    /// Parses any row, a cell at a time.
+    /// Parses any row, a cell at a time. It needs no scratch in `ends`.
     pub(super) fn parse_plainly(self, bytes: &[u8], last: bool, ends: &mut [usize]) -> Parsed {
         const UNFINISHED: Parsed = Parsed::Unfinished { in_quotes: false };
         let mut shape = Shape::default();

@@ -118,10 +118,12 @@ impl<'a> RowChecks<'a> {
     /// Finds a dialect in which the row's literal quotes would all be in order.
     fn examine_quotes(&self, bytes: &[u8], shape: Shape) -> Option<Doubt> {
         let dialect = self.schema.dialect;
-        let is_tidy = |other: Dialect| matches!(other.parse(bytes, true, &mut []), Parsed::Row(row) if !row.literal_quotes && row.cells >= shape.cells);
+        let is_tidy = |other: Dialect| matches!(other.parse(bytes, true), Parsed::Row(row) if !row.literal_quotes && row.cells >= shape.cells);
         if !dialect.has_quoting() {
             let as_csv = Dialect { syntax: Syntax::Csv(dialect.delimiter()), ..dialect };
-            return (!self.is_format_given && is_tidy(as_csv)).then_some(Doubt::QuotedTsv);
+            let opens_cell = |at: usize| at == 0 || bytes[at - 1] == dialect.delimiter();
+            let has_quoted_cell = memchr::memchr_iter(b'"', &bytes[..shape.len]).any(opens_cell);
+            return (!self.is_format_given && has_quoted_cell && is_tidy(as_csv)).then_some(Doubt::QuotedTsv);
         }
         if is_tidy(Dialect { trim: true, ..dialect }) {
             return Some(Doubt::SpaceBeforeQuote);

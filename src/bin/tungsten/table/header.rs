@@ -214,7 +214,7 @@ fn width_of_first_row(rows: &mut RowReader, dialect: Dialect) -> Result<usize> {
         }
     };
     let mut rest = rows.unread();
-    while let Parsed::Row(row) = dialect.parse(rest, true, &mut [])
+    while let Parsed::Row(row) = dialect.parse(rest, true)
         && !rest.is_empty()
     {
         if !row.is_blank_or_comment(rest) {

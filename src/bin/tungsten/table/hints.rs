@@ -14,7 +14,8 @@ pub fn for_title(line: &[u8]) -> &'static str {
 
 /// The remedy for the row at the start of `bytes`, which does not have `width` cells.
 pub fn for_wrong_width(bytes: &[u8], width: usize, schema: &Schema) -> &'static str {
-    let fits = |dialect: Dialect| matches!(dialect.parse(bytes, true, &mut []), Parsed::Row(row) if row.cells == width);
+    let fits =
+        |dialect: Dialect| matches!(dialect.parse(bytes, true), Parsed::Row(row) if row.cells == width);
     if bytes.starts_with(b"#") {
         COMMENT
     } else if fits(Dialect { trim: true, ..schema.dialect }) {
@@ -36,7 +37,7 @@ pub fn for_wrong_width(bytes: &[u8], width: usize, schema: &Schema) -> &'static 
 /// The remedy for the row at the start of `bytes`, whose quotes do not pair.
 pub fn for_open_quote(bytes: &[u8], dialect: Dialect) -> &'static str {
     let escaped = Dialect { escape: Some(b'\\'), ..dialect };
-    match escaped.parse(bytes, true, &mut []) {
+    match escaped.parse(bytes, true) {
         Parsed::Row(_) => ESCAPE,
         _ if bytes.starts_with(b"#") => COMMENT,
         _ => "close it, or switch quoting off with --format tsv --delimiter C",

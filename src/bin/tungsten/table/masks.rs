@@ -10,6 +10,75 @@ pub struct Masks {
     pub breaks: u64,
 }
 
+/// A way to find the masks of a block.
+pub trait Kernel: Copy {
+    fn masks(self, block: &[u8; 64], delimiter: u8) -> Masks;
+}
+
+/// Uses only instructions that every CPU of the target has.
+#[derive(Clone, Copy)]
+pub struct Baseline;
+
+impl Kernel for Baseline {
+    #[inline(always)]
+    fn masks(self, block: &[u8; 64], delimiter: u8) -> Masks {
+        Masks::of(block, delimiter)
+    }
+}
+
+/// A value of this type proves that the CPU has AVX2, BMI1 and POPCNT.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+#[cfg(target_arch = "x86_64")]
+impl Avx2 {
+    pub fn detect() -> Option<Self> {
+        let is_present = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt");
+        is_present.then_some(Self(()))
+    }
+
+    /// Runs `work`, which is compiled for these instructions as far as it is inlined.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
+        #[target_feature(enable = "avx2,bmi1,popcnt")]
+        fn enabled<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { enabled(work) }
+    }
+
+    #[inline(always)]
+    fn find(self, block: &[u8; 64], one: u8, other: u8) -> u64 {
+        use std::arch::x86_64::{
+            __m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_or_si256, _mm256_set1_epi8,
+        };
+        let ([low, high], mut mask): ([__m256i; 2], u64) = (bytemuck::cast(*block), 0);
+        for (lane, shift) in [(low, 0), (high, 32)] {
+            // SAFETY: `self` proves that the CPU has AVX2, and these intrinsics touch no memory.
+            let bits = unsafe {
+                let is_one = _mm256_cmpeq_epi8(lane, _mm256_set1_epi8(one as i8));
+                let is_other = _mm256_cmpeq_epi8(lane, _mm256_set1_epi8(other as i8));
+                _mm256_movemask_epi8(_mm256_or_si256(is_one, is_other))
+            };
+            mask |= u64::from(bits as u32) << shift;
+        }
+        mask
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Kernel for Avx2 {
+    #[inline(always)]
+    fn masks(self, block: &[u8; 64], delimiter: u8) -> Masks {
+        let (quotes, breaks) = (self.find(block, b'"', b'"'), self.find(block, b'\r', b'\n'));
+        Masks { delimiters: self.find(block, delimiter, delimiter), quotes, breaks }
+    }
+}
+
 impl Masks {
     #[cfg(target_arch = "x86_64")]
     #[inline(always)]

@@ -61,7 +61,7 @@ impl Resources {
 pub struct Table<'a> {
     source: Source<'a>,
     pub schema: Schema,
-    /// The first input that is not empty, and its rows. A pipe cannot be opened a second time.
+    /// The index of the first input that is not empty, and its reader, which is kept since a pipe opens only once.
     first: (usize, RowReader),
 }
 

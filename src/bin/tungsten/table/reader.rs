@@ -77,7 +77,7 @@ impl RowReader {
     /// Reads until the unread bytes start with a whole row. `None` at the end of the input.
     pub fn load(&mut self, dialect: Dialect) -> Result<Option<Shape>> {
         while !(self.last && self.unread.is_empty()) {
-            match dialect.parse(self.unread(), self.last, &mut []) {
+            match dialect.parse(self.unread(), self.last) {
                 Parsed::Row(row) if row.len <= self.max_row => return Ok(Some(row)),
                 Parsed::Row(_) => return Err(self.too_long(false)),
                 Parsed::StrayQuote => {

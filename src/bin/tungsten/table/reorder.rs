@@ -57,7 +57,7 @@ impl Reorder {
     /// The `row` with its cells in the table's order. A missing cell is empty, and any beyond the
     /// input's header come last. `None` if the arena has no room.
     pub fn apply<'a>(&mut self, row: &[u8], cells: usize, arena: &'a Bump) -> Option<&'a [u8]> {
-        self.dialect.parse(row, true, &mut self.ends);
+        self.dialect.parse_plainly(row, true, &mut self.ends);
         let cell = |source: &Option<usize>| match *source {
             Some(0) => &row[..self.ends[0]],
             Some(at) if at < cells => &row[self.ends[at - 1] + 1..self.ends[at]],

@@ -21,7 +21,7 @@ impl<'a> Sample<'a> {
         let mut rows = vec![];
         while !bytes.is_empty()
             && rows.len() < ROWS
-            && let Parsed::Row(row) = schema.dialect.parse(bytes, last, &mut [])
+            && let Parsed::Row(row) = schema.dialect.parse(bytes, last)
         {
             if !row.is_blank_or_comment(bytes) {
                 rows.push((&bytes[..row.len], line));

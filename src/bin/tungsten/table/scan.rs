@@ -1,7 +1,8 @@
 //! Feeding the rows to one sink per thread, with the result of a sequential parse.
 //!
-//! Each thread takes a span of the inputs. It stops when a row ends exactly where a later span starts,
-//! which proves that span's guess. If a row runs over the position, it reads on, and that span is dropped.
+//! Each thread takes a span of the inputs, whose start is only a guess at the start of a row. A thread stops
+//! when one of its rows ends exactly where a later span starts, which proves that guess right. If a row
+//! runs over that position instead, the thread reads on, and the later span's work is discarded.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -27,7 +28,7 @@ pub trait RowSink: Send {
     fn finish(self) -> Result<Self::Output>;
 }
 
-/// A sink's objection to a row. The scan adds the file.
+/// A sink's error about one row. The scan adds the input's name.
 #[derive(Debug, thiserror::Error)]
 #[error("{problem}")]
 struct Rejected {
@@ -100,7 +101,7 @@ struct SpanResult<T> {
     next: usize,
     /// The lines that it read of its last input.
     lines: u64,
-    /// Whether it was still in its first input, without having seen the top of that.
+    /// Whether `lines` counts from the start of the span, because the span began inside its last input.
     relative: bool,
     findings: Vec<Finding>,
 }
@@ -165,7 +166,7 @@ impl Worker<'_> {
             while position.input < self.source.inputs.len() && !self.has_arrived(position) {
                 relative = opened.is_none() && position.offset > 0;
                 let mut rows = opened.take().map_or_else(|| self.open(position), Ok)?;
-                let has_arrived = self.feed(position.input, &mut rows, &mut sink);
+                let has_arrived = self.read_rows(position.input, &mut rows, &mut sink);
                 for (doubt, line) in self.parser.checks.found.drain(..) {
                     if self.findings.iter().all(|earlier| earlier.doubt != doubt) {
                         self.findings.push(Finding { doubt, input: position.input, line, relative });
@@ -180,7 +181,7 @@ impl Worker<'_> {
             Ok(())
         };
         let read = read();
-        // What the sink does at its end can use the parser's memory.
+        // The parser is dropped first, so that the sink can use its memory to finish.
         drop((opened, self.parser));
         let output = read.and_then(|()| sink.finish());
         let next = if position.input < self.source.inputs.len() { self.next } else { self.starts.len() };
@@ -208,8 +209,8 @@ impl Worker<'_> {
         self.starts.get(self.next) == Some(&position)
     }
 
-    /// Reads to the end of the input, or to a later span: then returns true.
-    fn feed(&mut self, input: usize, rows: &mut RowReader, sink: &mut impl RowSink) -> Result<bool> {
+    /// Passes rows to the sink until the input ends or a later span starts. Returns true in the second case.
+    fn read_rows(&mut self, input: usize, rows: &mut RowReader, sink: &mut impl RowSink) -> Result<bool> {
         loop {
             self.task.cancel_token().check()?;
             anyhow::ensure!(!self.dropped.load(Ordering::Relaxed), "the span is no longer wanted");

@@ -46,7 +46,7 @@ fn widths(dialect: Dialect, mut sample: &[u8], last: bool) -> Vec<usize> {
     let mut widths = vec![];
     while !sample.is_empty() && widths.len() < SAMPLE_ROWS {
         // A first row that is longer than the sample is judged by its start.
-        let Parsed::Row(row) = dialect.parse(sample, last || widths.is_empty(), &mut []) else { break };
+        let Parsed::Row(row) = dialect.parse(sample, last || widths.is_empty()) else { break };
         if row.len > 0 && row.cells > 0 {
             widths.push(row.cells);
         }

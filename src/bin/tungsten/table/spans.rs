@@ -56,7 +56,7 @@ fn guess_row(source: Source<'_>, schema: &Schema, position: Position) -> Option<
 
 fn looks_like_rows(mut bytes: &[u8], schema: &Schema, ragged: bool) -> bool {
     for _ in 0..ROWS_CHECKED {
-        match schema.dialect.parse(bytes, false, &mut []) {
+        match schema.dialect.parse(bytes, false) {
             Parsed::Row(row) if row.cells == schema.width || row.is_blank_or_comment(bytes) || ragged => {
                 bytes = &bytes[row.next..]
             }

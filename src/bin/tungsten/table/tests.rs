@@ -2,8 +2,8 @@ use std::fs;
 
 use tungsten::testing::Rng;
 
-use super::dialect::Parsed;
-use super::masks::Masks;
+use super::dialect::{ENDS_AT_ONCE, Parsed};
+use super::masks::{Baseline, Masks};
 use super::*;
 
 /// Each row's text, and its first two values.
@@ -62,13 +62,17 @@ fn noise(rng: &mut Rng, pieces: &[&str], count: usize) -> Vec<u8> {
 }
 
 #[test]
-fn both_kernels_find_the_same_bytes() {
+fn all_kernels_find_the_same_bytes() {
     let mut rng = Rng::new(1);
     for _ in 0..2000 {
         let block = std::array::from_fn(|_| rng.pick(b",;\"\r\n\0a\xFF\xAC\x2D"));
         let bits = |set: &[u8]| (0..64).map(|at| u64::from(set.contains(&block[at])) << at).sum();
         let plain = Masks { delimiters: bits(b","), quotes: bits(b"\""), breaks: bits(b"\r\n") };
         assert_eq!((&Masks::of(&block, b','), &Masks::portable(&block, b',')), (&plain, &plain));
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = masks::Avx2::detect() {
+            assert_eq!(masks::Kernel::masks(avx2, &block, b','), plain);
+        }
     }
 }
 
@@ -81,10 +85,11 @@ fn the_quick_parser_agrees_with_the_plain_one_or_declines() {
     for _ in 0..20_000 {
         let (bytes, dialect) =
             (noise(&mut rng, &pieces, 40), Dialect::from(rng.pick(&[Syntax::Csv(b','), Syntax::Tsv(b',')])));
-        let mut ends = [(); 2].map(|()| vec![0; bytes.len() % 12]);
-        if let Some(shape) = dialect.parse_quickly(&bytes, &mut ends[0]) {
+        let wanted = bytes.len() % 12;
+        let mut ends = [wanted + ENDS_AT_ONCE - 1, wanted].map(|len| vec![0; len]);
+        if let Some(shape) = dialect.parse_quickly(Baseline, &bytes, &mut ends[0]) {
             assert_eq!(dialect.parse_plainly(&bytes, false, &mut ends[1]), Parsed::Row(shape));
-            assert_eq!(ends[0], ends[1]);
+            assert_eq!(ends[0][..wanted.min(shape.cells)], ends[1][..wanted.min(shape.cells)]);
             taken += usize::from(shape.len > 64);
         }
     }

@@ -9,7 +9,7 @@ const BUFFER_SIZE: usize = 8 << 10;
 pub struct Transcoder<R> {
     source: BufReader<R>,
     decoder: Decoder,
-    /// Converted and not yet read. A caller's buffer can be too short for one character.
+    /// Text that is converted and not yet read. It is kept here because a caller's buffer can be too short for one character.
     ready: io::Cursor<Vec<u8>>,
     ended: bool,
     malformed: bool,
