@@ -191,7 +191,7 @@ fn remedy_for_other_text(text: &str) -> &'static str {
     {
         "name the character that groups its digits with --thousands C, and see --decimal-comma"
     } else {
-        "take any unit, currency sign or word out of the cell"
+        "take any unit, currency sign or word out of the cell, or if it has no value, use --missing TEXT"
     }
 }
 
