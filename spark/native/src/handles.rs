@@ -1,4 +1,5 @@
-//! Java holds numbers, not pointers, so that a stale one is an exception and not a crash.
+//! Tables of the native objects that Java uses. Java holds their numbers and not pointers, so that using one after
+//! it is closed is an exception and not a crash.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI64, Ordering};

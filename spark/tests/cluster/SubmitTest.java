@@ -5,8 +5,12 @@ import static org.junit.Assert.assertTrue;
 
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.read.BlockDecoder;
+import dev.tungsten.spark.read.DecodedStream;
+import dev.tungsten.spark.versions.Probe;
 import dev.tungsten.spark.write.Batch;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -39,6 +43,7 @@ public class SubmitTest {
         for (Path file : app.files()) {
           modes.add(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)));
         }
+        Probe.obstacle().ifPresent(System.out::println);
         System.out.println(log.lines + "\nnative writes: " + tally.nativeWrites + "\nmodes: " + modes);
       }
     }
@@ -66,6 +71,11 @@ public class SubmitTest {
       long[] figures = new long[6];
       Native.finish(writer, folder[0] + "/data", null, new long[7], checksums, null, figures);
       System.out.println("rows: " + figures[5] + java.util.Arrays.toString(checksums));
+      var stored = Files.newInputStream(Path.of(folder[0], "data"));
+      try (var decoded = new DecodedStream(stored, new BlockDecoder(arguments[1].equals("packed")))) {
+        byte[] plain = decoded.readAllBytes();
+        System.out.println("read: " + plain.length + " " + java.util.Arrays.hashCode(plain));
+      }
     }
   }
 
@@ -106,6 +116,19 @@ public class SubmitTest {
   }
 
   @Test
+  public void aSparkThatHasMovedAMemberGetsItsOwnWriter() throws Exception {
+    String serializer = "org/apache/spark/sql/execution/UnsafeRowSerializer.class";
+    Path renamed = temp.getRoot().toPath().resolve(serializer);
+    Files.createDirectories(renamed.getParent());
+    try (var original = ClassLoader.getSystemResourceAsStream(serializer)) {
+      String bytes = new String(original.readAllBytes(), StandardCharsets.ISO_8859_1);
+      Files.writeString(renamed, bytes.replace("dataSize", "rowBytes"), StandardCharsets.ISO_8859_1);
+    }
+    String output = java("022", temp.getRoot() + ":" + CLASS_PATH, Job.class.getName(), App.PACKED);
+    assertTrue(output, output.contains("native writes: 0") && output.contains("NoSuchFieldException: dataSize"));
+  }
+
+  @Test
   public void fileModesAreSparks() throws Exception {
     for (String umask : List.of("002", "027")) {
       String stock = java(umask, CLASS_PATH, Job.class.getName(), "shuffle.manager=sort");
@@ -116,7 +139,7 @@ public class SubmitTest {
   }
 
   @Test
-  public void aCpuWithoutAvxWritesTheSameBytes() throws Exception {
+  public void aCpuWithoutAvxWritesAndReadsTheSameBytes() throws Exception {
     org.junit.Assume.assumeTrue(System.getProperty("os.arch").equals("amd64"));
     String java = System.getProperty("java.home") + "/bin/java";
     String folder = temp.getRoot().getPath();
@@ -124,6 +147,8 @@ public class SubmitTest {
       String here = run(java, "-cp", CLASS_PATH, Bare.class.getName(), folder, codec);
       String old = run("qemu-x86_64", "-cpu", "Nehalem", java, "-Xint", "-cp", CLASS_PATH, Bare.class.getName(), folder, codec);
       assertEquals(line(here, "rows"), line(old, "rows"));
+      assertEquals(line(here, "read"), line(old, "read"));
+      assertTrue(old, old.contains("read: " + 200_000 * 28));
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.tungsten.spark;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
 
 import java.util.Arrays;
 import java.util.List;
@@ -31,7 +32,17 @@ public class FallbackTest {
       try (App app = App.tungsten(App.KRYO, it[0]); Log log = new Log()) {
         app.notNatively(() -> assertEquals(Jobs.expectedDigest(4, 100), Jobs.digest(Jobs.noise(app, 4, 100, n -> {}))));
         assertEquals(log.lines.toString(), 1, log.lines.stream().filter(line -> line.contains(it[1])).count());
+        assertFalse(log.lines.toString(), log.lines.toString().contains("written by Tungsten"));
       }
+    }
+  }
+
+  @Test
+  public void turnedOffItIsStockSparkWhateverItsOtherSettings() {
+    try (App app = App.tungsten(App.KRYO, "tungsten.enabled=false tungsten.codec=unheard-of"); Log log = new Log()) {
+      assertEquals(1009, App.result(app::notNatively, () -> Jobs.groupByKey(app)).size());
+      assertFalse(App.manager().hasDecoded());
+      assertEquals(List.of(), log.lines);
     }
   }
 

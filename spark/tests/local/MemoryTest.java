@@ -5,6 +5,8 @@ import static org.junit.Assert.assertTrue;
 
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
+import dev.tungsten.spark.memory.NativeTask;
+import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -14,12 +16,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.Function;
 import org.apache.spark.api.java.function.VoidFunction;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
+import org.apache.spark.sql.functions;
 import org.apache.spark.util.TaskCompletionListener;
 import org.junit.Before;
 import org.junit.Rule;
@@ -106,9 +112,10 @@ public class MemoryTest {
             if (n == 7000) {
               assertTrue(App.manager().poolUsed() > 7 * MIB);
               long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
-              Native.closeWriter(
-                  Native.openWriter(other, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, 1 << 20));
+              Native.closeWriter(openWriter(other, 1 << 20));
               Native.closeTask(other);
+              // The thread that passes on kills must not be the one that waits for a disk.
+              assertTrue(Thread.getAllStackTraces().keySet().stream().anyMatch(it -> it.getName().endsWith("spiller")));
             }
           });
     }
@@ -146,6 +153,79 @@ public class MemoryTest {
       shuffle(app, 1, 8000, n -> assertTrue(n > 0 || new Operator(TaskContext.get()).acquireMemory(16 * MIB) > 0));
       assertTrue(SEEN.get() > 8 * MIB);
     }
+  }
+
+  @Test
+  public void anOperatorGetsAllOfSparksMemoryBesideTheWriter() {
+    try (App app = App.tungsten(App.KRYO, App.PACKED, "master=local[1]", App.offHeap("16m"))) {
+      for (int record : new int[] {0, 5000}) {
+        shuffle(app, 1, 6000, n -> assertTrue(n != record || takeForGood(16 * MIB) == 16 * MIB));
+      }
+    }
+  }
+
+  /** Takes memory that cannot be spilled, as a hash join does. */
+  private static long takeForGood(long bytes) {
+    MemoryConsumer table =
+        new MemoryConsumer(TaskContext.get().taskMemoryManager(), MIB, MemoryMode.OFF_HEAP) {
+          @Override
+          public long spill(long size, MemoryConsumer trigger) {
+            return 0;
+          }
+        };
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> table.freeMemory(table.getUsed()));
+    return table.acquireMemory(bytes);
+  }
+
+  @Test
+  public void aHashJoinThatFillsSparksMemoryPassesAsWithStockSpark() {
+    String settings =
+        "master=local[1] sql.adaptive.enabled=false sql.autoBroadcastJoinThreshold=-1 sql.shuffle.partitions=1 "
+            + App.offHeap("64m");
+    String expected;
+    try (App app = App.stock(settings)) {
+      expected = fullHashJoins(app);
+    }
+    try (App app = App.tungsten(settings, App.PACKED)) {
+      assertEquals(expected, App.result(app::natively, () -> fullHashJoins(app)));
+    }
+  }
+
+  /** In the first, the join is built before the writer opens. In the second, the writer opens first. */
+  private static String fullHashJoins(App app) {
+    String join =
+        "SELECT /*+ SHUFFLE_HASH(a) */ a.id, length(a.text) + b.id AS size FROM (SELECT id, string(id) AS key,"
+            + " rpad(string(id), 4000, 'x') AS text FROM range(0, %d, 1, 2)) a JOIN range(0, 20000, 1, 2) b"
+            + " ON key = string(b.id)";
+    var first = app.sql.sql(String.format(join, 16_000));
+    var second = app.sql.sql("SELECT id, id FROM range(0, 5, 1, 1)").union(app.sql.sql(String.format(join, 15_000)));
+    return Stream.of(first, second.coalesce(1))
+        .map(rows -> rows.repartition(10, functions.col("id")).selectExpr("count(*)", "sum(hash(*))").first().toString())
+        .collect(Collectors.joining());
+  }
+
+  @Test
+  public void fixedBuffersThatSparkLentMoveToThePoolWhenSparkWantsThemBack() {
+    try (App app = App.tungsten(App.KRYO, "master=local[1] tungsten.memory=8m", App.offHeap("16m"))) {
+      Function<Integer, Long> work =
+          unused -> {
+            long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
+            long filler = openWriter(other, 6 << 20);
+            long writer = openWriter(NativeTask.of(TaskContext.get()).handle(), 2 << 20);
+            assertTrue(SparkEnv.get().memoryManager().executionMemoryUsed() > 2 * MIB);
+            Native.closeWriter(filler);
+            Native.closeTask(other);
+            long granted = takeForGood(16 * MIB);
+            Native.closeWriter(writer);
+            return granted;
+          };
+      assertEquals(16 * MIB, (long) app.context.parallelize(List.of(0), 1).map(work).first());
+      app.assertNothingIsLeft();
+    }
+  }
+
+  private static long openWriter(long task, int batchSize) throws IOException {
+    return Native.openWriter(task, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, batchSize);
   }
 
   @Test

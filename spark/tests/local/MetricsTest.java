@@ -41,6 +41,14 @@ public class MetricsTest {
   }
 
   @Test
+  public void aTaskReportsNoMoreMemoryThanItsRecordsFill() {
+    try (App app = App.tungsten(App.KRYO)) {
+      assertEquals(0, app.natively(Jobs.noise(app, 2, 0, n -> {})::count).peakMemory);
+      assertEquals(10 * 1024, app.natively(Jobs.noise(app, 2, 10, n -> {})::count).peakMemory, 500);
+    }
+  }
+
+  @Test
   public void checksumsAreOfTheChosenAlgorithm() throws Exception {
     try (App app = App.tungsten(App.KRYO, "shuffle.checksum.algorithm=CRC32")) {
       var noise = Jobs.noise(app, 1, 3, n -> {});

@@ -8,7 +8,7 @@ use twox_hash::XxHash64;
 /// For one partition: the XOR of its rows' hashes, and their sum.
 type Totals = [u64; 2];
 
-/// Its totals are in the caller's memory, which starts as zeros.
+/// The checksums of all partitions. The caller keeps their totals, in budgeted memory that starts as zeros.
 pub(crate) struct RowChecksums {
     partitions: usize,
     /// A row that comes in pieces, and how many of its bytes are still to come.
@@ -20,7 +20,7 @@ impl RowChecksums {
         Self { partitions: partitions as usize, unfinished: None }
     }
 
-    /// The bytes of its totals.
+    /// How many bytes the totals take.
     pub(crate) fn size(&self) -> usize {
         self.partitions * size_of::<Totals>()
     }

@@ -18,7 +18,7 @@ import org.apache.commons.io.IOUtils;
 public final class NativeLibrary {
   private static boolean linked;
   private static boolean checked;
-  /** Unpacking the library again for every task would make the fallback slower than Spark. */
+  /** Why linking failed. It is kept, since unpacking the library again for every task would slow the fallback. */
   private static LinkageError refusal;
 
   private NativeLibrary() {}
@@ -53,7 +53,8 @@ public final class NativeLibrary {
   private static void link() throws IOException {
     String os = System.getProperty("os.name").toLowerCase(Locale.ROOT);
     String platform = os + "-" + System.getProperty("os.arch").replace("amd64", "x86_64");
-    // A name of its own lets each class loader have its own copy. Streams, unlike channels, ignore interrupts.
+    // The JVM lets only one class loader load a given file, so each gets a copy under a new name. The copy is
+    // made with streams because a channel would fail on an interrupted thread.
     File copy = Files.createTempFile("tungsten", ".so").toFile();
     try {
       try (InputStream in = resource(platform + "/libtungsten_spark.so");

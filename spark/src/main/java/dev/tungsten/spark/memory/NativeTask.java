@@ -168,15 +168,18 @@ public final class NativeTask {
     }
   }
 
-  /** Runs every closer, even after one has thrown. */
+  /** Runs every closer, and then throws the first failure. */
   private void runClosers() {
-    Runnable closer = closers.poll();
-    if (closer != null) {
+    Throwable failure = null;
+    for (Runnable closer = closers.poll(); closer != null; closer = closers.poll()) {
       try {
         closer.run();
-      } finally {
-        runClosers();
+      } catch (Throwable e) {
+        failure = failure == null ? e : failure;
       }
+    }
+    if (failure != null) {
+      Platform.throwException(failure);
     }
   }
 }

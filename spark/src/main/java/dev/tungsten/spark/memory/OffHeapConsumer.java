@@ -8,7 +8,7 @@ import org.apache.spark.memory.TaskMemoryManager;
 
 /** A native task's account with Spark's off-heap memory. Each side can make the other spill. */
 final class OffHeapConsumer extends MemoryConsumer {
-  /** Spark's own count is not atomic in every version, and a spill may come from another thread. */
+  /** The bytes granted. Spark's own count is not atomic in every version, and another thread may spill. */
   private final AtomicLong held = new AtomicLong();
   private final NativeTask task;
 
@@ -33,7 +33,7 @@ final class OffHeapConsumer extends MemoryConsumer {
     return Math.max(0, before - held.get());
   }
 
-  /** Called from native code, which an exception cannot pass through. */
+  /** Native code calls it for memory. An exception cannot pass through that code, so it aborts the task instead. */
   long grant(long bytes) {
     try {
       long granted = taskMemoryManager.acquireExecutionMemory(bytes, this);
@@ -45,7 +45,7 @@ final class OffHeapConsumer extends MemoryConsumer {
     }
   }
 
-  /** Called from native code. Returns what is still held. */
+  /** Native code calls it to give memory back. Returns what is still held. */
   long takeBack(long bytes) {
     try {
       taskMemoryManager.releaseExecutionMemory(bytes, this);

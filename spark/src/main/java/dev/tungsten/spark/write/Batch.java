@@ -22,7 +22,7 @@ public final class Batch {
 
   private static final int HEADER = 8;
   private static final int PREFIX = 4;
-  /** Up to this length, moving words costs less than the call to copy them. */
+  /** A row of up to this length is moved word by word, which costs less than a call to copy it. */
   private static final int SHORT_ROW = 64;
   private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
 
