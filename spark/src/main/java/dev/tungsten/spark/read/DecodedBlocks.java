@@ -53,6 +53,7 @@ public final class DecodedBlocks {
   /** The fetcher's wrapper of the current block. It diagnoses any damage, so all decoding is done through it. */
   private InputStream stream;
   private boolean started;
+  private boolean ended;
   private boolean startsBlock;
   private byte[] array;
   private int offset;
@@ -102,6 +103,7 @@ public final class DecodedBlocks {
       startsBlock = false;
       while (stream == null || !takePiece()) {
         if (!nextBlock()) {
+          ended = true;
           records.reportToTask();
           return false;
         }
@@ -133,6 +135,9 @@ public final class DecodedBlocks {
   /** Counts rows in the task's and the exchange's metrics. Whoever takes the pieces calls it. */
   public void addRecordsRead(long count) {
     records.unreported += count;
+    if (ended) {
+      records.reportToTask();
+    }
   }
 
   private boolean nextBlock() throws IOException {
