@@ -45,13 +45,15 @@ fn every_command_converts_between_csv_and_tsv() {
     desk.fails("tungsten sort in.csv --output-format tsv", 1, &["line break", "--output-format csv"]);
 }
 
-/// The last `close` is the one of the output.
+/// The last `close` before the rename is the output's.
 #[test]
 #[ignore = "needs `strace`; `make soak` runs it"]
 fn a_write_error_that_shows_only_on_closing_leaves_the_old_file() {
     let desk = Desk::with("in.csv", "k\nb\na\n");
     let sort = "tungsten sort in.csv -k k -o out.csv --threads 1";
-    let closes = desk.run(&format!("strace -o trace -e trace=close {sort}; grep -c ^close trace"));
+    let closes = desk.run(&format!(
+        "strace -o trace -e trace=close,/^rename {sort}; sed '/^rename/q' trace | grep -c ^close"
+    ));
     desk.put("out.csv", "earlier");
     let failing = format!("strace -o trace -e inject=close:error=EDQUOT:when={} {sort}", closes.trim());
     desk.fails(&failing, 1, &["out.csv", "free some space"]);
