@@ -85,7 +85,7 @@ fn decode_all(isa: Isa, mut stream: &[u8]) -> Result<Vec<u8>, CorruptStream> {
             DecodeStep::NeedsRoom(len) => out.resize(len, 0xDD),
             DecodeStep::NeedsInput(_) => return Err(CorruptStream("cut")),
         }
-        assert!(out.len() <= MAX_BLOCK + SCRATCH_SIZE);
+        assert!(out.len() <= MAX_BLOCK + scratch_size(MAX_BLOCK));
     }
     Ok(plain)
 }
