@@ -19,6 +19,7 @@ public class AggregateTest {
   private static final String NODE = "TungstenAggregate";
   /** Spark's first-level map then holds 1,024 groups, so small inputs outgrow it. */
   private static final String SETTINGS = PLUGIN + " sql.shuffle.partitions=2 sql.codegen.aggregate.fastHashMap.capacityBit=10";
+  private static final String COMPARE_RETRIES = "sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
   private static final String SPARK_ONLY = "spark.tungsten.sql.aggregate.enabled=false";
 
   private static String range(int rows) {
@@ -107,8 +108,18 @@ public class AggregateTest {
   }
 
   @Test
-  public void rowsFromJoinsGeneratorsAndOtherAggregatesAllArrive() {
+  public void afterAShuffleThePartialIsSparksWhereRetriesAreCompared() {
+    String sql = "SELECT id % 3, sum(decimal(id)) FROM (SELECT /*+ REPARTITION(2, id) */ id FROM " + range(99) + ") GROUP BY 1";
     try (App app = App.tungsten(SETTINGS)) {
+      boolean canCompare = org.apache.spark.package$.MODULE$.SPARK_VERSION().compareTo("4.1") > 0;
+      assertEquals(canCompare ? 0 : 99, ofPartial(with(app, "spark." + COMPARE_RETRIES + "=true", () -> compare(app, sql)), "nativeRows"));
+      assertEquals(99, ofPartial(with(app, "spark." + COMPARE_RETRIES + "=false", () -> compare(app, sql)), "nativeRows"));
+    }
+  }
+
+  @Test
+  public void rowsFromJoinsGeneratorsAndOtherAggregatesAllArrive() {
+    try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=false")) {
       for (String setting : List.of("spark.tungsten.sql.exchange.enabled=true", "spark.tungsten.sql.exchange.enabled=false")) {
         for (String rows :
             List.of(
@@ -131,6 +142,9 @@ public class AggregateTest {
         long nativeRows = ofPartial(with(app, setting, () -> compare(app, sql)), "nativeRows");
         assertTrue(nativeRows >= 2700 && nativeRows < 3000);
       }
+      // The first step of this DISTINCT has the same key twice.
+      String longest = "(SELECT repeat('x', int(16300 + id)) AS k, id FROM " + range(90) + ")";
+      compare(app, "SELECT length(k), count(DISTINCT k), sum(decimal(id)), avg(decimal(id)) FROM " + longest + " GROUP BY k");
     }
     try (App app = App.tungsten(SETTINGS, "tungsten.memory=1k")) {
       Dataset<Row> query = compare(app, "SELECT id % 9000, sum(decimal(id)), max(id) FROM " + range(30_000) + " GROUP BY 1");

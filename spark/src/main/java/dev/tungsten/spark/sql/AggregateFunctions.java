@@ -98,7 +98,8 @@ final class AggregateFunctions {
   /** A sum of intervals is checked in every mode. */
   private static Overflow overflow(AggregateFunction function, DataType total) {
     // Newer versions of Spark keep a sum's mode inside a context.
-    boolean inContext = Arrays.stream(function.getClass().getMethods()).anyMatch(it -> it.getName().equals("evalContext"));
+    boolean inContext =
+        Arrays.stream(function.getClass().getMethods()).anyMatch(it -> it.getName().equals("evalContext"));
     Object mode = Scala.call(inContext ? Scala.<Object>call(function, "evalContext") : function, "evalMode");
     if (mode.toString().equals("TRY")) {
       return Overflow.NULL;
@@ -131,8 +132,9 @@ final class AggregateFunctions {
     if (call.filter().isEmpty()) {
       return function instanceof Count && value == TRUE ? Arrays.asList() : Arrays.asList(value);
     }
-    Expression filtered = new If(call.filter().get(), value, new Literal(null, value.dataType()));
-    return readsBuffers(call) ? Arrays.asList(filtered, new If(call.filter().get(), TRUE, FALSE)) : Arrays.asList(filtered);
+    Expression filter = call.filter().get();
+    Expression filtered = new If(filter, value, new Literal(null, value.dataType()));
+    return readsBuffers(call) ? Arrays.asList(filtered, new If(filter, TRUE, FALSE)) : Arrays.asList(filtered);
   }
 
   /** A short value that is null where any argument is. Like Spark, it evaluates none that cannot be null. */

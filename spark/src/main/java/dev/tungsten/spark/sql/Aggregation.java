@@ -47,6 +47,9 @@ final class Aggregation implements Serializable {
   final boolean hasLongKeys;
   final boolean hasLargeDecimalBuffers;
 
+  /** Set on the driver, once the input is known, if no task may run this aggregate natively. */
+  boolean isLeftToSpark;
+
   private final AggregateExpression[] calls;
 
   Aggregation(HashAggregateExec node) {
@@ -64,7 +67,8 @@ final class Aggregation implements Serializable {
     int[] steps = encode(keys, evaluated);
     takesRowsAsTheyAre = evaluated.size() == input.size() && isAllUsed(input, keys);
     if (!takesRowsAsTheyAre) {
-      evaluated.clear();
+      // A key that is named twice gets two columns, so that a group's row is never far larger than its input.
+      evaluated = new ArrayList<>(keys);
       steps = encode(keys, evaluated);
     }
     columns = Expressions.bind(evaluated, input);
@@ -87,7 +91,11 @@ final class Aggregation implements Serializable {
         return Optional.of("a key has the type " + key.dataType().simpleString());
       }
     }
-    return callsOf(node).stream().map(AggregateFunctions::obstacle).filter(Optional::isPresent).findFirst().map(Optional::get);
+    return callsOf(node).stream()
+        .map(AggregateFunctions::obstacle)
+        .filter(Optional::isPresent)
+        .findFirst()
+        .map(Optional::get);
   }
 
   /** Has Spark repeat an addition that overflowed in native code, so that it throws its own error. */
@@ -107,8 +115,8 @@ final class Aggregation implements Serializable {
   /** Spark's hash aggregate compares keys as bytes, so native code need not know what is inside a value. */
   private static Layout layout(DataType type) {
     Layout layout = DataTypes.layout(type);
-    boolean opaque = layout == Layout.STRUCT || layout == Layout.ARRAY || type instanceof MapType || type instanceof StringType;
-    return opaque ? Layout.BYTES : layout;
+    boolean nested = layout == Layout.STRUCT || layout == Layout.ARRAY || type instanceof MapType;
+    return nested || type instanceof StringType ? Layout.BYTES : layout;
   }
 
   /** The codes of the keys and the functions. Each column that they need is found in {@code evaluated}, or added. */
@@ -136,11 +144,15 @@ final class Aggregation implements Serializable {
     return evaluated.size() - wanted.size();
   }
 
-  /** Whether each key is a column of its own, and each other column an input. A row's size then depends on its key alone. */
+  /** Whether each key has its own column, and each other column is an input. A row's size then follows from its key. */
   private boolean isAllUsed(List<Attribute> input, List<Expression> keys) {
     Stream<Expression> inputs = Stream.of(calls).flatMap(call -> AggregateFunctions.inputs(call).stream());
-    return keys.stream().mapToInt(key -> Expressions.field(key, input)).distinct().count() == keys.size()
-        && Stream.concat(keys.stream(), inputs).mapToInt(it -> Expressions.field(it, input)).distinct().count() == input.size();
+    return countFields(keys.stream(), input) == keys.size()
+        && countFields(Stream.concat(keys.stream(), inputs), input) == input.size();
+  }
+
+  private static long countFields(Stream<Expression> columns, List<Attribute> input) {
+    return columns.mapToInt(column -> Expressions.field(column, input)).filter(field -> field >= 0).distinct().count();
   }
 
   /** Each function's result becomes its formula over its own buffer, so that one projection makes the output. */
@@ -148,7 +160,7 @@ final class Aggregation implements Serializable {
     List<Attribute> names = new ArrayList<>();
     List<Expression> values = new ArrayList<>();
     for (Expression key : keysOf(node)) {
-      values.add(new BoundReference(names.size(), key.dataType(), key.nullable()));
+      values.add(at(names.size(), key));
       names.add(((NamedExpression) key).toAttribute());
     }
     int next = names.size();
@@ -156,13 +168,17 @@ final class Aggregation implements Serializable {
       List<Attribute> buffer = AggregateFunctions.buffer(call);
       int start = next;
       Expression formula = ((DeclarativeAggregate) call.aggregateFunction()).evaluateExpression();
-      values.add(replaceColumns(formula, it -> new BoundReference(start + Expressions.field(it, buffer), it.dataType(), it.nullable())));
+      values.add(replaceColumns(formula, field -> at(start + Expressions.field(field, buffer), field)));
       next += buffer.size();
     }
     names.addAll(Scala.list(node, "aggregateAttributes"));
     return Scala.<Expression>list(node, "resultExpressions").stream()
         .map(result -> replaceColumns(result, it -> values.get(Expressions.field(it, names))))
         .toArray(Expression[]::new);
+  }
+
+  private static Expression at(int field, Expression value) {
+    return new BoundReference(field, value.dataType(), value.nullable());
   }
 
   private static Expression replaceColumns(Expression expression, Function<Attribute, Expression> replacement) {
@@ -174,7 +190,8 @@ final class Aggregation implements Serializable {
 
   private boolean isGroupRow(Expression[] bound) {
     return bound.length == groupFields
-        && IntStream.range(0, groupFields).allMatch(i -> bound[i] instanceof BoundReference && ((BoundReference) bound[i]).ordinal() == i);
+        && IntStream.range(0, groupFields)
+            .allMatch(i -> bound[i] instanceof BoundReference && ((BoundReference) bound[i]).ordinal() == i);
   }
 
   private static List<Expression> keysOf(HashAggregateExec node) {

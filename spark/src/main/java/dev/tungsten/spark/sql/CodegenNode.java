@@ -48,7 +48,9 @@ public class CodegenNode extends ProjectExec {
 
   static CodegenNode above(SparkPlan child, Source source) {
     scala.collection.immutable.Seq<?> columns = Scala.seq(Expressions.output(child));
-    return Scala.IS_2_12 ? new CodegenNode((scala.collection.Seq<?>) columns, child, source) : new CodegenNode(columns, child, source);
+    return Scala.IS_2_12
+        ? new CodegenNode((scala.collection.Seq<?>) columns, child, source)
+        : new CodegenNode(columns, child, source);
   }
 
   /** The child's loop, with this node's source inside it. */

@@ -77,14 +77,17 @@ final class FusedAggregate {
 
   /** The stage's rows, for {@link AggregatedRows#ofStage}. */
   static RDD<InternalRow> execute(TungstenAggregateExec node, Aggregation aggregation) {
-    WholeStageCodegenExec shown = node.child() instanceof WholeStageCodegenExec ? (WholeStageCodegenExec) node.child() : null;
-    FusedAggregate fused = new FusedAggregate(node, aggregation, shown != null ? shown.child() : new InputAdapter(node.child()));
-    SparkPlan stage =
-        new WholeStageCodegenExec(CodegenNode.above(fused.sparks, fused.new Turns()), shown != null ? shown.codegenStageId() : 0);
-    if (shown != null) {
-      shareMetrics(shown, stage, WholeStageCodegenExec.class);
+    if (!(node.child() instanceof WholeStageCodegenExec)) {
+      return new FusedAggregate(node, aggregation, new InputAdapter(node.child())).stage(0).execute();
     }
+    WholeStageCodegenExec shown = (WholeStageCodegenExec) node.child();
+    SparkPlan stage = new FusedAggregate(node, aggregation, shown.child()).stage(shown.codegenStageId());
+    shareMetrics(shown, stage, WholeStageCodegenExec.class);
     return stage.execute();
+  }
+
+  private SparkPlan stage(int id) {
+    return new WholeStageCodegenExec(CodegenNode.above(sparks, new Turns()), id);
   }
 
   /** The UI knows only the nodes in the user's plan, so their hidden twins must count into those. */
@@ -99,7 +102,9 @@ final class FusedAggregate {
     public String produce(CodegenNode turns, CodegenContext code) {
       String type = FusedInput.class.getName();
       String arguments =
-          code.addReferenceObj("node", node, "Object") + ", " + code.addReferenceObj("aggregation", aggregation, "Object");
+          code.addReferenceObj("node", node, "Object")
+              + ", "
+              + code.addReferenceObj("aggregation", aggregation, "Object");
       input = code.addMutableState(type, "input", name -> name + " = new " + type + "(" + arguments + ");", true, true);
       String sparksLoop = ((CodegenSupport) (Object) sparks).produce(code, turns.parent());
       return lines(
@@ -159,7 +164,8 @@ final class FusedAggregate {
     List<Expression> named = new ArrayList<>();
     Object none = Scala.seq(Collections.emptyList());
     for (Expression value : values) {
-      named.add(Scala.construct(Alias.class, value, "column", NamedExpression$.MODULE$.newExprId(), none, Option.empty(), none));
+      Object id = NamedExpression$.MODULE$.newExprId();
+      named.add(Scala.construct(Alias.class, value, "column", id, none, Option.empty(), none));
     }
     ProjectExec projection = Scala.construct(ProjectExec.class, Scala.seq(named), fork.child());
     CodegenNode.Source user =

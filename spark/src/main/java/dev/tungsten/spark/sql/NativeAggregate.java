@@ -23,13 +23,14 @@ final class NativeAggregate {
     this.aggregation = aggregation;
     this.task = task;
     long spillAfter = NativeExecutor.get().settings.spillAfterRecords;
-    handle = task.call(() -> open(task.handle(), aggregation.codes, aggregation.isPartial, spillAfter, task.spillFolders()));
+    String[] folders = task.spillFolders();
+    handle = task.call(() -> open(task.handle(), aggregation.codes, aggregation.isPartial, spillAfter, folders));
     task.onClose(this::close);
   }
 
-  /** There is none if the running task cannot have the library or the minimum memory. */
+  /** There is none if the aggregate is left to Spark, or the task lacks the library or the minimum memory. */
   static Optional<NativeAggregate> open(TungstenAggregateExec node, Aggregation aggregation) throws IOException {
-    if (NativeExecutor.obstacle().isPresent()) {
+    if (aggregation.isLeftToSpark || NativeExecutor.obstacle().isPresent()) {
       return Optional.empty();
     }
     try {

@@ -1,7 +1,9 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.versions.ExchangeVersions;
 import dev.tungsten.spark.versions.Scala;
 import org.apache.spark.TaskContext;
+import org.apache.spark.rdd.DeterministicLevel$;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.MutableProjection$;
@@ -72,15 +74,26 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     metrics();
     Aggregation aggregation = new Aggregation(this);
     // The rows of a shuffle or of one of our operators come in batches already.
-    boolean batched = !aggregation.isPartial && aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
-    if (batched || !FusedAggregate.isPossible(this)) {
-      return new OperatorRDD<InternalRow, InternalRow>(
-          RowSource.execute(child()), InternalRow.class, (rows, context) -> AggregatedRows.ofRows(this, aggregation, rows.get()));
-    }
+    boolean batched = aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
+    boolean fused = (aggregation.isPartial || !batched) && FusedAggregate.isPossible(this);
+    RDD<InternalRow> input = fused ? FusedAggregate.execute(this, aggregation) : RowSource.execute(child());
+    aggregation.isLeftToSpark = aggregation.isPartial && wouldLookNondeterministic(input);
     return new OperatorRDD<InternalRow, InternalRow>(
-        FusedAggregate.execute(this, aggregation),
+        input,
         InternalRow.class,
-        (stage, context) -> AggregatedRows.ofStage(this, aggregation, stage.get()));
+        (rows, context) ->
+            fused
+                ? AggregatedRows.ofStage(this, aggregation, rows.get())
+                : AggregatedRows.ofRows(this, aggregation, rows.get()));
+  }
+
+  /**
+   * How our partial aggregate splits a group depends on the order of its rows, which after a shuffle may differ when a
+   * task runs again. A Spark that compares the attempts' rows would then roll stages back, or fail the job.
+   */
+  private boolean wouldLookNondeterministic(RDD<InternalRow> input) {
+    return ExchangeVersions.comparesAttempts(conf())
+        && !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
   }
 
   /** Spark's own node, with these keys and functions. */
@@ -93,7 +106,8 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     if (!rows.hasNext()) {
       return rows;
     }
-    Function2<Object, Object, Object> compile = (values, input) -> Scala.call(MutableProjection$.MODULE$, "create", values, input);
+    Function2<Object, Object, Object> compile =
+        (values, input) -> Scala.call(MutableProjection$.MODULE$, "create", values, input);
     Iterator<? extends InternalRow> groups =
         Scala.construct(
             TungstenAggregationIterator.class,

@@ -38,7 +38,7 @@ public final class ExchangeVersions {
     Collections.addAll(arguments, Option.empty(), Option.empty(), false, processor);
     SQLConf conf = SQLConf.get();
     if (PARAMETERS >= OLDEST_PARAMETERS + 2) {
-      boolean retries = Scala.call(conf, "shuffleChecksumMismatchFullRetryEnabled");
+      boolean retries = comparesAttempts(conf);
       boolean checksums = retries || Scala.<Boolean>call(conf, "shuffleOrderIndependentChecksumEnabled");
       Collections.addAll(arguments, rowChecksums(checksums ? partitions : 0), retries);
     }
@@ -47,6 +47,11 @@ public final class ExchangeVersions {
     }
     Collections.addAll(arguments, Scala.tag(int.class), Scala.tag(InternalRow.class), Scala.tag(InternalRow.class));
     return Scala.construct(ShuffleDependency.class, arguments.toArray());
+  }
+
+  /** Whether Spark rolls later stages back, or fails the job, when a map task that ran again wrote other rows. */
+  public static boolean comparesAttempts(SQLConf conf) {
+    return PARAMETERS >= OLDEST_PARAMETERS + 2 && Scala.<Boolean>call(conf, "shuffleChecksumMismatchFullRetryEnabled");
   }
 
   /** The highest key of each range but the last. */
