@@ -90,14 +90,23 @@ fn strategy() {
 }
 
 fn spill() {
-    table("Ample, ms | A tenth, ms | Ratio | Spills | Bytes against ample", &PARTITIONS, |input| {
-        let pools = [AMPLE, input.frames.len() / 10].map(jobs::pool);
-        let [ample, tenth] = pools.each_ref().map(|memory| Write::new(input, memory, Codec::Lz4));
-        let [fast, slow] = race(5, [&|| ample.run().0, &|| tenth.run().0]);
-        let (whole, spilled) = (ample.run().1, tenth.run().1);
-        let bytes = spilled.written_bytes as f64 / whole.written_bytes as f64;
-        format!("{fast:.0} | {slow:.0} | {:.2}x | {} | {bytes:.2}", slow / fast, spilled.spills)
-    });
+    table(
+        "Ample, ms | A tenth, ms | Ratio | Spills | Bytes against ample | Spilled against written",
+        &PARTITIONS,
+        |input| {
+            let pools = [AMPLE, input.frames.len() / 10].map(jobs::pool);
+            let [ample, tenth] = pools.each_ref().map(|memory| Write::new(input, memory, Codec::Lz4));
+            let [fast, slow] = race(5, [&|| ample.run().0, &|| tenth.run().0]);
+            let (whole, spilled) = (ample.run().1, tenth.run().1);
+            let bytes = spilled.written_bytes as f64 / whole.written_bytes as f64;
+            let on_disk = spilled.spilled_bytes as f64 / spilled.written_bytes as f64;
+            format!(
+                "{fast:.0} | {slow:.0} | {:.2}x | {} | {bytes:.2} | {on_disk:.2}",
+                slow / fast,
+                spilled.spills
+            )
+        },
+    );
 }
 
 fn scale() {
