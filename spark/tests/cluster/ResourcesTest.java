@@ -15,7 +15,7 @@ import org.junit.Test;
 public class ResourcesTest {
   @Test(timeout = 300_000)
   public void coresComeFromTheWorkerWhenNoSettingGivesThem() {
-    try (App app = App.tungsten("master=local-cluster[1,7,1024] executor.memory=1024")) {
+    try (App app = App.tungsten("master=local-cluster[1,7,1024]")) {
       assertEquals(List.of(96L, 7L), app.context.parallelize(List.of(0), 1).map(n -> poolMibAndSlots()).first());
     }
   }
