@@ -8,7 +8,10 @@ NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-codecs bench-spark profile fuzz
 
-test: lint test-api test-rust test-duckdb test-loom test-spark
+# Spark's tests mostly use one core, so they run beside the others.
+test:
+	$(MAKE) test-spark & spark=$$!; $(MAKE) lint test-api test-rust test-duckdb test-loom; others=$$?; \
+		wait $$spark && exit $$others
 
 $(PYTHON)/ruff:
 	python3 -m venv target/python

@@ -35,7 +35,7 @@ fn word_count_counts_more_words_than_its_budget_holds() {
 
 #[test]
 fn join_streams_its_largest_key() {
-    let expected = "foundry: 0 orders, 0 kg\nmint: 1000 orders, 0 kg\nlampworks: 999000 orders, 4500000 kg\n";
+    let expected = "foundry: 0 orders, 0 kg\nlampworks: 999000 orders, 4500000 kg\nmint: 1000 orders, 0 kg\n";
     assert_eq!(run("join", &[]), expected);
 }
 

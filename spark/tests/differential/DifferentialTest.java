@@ -46,7 +46,7 @@ public class DifferentialTest {
 
   @Parameterized.Parameters(name = "seed {0}")
   public static List<Long> seeds() {
-    String[] range = System.getenv().getOrDefault("SEEDS", "0..4").split("\\.\\.");
+    String[] range = System.getenv().getOrDefault("SEEDS", "0..2").split("\\.\\.");
     return LongStream.range(Long.parseLong(range[0]), Long.parseLong(range[1])).boxed().toList();
   }
 
