@@ -42,8 +42,9 @@ impl MemoryBlock {
 
     /// Frees the block and moves its bytes of the budget to `reserved`, without a call to the budget.
     pub(crate) fn free_into(mut self, reserved: &mut Reservation) {
-        // The pool may keep the allocation idle, since `reserved` still pays for it. Whatever is next
-        // allocated out of `reserved` makes the pool drop the idle blocks that no longer fit.
+        // `usize::MAX` lets the pool keep the allocation for reuse however full it is, since `reserved` still
+        // pays for it. The next allocation out of `reserved` makes the pool drop the idle blocks that no longer
+        // fit.
         reserved.memory.task.recycle(mem::take(&mut self.allocation), usize::MAX);
         reserved.merge(self.reservation.split(self.reservation.bytes()));
     }
@@ -67,7 +68,8 @@ impl DerefMut for MemoryBlock {
 
 impl Drop for MemoryBlock {
     fn drop(&mut self) {
-        // The reservation is dropped after this, so the pool's accounts cover the bytes throughout.
+        // The reservation is dropped after this, so the pool's accounts cover the bytes throughout. The
+        // allocation is empty if `free_into` has already recycled it.
         if let len @ 1.. = self.allocation.len() {
             self.reservation.memory.task.recycle(mem::take(&mut self.allocation), len);
         }

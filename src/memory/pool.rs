@@ -1,8 +1,12 @@
-//! A fixed number of bytes, shared fairly between tasks, and the idle pages kept within it.
+//! A fixed number of bytes, shared fairly between tasks. Freed allocations are kept idle for reuse, as long as
+//! they fit in the bytes that no task holds.
 //!
-//! N counts the tasks that hold memory or wait for it. A task may grow to 1/N of the pool. One that
-//! holds more, because N rose, is flagged and spills by itself: no thread spills another task. A task's
-//! minimum is granted whatever its share, as soon as that much is free.
+//! N counts the tasks that hold memory or wait for it. A task may grow to 1/N of the pool, which is its share.
+//! One that holds more, because N rose, is flagged and spills by itself: no thread spills another task.
+//!
+//! `acquire` asks for growth, and a refusal tells the task to spill. `admit` asks for a minimum, which the task
+//! cannot work without, so it is granted whatever the share, as soon as that much is free. Both grant all or
+//! nothing.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,8 +18,8 @@ use crate::CancelToken;
 use crate::cancel::TICK;
 use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, lock, wait_timeout};
 
-/// After waiting this many ticks, a task that could spill is refused. The task that it waits for may be on
-/// the same thread, and would then never release anything.
+/// After waiting this many ticks, a task that could spill is refused. The task that it waits for may be on the
+/// same thread, and would then never release anything. A tick is a wait of `TICK` that no release interrupts.
 const PATIENCE: u32 = 100;
 
 pub(super) struct Pool {
@@ -29,7 +33,7 @@ struct State {
     peak: usize,
     /// Indexed by [`PoolBudget::slot`]. A slot is reused once its task is gone.
     members: Vec<Option<Member>>,
-    /// Oldest first.
+    /// Freed allocations that are kept for reuse, oldest first. They are not counted in `used`.
     idle: VecDeque<Allocation>,
     idle_bytes: usize,
 }
@@ -140,6 +144,7 @@ impl State {
         self.active().filter(|member| member.held > 0).all(stuck)
     }
 
+    /// Frees the oldest idle allocations until the rest fit in the free bytes plus `releasing`.
     fn trim(&mut self, releasing: usize) {
         while self.idle_bytes > self.free().saturating_add(releasing) {
             self.idle_bytes -= self.idle.pop_front().expect("idle bytes are in idle allocations").len();

@@ -1,4 +1,7 @@
-//! The loop that fills a buffer. It is the only part of spilling that calls the budget.
+//! The loop that fills a buffer with records, asks the task's memory budget for more room, and has the buffer
+//! written out as a run when the budget refuses.
+//!
+//! The budget may call back to ask for a spill, so every request is made outside the lock on the state.
 
 use std::sync::Arc;
 
@@ -13,7 +16,8 @@ use crate::memory::{Consumer, TaskMemory};
 /// After any error it has given up its memory and files, and every later call fails.
 pub(crate) struct Driver<B: Buffer> {
     shared: Arc<Shared<B>>,
-    /// The handle for our own requests. When we are the task's largest consumer, they are refused.
+    /// The handle for this driver's requests. When memory is short, the task spills its largest consumer. If
+    /// that is this driver, the request is refused instead, and the driver spills by itself.
     task: TaskMemory,
 }
 
@@ -40,6 +44,7 @@ impl<B: Buffer> Driver<B> {
                 Progress::Needs(bytes) => {
                     granted = self.task.try_acquire(bytes)?;
                     if granted.is_none() && self.with(|state| state.handle_refusal(&mut records))?.is_none() {
+                        // Nothing is left to spill and the record must be buffered, so this request may wait.
                         granted = Some(self.task.reserve(bytes, "a large record")?);
                     }
                 }

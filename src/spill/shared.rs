@@ -15,7 +15,7 @@ use crate::{Error, Result};
 pub(super) struct Shared<B: Buffer> {
     /// The state is absent after a failure, and while its owner has taken it out.
     slot: Mutex<(Option<Box<State<B>>>, FailureLatch)>,
-    /// A copy of the state's figure, which can be read without waiting for a spill in progress.
+    /// A copy of `State::spillable`, which can be read without waiting for a spill in progress.
     spillable: AtomicUsize,
 }
 
@@ -29,6 +29,7 @@ impl<B: Buffer> Shared<B> {
 
     /// Runs `step` on the slot, under the lock. If it fails or panics, the state is dropped after the lock.
     fn locked<T>(&self, step: impl FnOnce(&mut Option<Box<State<B>>>) -> Result<T>) -> Result<T> {
+        // `state` is declared before the guard so that it is dropped after the lock is released.
         let mut state;
         let (slot, latch) = &mut *lock(&self.slot);
         state = slot.take();
@@ -57,7 +58,8 @@ impl<B: Buffer> Shared<B> {
         self.locked(|slot| Ok(slot.replace(state))).map(drop)
     }
 
-    /// Drops the state because of `error`, and returns the error to report.
+    /// Drops the state and makes every later call fail. Returns `error`, even if a failure was already
+    /// recorded.
     pub(super) fn fail<T>(&self, error: Error) -> Result<T> {
         let mut error = Some(error);
         let outcome = self.locked(|_| Err(error.take().expect("the step runs once")));

@@ -1,4 +1,11 @@
 //! The run that is being filled, the memory that it holds, and when it ends.
+//!
+//! A run is the records of one buffer, in order. It ends at a record limit, when the buffer is at its capacity
+//! or at the threshold for a background spill, or when the memory budget refuses more. A buffer may also ask to
+//! be compacted: its records are then encoded into a run that stays in memory until the next spill.
+//!
+//! The methods run under the driver's lock, where the budget must not be called, so they return the memory that
+//! they free. Only `merge_runs` and `compact` call the budget, and they run outside the lock.
 
 use std::mem;
 
@@ -22,7 +29,9 @@ pub(super) enum Progress {
     Done,
     /// A run has ended, and this memory can go back to the budget.
     Freed(Reservation),
+    /// The driver must call `merge_runs` before more records are taken.
     TooManyRuns,
+    /// The driver must call `compact` before more records are taken.
     NeedsCompaction,
     /// The buffer needs this many more bytes from the budget.
     Needs(usize),
@@ -32,6 +41,7 @@ pub(crate) struct State<B: Buffer> {
     pub(crate) buffer: B,
     /// The runs, and with background spills a second buffer. The two buffers swap places after each run.
     background: BackgroundSpill<(B::Runs, Option<B>)>,
+    /// The buffer size at which a run is spilled in the background. `None` without a second buffer.
     threshold: Option<SpillThreshold>,
     limits: Limits,
     run_records: u64,
@@ -92,7 +102,8 @@ impl<B: Buffer> State<B> {
         step(&mut self.buffer, &mut self.reserved, &mut self.background.wait()?.0)
     }
 
-    /// Takes records from the front of `records` for as long as it can, and counts the size `added`.
+    /// Takes records from the front of `records` for as long as it can, and adds the buffer's growth to
+    /// `added`. `granted` is the memory that the budget gave in answer to the last `Progress::Needs`.
     pub(super) fn insert(
         &mut self,
         records: &mut &[B::Record<'_>],
@@ -217,7 +228,8 @@ impl<B: Buffer> State<B> {
         Ok(parts)
     }
 
-    /// Splits off the unspent memory above the floor.
+    /// Splits off as much unspent memory as leaves the state with its floor, counting what the buffers have
+    /// spent.
     fn take_surplus(&mut self) -> Reservation {
         let surplus = self.reserved.bytes().min(self.spillable);
         self.spillable -= surplus;

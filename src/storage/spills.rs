@@ -1,4 +1,10 @@
-//! A writer's runs: writing them, keeping them few, and merging them into a data file.
+//! A shuffle writer's runs: writing them, keeping them few, and merging them into a data file.
+//!
+//! A run holds records in order of partition, and a segment is one partition's bytes in it. Long segments are
+//! stored as the data file will hold them, so a merge only copies them. Short ones compress badly alone, so
+//! their run is solid: its compressed blocks span partitions, and a merge decodes them and compresses the
+//! records again. A plain run is laid out like a solid one, but is not compressed. A merge's width is the
+//! number of runs that it reads at once.
 
 use std::ops::Range;
 
@@ -24,7 +30,9 @@ pub(crate) struct Workspace<'a> {
     /// The codec of solid runs, and its compressor if that is not the output's.
     pub(crate) solid_codec: Codec,
     pub(crate) solid_compressor: Option<&'a mut Compressor>,
+    /// Gathers the uncompressed bytes of one codec block.
     pub(crate) block: &'a mut [u8],
+    /// Gathers encoded bytes for a write to the file.
     pub(crate) output: &'a mut [u8],
     /// Divided between the runs of a merge. It has 64 KiB or more.
     pub(crate) input: &'a mut [u8],
@@ -92,7 +100,7 @@ impl Spills {
         input / MIN_READ_BUFFER
     }
 
-    /// The memory of the lists that follow runs, for merges of `width` runs.
+    /// The heap memory of the list of runs and of a merge's readers, for merges of `width` runs.
     pub(crate) fn table_size(width: usize) -> usize {
         let reader = size_of::<SolidReader<'_, '_>>().max(size_of::<RunReader<'_>>());
         let per_source = reader + 2 * size_of::<&dyn Partitioned>() + size_of::<(u32, u32)>();
@@ -104,7 +112,8 @@ impl Spills {
         Self { files, runs, max_width, plain_runs_left: 0, extra_merges: 0 }
     }
 
-    /// Writes `source` as the newest run, and returns the bytes that took.
+    /// Writes `source` as the newest run, and returns its stored length. `mean_segment` is the mean
+    /// uncompressed length of its segments, which decides the run's encoding.
     pub(crate) fn add(
         &mut self,
         source: &mut dyn Partitioned,
@@ -142,14 +151,14 @@ impl Spills {
         })
     }
 
-    /// Ends the runs once they are merged. Their segments were copied unread, so without this, a write that
-    /// the disk lost would show only in a reader.
+    /// Drops the merged runs and closes their files, which reports any write that failed late. A merge copies
+    /// segments without checking them, so such a failure would otherwise show only when the data file is read.
     pub(crate) fn close(&mut self) -> Result<()> {
         self.runs.clear();
         self.files.close()
     }
 
-    /// The extra input with which a merge could read all the runs, or as many as it may.
+    /// The bytes of `extra_input` that a merge lacks to read all the runs at once, or `max_width` of them.
     pub(crate) fn missing_input(&self, workspace: &Workspace<'_>) -> usize {
         let missing = self.runs.len().min(self.max_width).saturating_sub(self.width(workspace));
         missing * workspace.largest_buffer(&self.runs)

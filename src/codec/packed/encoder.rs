@@ -1,4 +1,7 @@
-//! Writing blocks: where each ends, and which encoding it takes.
+//! Writing blocks of the `packed` codec: where each ends, and which encoding it takes.
+//!
+//! A block is a header and one part, which is a method, a length and the encoded bytes. A block of whole Spark
+//! SQL rows can be stored by column, so blocks end between rows where they can.
 //!
 //! Trying every encoding costs as much as writing dozens of blocks. So one block now and then is a trial,
 //! and the blocks after it keep its choice. A block that comes out longer than the trial says LZ4 would make
@@ -12,7 +15,8 @@ use crate::hardware::Isa;
 
 /// The most bytes between two trials. The first ones come sooner, so that a small output has several.
 const TRIAL_PERIOD: usize = 32 << 20;
-/// A block that compresses unlike the trial's counts this many times its length, to bring the next one nearer.
+/// A block whose compression ratio is unlike the trial's counts this many times its length against
+/// `Choice::bytes_left`, so that the next trial comes sooner when the data changes.
 const SURPRISE_WEIGHT: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +49,8 @@ pub(crate) struct Encoder {
     /// In words, since the row encoder keeps a column there.
     scratch: Box<[u64]>,
     max_block: usize,
-    /// For blocks that are not whole rows, and for those that are. Long rows make the two alternate.
+    /// The choice for blocks that are not whole rows, and the one for those that are. Rows longer than a block
+    /// make the two kinds alternate, so each kind keeps its own choice.
     choices: [Choice; 2],
     bytes_seen: usize,
     /// The bytes still to come of a row that was too long for one block.
@@ -85,6 +90,7 @@ impl Encoder {
             self.cut(&plain[..plain.len().min(self.max_block)], more_follows || plain.len() > self.max_block);
         let part_len = self.put_part(&plain[..len], is_rows, &mut out[BLOCK_HEADER..]);
         let block = &mut out[..BLOCK_HEADER + part_len];
+        // The header is the magic and version, as in the end mark, then a 24-bit plain length and the CRC-32.
         block[..3].copy_from_slice(&END_MARK[..3]);
         block[3..6].copy_from_slice(&(len as u32).to_le_bytes()[..3]);
         let checksum = checksum(block);
@@ -128,7 +134,8 @@ impl Encoder {
             Some(len) if len > scaled(choice.lz4_len) + PART_HEADER => self.prefer_lz4(plain, len, out),
             Some(len) => len,
         };
-        // A stored block cannot show that its bytes have become compressible.
+        // An uncompressed block always has the expected length, even once the data has become compressible. So
+        // it never counts as expected, and the next trial comes soon.
         let as_expected = choice.encoding != BlockEncoding::Bytes(PartEncoding::Stored)
             && chosen_len == Some(len)
             && len.abs_diff(scaled(choice.encoded_len)) <= len / 4 + 256;
@@ -190,7 +197,8 @@ impl Encoder {
         self.parts.put(encoding, plain, out, bytemuck::cast_slice_mut(&mut self.scratch))
     }
 
-    /// `None` if the rows have no common layout, or are no shorter by column.
+    /// Writes `rows` by column as one part, and returns its length. With `trial`, each column's encoding is
+    /// chosen anew first. `None` if the rows have no common layout, or are no shorter by column.
     fn put_columns(&mut self, rows: &[u8], trial: Option<Effort>, out: &mut [u8]) -> Option<usize> {
         let (header, payload) = out.split_at_mut(PART_HEADER);
         if let Some(effort) = trial {

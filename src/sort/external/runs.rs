@@ -1,4 +1,7 @@
-//! The runs on disk: writing one from a buffer, and merging as many at a time as memory allows.
+//! The external sort's runs on disk: writing one from a buffer, and merging as many at a time as memory allows.
+//!
+//! A run is a sorted sequence of frames, each a key and its value. Only neighbouring runs are merged, so that
+//! equal keys keep their order of arrival.
 
 use std::ops::Range;
 use std::time::Instant;
@@ -18,12 +21,14 @@ pub(crate) struct Runs {
     pub(super) files: SpillFiles,
     /// Oldest records first.
     pub(super) list: Vec<SortedRun>,
+    /// Gathers a buffer's frames into batches while a run is written. A larger frame is written directly.
     pub(super) staging: FrameBatch,
+    /// The write buffer for spill files.
     pub(super) io: MemoryBlock,
     pub(super) metrics: SharedMetrics,
     /// Set when the input has ended and the last buffer is sorted. A later spill must not sort it again.
     pub(super) input_ended: bool,
-    /// Pays for `list` and for the lists of a merge, until the final merge takes it over.
+    /// The budget for the heap memory of `list` and of a merge's sources. The final merge takes it over.
     pub(super) lists: Option<Reservation>,
 }
 
@@ -97,7 +102,7 @@ impl Runs {
         Ok(())
     }
 
-    /// Merges runs until the rest can be read at once, and opens those.
+    /// Merges runs until the rest can be read at once, and opens those. `out` is scratch for the merges.
     pub(super) fn merge_all(
         &mut self,
         out: &mut FrameBatch,
@@ -160,6 +165,7 @@ impl Runs {
         for run in &self.list[runs] {
             let (size, essential) = (run.buffer_size().max(self.plan.batch_size), sources.len() < 2);
             if !essential && size > reserved.bytes() {
+                // `left_over` is held only until this function returns, so that half stays free.
                 let Some(again) = self.task.try_acquire(size)? else { break };
                 left_over.merge(again);
             }
@@ -169,6 +175,8 @@ impl Runs {
         Ok(sources)
     }
 
+    /// Allocates a batch of at least `size` bytes out of `reserved`, and asks the budget for what that lacks.
+    /// An `essential` batch is waited for, and its refusal is an error. For any other, a refusal gives `None`.
     fn buffer(&self, size: usize, essential: bool, reserved: &mut Reservation) -> Result<Option<FrameBatch>> {
         let size = MemoryBlock::cost(size.max(self.plan.batch_size));
         let missing = size.saturating_sub(reserved.bytes());

@@ -1,4 +1,7 @@
-//! What the key sort moves in a record's place.
+//! The 16-byte entry that the key sort moves instead of a record.
+//!
+//! A record is stored as a frame (two lengths, the key and the value), and its place is its page and offset. An
+//! entry holds the place and ten bytes of the key, so that most comparisons do not read the frame.
 
 use super::arena::Place;
 use super::frame::Frame;
@@ -11,13 +14,16 @@ pub(super) const PLACE_BITS: u32 = 40;
 
 /// From the highest bits down: ten bytes of the key, padded with zeros; their count; the frame's place.
 ///
-/// As numbers, entries order by those bytes and then by arrival, so any sort of them is stable.
+/// As numbers, entries order by those bytes and then by place. Places rise in order of arrival, so any sort of
+/// entries is stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Entry(pub(super) u128);
 
 impl Entry {
-    /// The entry of the frame that `tail` starts with: its key from `depth` on, but no further than `limit`.
+    /// The entry of the frame that `tail` starts with. It skips the first `depth` bytes of the key, which all
+    /// the keys being sorted share. The key is cut at `limit`, because under a comparator only its prefix
+    /// orders as bytes.
     #[inline(always)]
     pub(crate) fn new(tail: &[u8], place: Place, depth: usize, limit: usize) -> Self {
         let len = Frame::at(tail).key().len().min(limit) - depth;

@@ -69,7 +69,8 @@ impl Tournament {
         self.nodes[0] >> SOURCE_BITS <= UNKNOWN >> SOURCE_BITS
     }
 
-    /// Plays again, once the winner's source has moved on from the key `beaten`.
+    /// Finds the next winner, once the last winner's source has moved on. `beaten` is the key that has just
+    /// won, to which the code of that source's next key is relative. `key` gives each source's current key.
     #[inline(always)]
     pub(crate) fn replay<'a>(&mut self, beaten: &[u8], key: impl Fn(usize) -> Option<&'a [u8]>) {
         let moved = source(self.nodes[0]);
@@ -96,7 +97,8 @@ fn play<'a>(order: &Order, a: u128, b: u128, key: &impl Fn(usize) -> Option<&'a 
     if (a ^ b) >> SOURCE_BITS != 0 { (winner, loser) } else { settle(order, winner, loser, key) }
 }
 
-/// Decides between equal codes, and makes the loser's relative to the winner.
+/// Decides between equal codes by reading the keys, and returns the winner and the loser, whose code becomes
+/// relative to the winner. `early` has the lower source number, so it wins if the keys are equal.
 #[inline]
 fn settle<'a>(
     order: &Order,
@@ -118,10 +120,11 @@ fn settle<'a>(
     }
 }
 
-/// The codes of both keys in the first column, from `column` on, in which they differ.
+/// The codes of both keys in the first column, from `column` on, in which they differ. `None` for equal keys.
 #[inline(always)]
 fn first_difference(a: &[u8], b: &[u8], mut column: usize) -> Option<(u128, u128)> {
-    // Both keys go on past each of these columns.
+    // The loop skips no key's last column, because only the codes tell a short column from one that ends in
+    // zeros.
     let (inner_a, inner_b) = (inner_columns(a), inner_columns(b));
     while inner_a.get(column).is_some_and(|word| inner_b.get(column) == Some(word)) {
         column += 1;
@@ -135,7 +138,12 @@ fn inner_columns(key: &[u8]) -> &[[u8; COLUMN]] {
     key[..key.len().saturating_sub(1)].as_chunks().0
 }
 
-/// From the top: the column, counted down so that a longer match is lower; its bytes; how many are left.
+/// The code of `key` at `column`. From the highest bits down, it holds:
+///
+/// - 32 bits: the column, counted down, so that a key which shares more with the key that beat it is lower.
+/// - 64 bits: the column's bytes, padded with zeros.
+/// - 8 bits: the key's length from this column on, capped at 9, so that a key is lower than its extensions.
+/// - 24 bits: zeros, where a node keeps its source.
 #[inline(always)]
 fn code(key: &[u8], column: usize) -> u128 {
     let rest = &key[column * COLUMN..];
