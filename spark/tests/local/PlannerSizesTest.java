@@ -35,7 +35,9 @@ public class PlannerSizesTest {
           "SELECT /*+ REPARTITION(3, id) */ id, unhex(sha2(string(id), 512))" + ROWS,
           // Every partition is much smaller than a block.
           "SELECT /*+ REPARTITION(250, id) */ id, id * 31" + ROWS,
-          HOT_KEY);
+          HOT_KEY,
+          // Some partitions hold one text over and over, and others hold digests.
+          "SELECT /*+ REPARTITION(8, key) */ id % 4 AS key, if(id % 4 = 1, repeat('x', 32), md5(string(id)))" + ROWS);
 
   /** Partitions that compress to almost nothing may be off by this many bytes more. */
   private static final int TOO_SMALL_TO_PLAN_BY = 256;
@@ -46,15 +48,13 @@ public class PlannerSizesTest {
   @Test
   public void everyPartitionIsWithinAQuarterOfSparksSize() {
     for (String codec : List.of("", "io.compression.codec=zstd", "shuffle.compress=false")) {
-      // Under zstd, the estimate for the hot key is about a third too small, as the manual says.
-      List<String> queries = EXCHANGES.stream().filter(it -> !(codec.endsWith("zstd") && it.equals(HOT_KEY))).toList();
       List<Sizes> expected = new ArrayList<>();
       try (App app = App.stock(codec, "sql.adaptive.enabled=false")) {
-        queries.forEach(query -> expected.add(run(app, query)));
+        EXCHANGES.forEach(query -> expected.add(run(app, query)));
       }
       try (App app = App.tungsten(codec, App.PACKED, "sql.adaptive.enabled=false")) {
-        for (int query = 0; query < queries.size(); query++) {
-          compare(expected.get(query), run(app, queries.get(query)), codec + " " + queries.get(query));
+        for (int query = 0; query < EXCHANGES.size(); query++) {
+          compare(expected.get(query), run(app, EXCHANGES.get(query)), codec + " " + EXCHANGES.get(query));
         }
       }
     }
