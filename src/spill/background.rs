@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::sync::{Mutex, MutexGuard, lock, thread};
+use crate::sync::{Mutex, MutexGuard, lock, thread, thread_named};
 use crate::{Error, Result};
 
 /// A value that one background thread at a time may work on.
@@ -26,8 +26,7 @@ impl<T: Send + 'static> BackgroundSpill<T> {
     pub(super) fn start(&mut self, work: impl FnOnce(&mut T) -> Result<()> + Send + 'static) -> Result<()> {
         assert!(!self.is_running());
         let value = self.value.clone();
-        let spawned =
-            thread::Builder::new().name("tungsten-spill".into()).spawn(move || work(&mut lock(&value)));
+        let spawned = thread_named("tungsten-spill").spawn(move || work(&mut lock(&value)));
         self.thread = Some(spawned.map_err(Error::no_thread)?);
         Ok(())
     }

@@ -14,3 +14,10 @@ pub(crate) use primitives::sync::atomic::{AtomicBool, AtomicUsize};
 pub(crate) use primitives::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use primitives::thread;
 pub use workers::OrderedWorkers;
+
+/// Starts on a thread that runs the engine's own work.
+pub(crate) fn thread_named(name: &str) -> thread::Builder {
+    let builder = thread::Builder::new().name(name.into());
+    // Loom's default stack does not hold the counters of a radix sort. It counts this size in words.
+    if cfg!(feature = "unstable-loom") { builder.stack_size(1 << 16) } else { builder }
+}

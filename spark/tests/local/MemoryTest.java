@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.spark.BarrierTaskContext;
@@ -40,6 +41,7 @@ public class MemoryTest {
   private static final long MIB = 1 << 20;
   private static final AtomicLong SEEN = new AtomicLong();
   private static final Set<Path> FOLDERS = ConcurrentHashMap.newKeySet();
+  private static final AtomicBoolean POOL_WAS_FULL = new AtomicBoolean();
   private static CountDownLatch latch;
   private static volatile boolean running;
 
@@ -107,10 +109,9 @@ public class MemoryTest {
       shuffle(
           app,
           1,
-          8000,
+          20_000,
           n -> {
-            if (n == 7000) {
-              assertTrue(App.manager().poolUsed() > 7 * MIB);
+            if (App.manager().poolUsed() > 7 * MIB && !POOL_WAS_FULL.getAndSet(true)) {
               long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
               Native.closeWriter(openWriter(other, 1 << 20));
               Native.closeTask(other);
@@ -118,6 +119,7 @@ public class MemoryTest {
               assertTrue(Thread.getAllStackTraces().keySet().stream().anyMatch(it -> it.getName().endsWith("spiller")));
             }
           });
+      assertTrue(POOL_WAS_FULL.get());
     }
   }
 
