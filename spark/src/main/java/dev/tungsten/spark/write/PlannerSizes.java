@@ -28,6 +28,8 @@ final class PlannerSizes {
   private static final int RATIO_CLASSES = 8;
   /** A partition of more than this many times the mean is likely to hold a hot key. */
   private static final int LARGE_FACTOR = 2;
+  /** A partition of a block or more, with at least one in this many of the task's bytes, is a group by itself. */
+  private static final int MAX_ALONE = 16;
   /** Spark's codecs add headers, so even a partition that packed cannot shrink has this much for them to keep. */
   private static final int FRAMING = 64;
   /** Task threads last, and a decoder is too large to make for every small task. */
@@ -57,15 +59,17 @@ final class PlannerSizes {
   }
 
   private long[] estimate() throws IOException {
-    long meanPlain = Arrays.stream(plain).sum() / Math.max(1, Arrays.stream(plain).filter(bytes -> bytes > 0).count());
+    long total = Arrays.stream(plain).sum();
+    long meanPlain = total / Math.max(1, Arrays.stream(plain).filter(bytes -> bytes > 0).count());
     Group[] groups = new Group[2 * RATIO_CLASSES];
     Group[] groupOf = new Group[packed.length];
     for (int partition = 0; partition < packed.length; partition++) {
       if (packed[partition] > 0) {
         int kind = 2 * ratioClass(partition) + (plain[partition] > LARGE_FACTOR * meanPlain ? 1 : 0);
         groups[kind] = groups[kind] == null ? new Group() : groups[kind];
-        groupOf[partition] = groups[kind];
-        groups[kind].add(plain[partition]);
+        boolean alone = plain[partition] >= Math.max(BlockDecoder.MAX_BLOCK, total / MAX_ALONE);
+        groupOf[partition] = alone ? new Group() : groups[kind];
+        groupOf[partition].add(plain[partition]);
       }
     }
     for (int partition = 0; partition < packed.length; partition++) {
@@ -77,8 +81,7 @@ final class PlannerSizes {
     for (int partition = 0; partition < packed.length; partition++) {
       Group group = groupOf[partition];
       if (group != null) {
-        double share = (double) group.kept / group.saved;
-        sizes[partition] = packed[partition] + Math.round(share * saving(plain[partition], packed[partition]));
+        sizes[partition] = group.estimate(plain[partition], packed[partition]);
       }
     }
     return sizes;
@@ -109,6 +112,8 @@ final class PlannerSizes {
     try (OutputStream codec = sparks.wrapForCompression(new ShuffleBlockId(0, 0, partition), compressed)) {
       codec.write(decoder.array, decoder.output(), decoder.produced());
     }
+    group.samplePlain += decoder.produced();
+    group.samplePacked += consumed;
     group.saved += saving(decoder.produced(), consumed);
     group.kept += compressed.bytes - consumed;
   }
@@ -122,6 +127,9 @@ final class PlannerSizes {
     /** Over its samples: the bytes that packed saved, and those of them that Spark's codec kept. */
     long saved;
     long kept;
+    /** The samples' bytes before compression, and as packed stored them. */
+    long samplePlain;
+    long samplePacked;
 
     private long bytes;
     private int partitions;
@@ -131,6 +139,19 @@ final class PlannerSizes {
     void add(long plainBytes) {
       bytes += plainBytes;
       partitions++;
+    }
+
+    /**
+     * A partition that was sampled by itself is scaled from its sample, if packed found the two alike. Packed may learn
+     * a better encoding after a partition's first block, and the share would put that gain down to the data.
+     */
+    long estimate(long plainBytes, long packedBytes) {
+      double scale = (double) plainBytes / samplePlain;
+      double likeness = packedBytes / (scale * samplePacked);
+      if (partitions == 1 && likeness > 0.5 && likeness < 2) {
+        return Math.round(scale * (samplePacked + kept));
+      }
+      return packedBytes + Math.round((double) kept / saved * saving(plainBytes, packedBytes));
     }
 
     /** Walks over the next partition, once all have been added, and returns whether a step ends inside it. */
