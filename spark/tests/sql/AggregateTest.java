@@ -93,12 +93,14 @@ public class AggregateTest {
 
   @Test
   public void aPartialAggregateNeverSpillsAndAFinalOneDoes() {
-    String sql = "SELECT sum(n * k), count(*) FROM (SELECT id % 70000 AS k, count(*) AS n FROM " + range(280_000) + " GROUP BY 1)";
+    // A final task's groups outgrow the memory even if no other task runs beside it.
+    String sql = "SELECT sum(n * k), count(*) FROM (SELECT id % 300000 AS k, count(*) AS n FROM " + range(1_200_000) + " GROUP BY 1)";
     for (String memory : List.of("tungsten.memory=4m", App.offHeap("4m") + " buffer.pageSize=64k")) {
       try (App app = App.tungsten(SETTINGS, App.PACKED, memory)) {
         for (String setting : List.of("spark.tungsten.sql.exchange.enabled=true", "spark.sql.adaptive.enabled=false")) {
           Dataset<Row> query = with(app, setting, () -> compare(app, sql));
-          assertTrue(ofPartial(query, "numOutputRows") > 250_000 && ofFinal(query, "spillSize") > 0);
+          assertTrue("groups came out more than once", ofPartial(query, "numOutputRows") > 1_000_000);
+          assertTrue("the final aggregate spilled", ofFinal(query, "spillSize") > 0);
           assertEquals(0, ofPartial(query, "spillSize"));
         }
         assertEquals(3, app.sql.sql("SELECT DISTINCT id * 3 FROM " + range(200_000)).javaRDD().take(3).size());
