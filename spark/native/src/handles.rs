@@ -3,9 +3,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crate::exception::{Failure, Result};
+use crate::lock::lock;
 
 pub(crate) struct Handles<T>(Mutex<BTreeMap<i64, Arc<T>>>);
 
@@ -31,6 +32,6 @@ impl<T> Handles<T> {
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<i64, Arc<T>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }

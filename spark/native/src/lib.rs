@@ -6,6 +6,7 @@
 
 mod exception;
 mod handles;
+mod lock;
 mod memory;
 mod read;
 mod sql;

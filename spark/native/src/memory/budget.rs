@@ -4,13 +4,14 @@
 //! all of that memory would fail beside us and pass without us. So what cannot be spilled is charged to the pool, and
 //! what can is charged to Spark. Bytes are not tied to the account that granted them, and Spark is repaid first.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tungsten::{Budget, CancelToken, MemoryManager, Reservation, TaskMemory};
 
 use super::off_heap::OffHeapAccount;
 use crate::exception::Result;
+use crate::lock::lock;
 
 /// How long a barrier task waits for the pool. The tasks that hold it may be waiting at the barrier for this one.
 const BARRIER_PATIENCE: Duration = Duration::from_secs(3);
@@ -92,7 +93,7 @@ impl SparkBudget {
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
-        self.held.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.held)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The hash aggregate, for `NativeAggregate.java`.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use jni::objects::{JByteArray, JClass, JIntArray, JLongArray, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
@@ -16,6 +16,7 @@ use super::exchange::EXCHANGES;
 use super::key::Codes;
 use crate::exception::{Failure, Result, guarded};
 use crate::handles::Handles;
+use crate::lock::lock;
 use crate::memory::{TASKS, spill_folders};
 
 static AGGREGATES: Handles<Aggregate> = Handles::new();
@@ -46,8 +47,7 @@ impl Phase {
 
 impl Aggregate {
     fn lock(&self) -> MutexGuard<'_, Phase> {
-        // After a panic the task has failed, and all that follows is `close`.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

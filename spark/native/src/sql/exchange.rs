@@ -1,6 +1,6 @@
 //! Partitioning batches of rows into a map task's writer, for `NativeExchange.java`.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JIntArray};
@@ -11,6 +11,7 @@ use super::batch::receive;
 use super::key::Codes;
 use crate::exception::{Result, guarded};
 use crate::handles::Handles;
+use crate::lock::lock;
 use crate::write::{MapWriter, WRITERS};
 
 /// By the handle of a `NativeExchange`.
@@ -36,8 +37,7 @@ impl Exchange {
     }
 
     fn partitioner(&self) -> MutexGuard<'_, RowPartitioner> {
-        // After a panic the task has failed, and all that follows is `close`.
-        self.partitioner.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.partitioner)
     }
 }
 

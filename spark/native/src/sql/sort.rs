@@ -1,6 +1,6 @@
 //! The sort, for `NativeSorter.java`.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JIntArray, JLongArray, JObjectArray, JString};
@@ -12,6 +12,7 @@ use super::batch::{receive, send};
 use super::key::Codes;
 use crate::exception::{Failure, guarded};
 use crate::handles::Handles;
+use crate::lock::lock;
 use crate::memory::{TASKS, spill_folders};
 
 static SORTS: Handles<Sort> = Handles::new();
@@ -29,8 +30,7 @@ enum Phase {
 
 impl Sort {
     fn lock(&self) -> MutexGuard<'_, Phase> {
-        // After a panic the task has failed, and all that follows is `close`.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -1,7 +1,7 @@
 //! One map task's writer, with the batch that Java fills and the totals that Spark wants for each partition.
 
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tungsten::transport::Segment;
@@ -10,6 +10,7 @@ use tungsten::{EncryptionKey, Format, MemoryBlock, ShuffleWriter, TaskMemory, Wr
 use super::batch::entries;
 use super::row_checksum::RowChecksums;
 use crate::exception::{Failure, Result};
+use crate::lock::lock;
 
 /// How many partitions' lengths and checksums cross to Java at a time.
 const PARTITIONS_PER_REPORT: usize = 512;
@@ -163,7 +164,6 @@ impl MapWriter {
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Open>> {
-        // After a panic the task has failed, and all that follows is `close`.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
