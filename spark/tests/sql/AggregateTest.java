@@ -3,15 +3,21 @@ package dev.tungsten.spark;
 import static dev.tungsten.spark.Plans.PLUGIN;
 import static dev.tungsten.spark.Plans.nodes;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertNotEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeTrue;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.junit.Test;
 
 /** TungstenAggregate at run time: which code takes the rows, its memory, its errors and its metrics. */
@@ -20,6 +26,7 @@ public class AggregateTest {
   /** Spark's first-level map then holds 1,024 groups, so small inputs outgrow it. */
   private static final String SETTINGS = PLUGIN + " sql.shuffle.partitions=2 sql.codegen.aggregate.fastHashMap.capacityBit=10";
   private static final String COMPARE_RETRIES = "sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
+  private static final boolean CAN_COMPARE_RETRIES = org.apache.spark.package$.MODULE$.SPARK_VERSION().compareTo("4.1") > 0;
   private static final String SPARK_ONLY = "spark.tungsten.sql.aggregate.enabled=false";
 
   private static String range(int rows) {
@@ -69,6 +76,8 @@ public class AggregateTest {
       Dataset<Row> decimals = compare(app, sums);
       assertEquals(List.of(50_000L, 8L), List.of(ofPartial(decimals, "nativeRows"), ofPartial(decimals, "numOutputRows")));
       assertTrue(decimals.queryExecution().executedPlan().toString().contains(NODE + "(keys="));
+      app.sql.conf().set("spark.sql.adaptive.enabled", "false");
+      assertTrue(app.sql.sql(sums).queryExecution().executedPlan().toJSON().contains("groupingExpressions"));
     }
   }
 
@@ -78,7 +87,7 @@ public class AggregateTest {
     String functions = "first(v), last(v), first(v, true), last(v, true), first(v) FILTER (WHERE id > 9000), last(v) FILTER (WHERE id < 9000)";
     // All rows of a group are in one map task, so that the order of fetching does not matter.
     String sql = "SELECT id div 20000, id % 5000, count(*), " + functions + " FROM " + values + " GROUP BY 1, 2";
-    try (App app = App.tungsten(SETTINGS)) {
+    try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=false")) {
       for (String setting : List.of("spark.tungsten.sql.exchange.enabled=true", "spark.tungsten.sql.exchange.enabled=false")) {
         Dataset<Row> query = with(app, setting, () -> compare(app, sql));
         assertTrue(ofPartial(query, "nativeRows") > 30_000 && ofPartial(query, "nativeRows") < 40_000);
@@ -109,13 +118,50 @@ public class AggregateTest {
     }
   }
 
+  /** The number of rows that the last shuffle's partial aggregate gave, and then its map tasks' checksums. */
+  private static List<Long> attempt(String memory, String rows) throws ReflectiveOperationException {
+    try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=true sql.adaptive.enabled=false", "tungsten.memory=" + memory)) {
+      Dataset<Row> query = app.sql.sql("SELECT id % 50000, sum(id) FROM " + rows + " GROUP BY 1");
+      query.queryExecution().toRdd().count();
+      assertTrue(ofPartial(query, "nativeRows") > 0);
+      List<Long> figures = new ArrayList<>(List.of(ofPartial(query, "numOutputRows")));
+      int shuffle = ((ShuffleExchangeExec) nodes(query, "TungstenExchange").get(0)).shuffleDependency().shuffleId();
+      for (MapStatus status : ((MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker()).shuffleStatuses().apply(shuffle).mapStatuses()) {
+        figures.add((Long) MapStatus.class.getMethod("checksumValue").invoke(status));
+      }
+      return figures;
+    }
+  }
+
   @Test
-  public void afterAShuffleThePartialIsSparksWhereRetriesAreCompared() {
-    String sql = "SELECT id % 3, sum(decimal(id)) FROM (SELECT /*+ REPARTITION(2, id) */ id FROM " + range(99) + ") GROUP BY 1";
-    try (App app = App.tungsten(SETTINGS)) {
-      boolean canCompare = org.apache.spark.package$.MODULE$.SPARK_VERSION().compareTo("4.1") > 0;
-      assertEquals(canCompare ? 0 : 99, ofPartial(with(app, "spark." + COMPARE_RETRIES + "=true", () -> compare(app, sql)), "nativeRows"));
-      assertEquals(99, ofPartial(with(app, "spark." + COMPARE_RETRIES + "=false", () -> compare(app, sql)), "nativeRows"));
+  public void attemptsThatSplitGroupsDifferentlyAgreeUnlessTheirInputDiffers() throws ReflectiveOperationException {
+    assumeTrue(CAN_COMPARE_RETRIES);
+    String shuffled = "(SELECT /*+ REPARTITION(2, parity) */ id, id % 2 AS parity FROM ";
+    for (List<String> inputs :
+        List.of(
+            List.of(range(300_000), range(300_000), range(300_002)),
+            List.of(shuffled + range(300_000) + ")", shuffled + "range(299999, -1, -1, 3))", shuffled + range(300_002) + ")"))) {
+      List<Long> roomy = attempt("64m", inputs.get(0));
+      List<Long> tight = attempt("3m", inputs.get(1));
+      assertNotEquals("the groups were split differently", roomy.get(0), tight.get(0));
+      assertEquals(roomy.subList(1, 3), tight.subList(1, 3));
+      assertNotEquals(roomy.get(2), attempt("64m", inputs.get(2)).get(2));
+    }
+  }
+
+  @Test
+  public void aPartialWhoseAttemptsCouldDifferStaysWithSpark() {
+    assumeTrue(CAN_COMPARE_RETRIES);
+    String rows = " FROM (SELECT /*+ REPARTITION(2, id) */ id FROM " + range(99) + ") GROUP BY ";
+    try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=true sql.execution.combineAdjacentAggregation=false");
+        Log log = new Log("dev.tungsten.spark.sql.ReplaceOperators")) {
+      assertEquals(99, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id % 3"), "nativeRows"));
+      assertEquals(99, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id"), "nativeRows"));
+      assertEquals(0, log.count("could differ"));
+      assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id)), sum(id / 2)" + rows + "id"), "nativeRows"));
+      app.sql.conf().set("spark.tungsten.sql.exchange.enabled", "false");
+      assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id % 3"), "nativeRows"));
+      assertEquals(2, log.count("could differ"));
     }
   }
 

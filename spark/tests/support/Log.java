@@ -7,6 +7,7 @@ import org.apache.logging.log4j.LogManager;
 import org.apache.logging.log4j.core.LogEvent;
 import org.apache.logging.log4j.core.Logger;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
+import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.logging.log4j.core.config.Property;
 
 /** Hears what one class logs, by default the manager. */
@@ -24,7 +25,7 @@ final class Log extends AbstractAppender implements AutoCloseable {
     start();
     logger.addAppender(this);
     logger.setAdditive(false);
-    logger.setLevel(Level.INFO);
+    Configurator.setLevel(loggingClass, Level.INFO);
   }
 
   long count(String text) {

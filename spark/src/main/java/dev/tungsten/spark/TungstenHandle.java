@@ -2,11 +2,15 @@ package dev.tungsten.spark;
 
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.read.Decoding;
+import dev.tungsten.spark.report.TaskReport;
+import dev.tungsten.spark.report.Work;
 import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.util.CollectionAccumulator;
 import org.apache.spark.util.LongAccumulator;
+import scala.Tuple2;
 
 /**
  * A shuffle that Tungsten has taken. It travels from the driver to every task.
@@ -24,19 +28,23 @@ final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> implement
   final Decoding decoding;
   /** The stage's page in Spark's UI shows it. */
   final LongAccumulator nativeWrites;
+  final TaskReport report;
 
-  TungstenHandle(int shuffleId, ShuffleDependency<K, V, C> dependency, Settings settings) {
+  TungstenHandle(int shuffleId, ShuffleDependency<K, V, C> dependency, Settings settings, TaskReport report) {
     super(shuffleId, dependency);
     codec = settings.codec;
     decoding = Decoding.of(settings);
     nativeWrites = dependency.rdd().context().longAccumulator(NATIVE_WRITES);
+    this.report = report;
   }
 
+  @SuppressWarnings("unchecked")
   private TungstenHandle(BaseShuffleHandle<K, V, C> other, Object[] fields) {
     super(other.shuffleId(), other.dependency());
     codec = (String) fields[0];
     decoding = Decoding.valueOf((String) fields[1]);
     nativeWrites = (LongAccumulator) fields[2];
+    report = new TaskReport((CollectionAccumulator<Tuple2<String, Long>>) fields[3]);
   }
 
   /** Returns {@code handle} as this loader's class, or null if the shuffle is not Tungsten's. */
@@ -50,7 +58,14 @@ final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> implement
 
   @Override
   public Object[] get() {
-    return new Object[] {codec, decoding.name(), nativeWrites};
+    return new Object[] {codec, decoding.name(), nativeWrites, report.counts};
+  }
+
+  /** Counts a map task that Tungsten has written. */
+  void countWrite(long spilledBytes) {
+    nativeWrites.add(1);
+    report.took(Work.MAP_TASK);
+    report.spilled(spilledBytes);
   }
 
   /** Whether only the native library can write and read it. */

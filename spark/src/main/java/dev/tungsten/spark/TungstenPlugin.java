@@ -1,8 +1,10 @@
 package dev.tungsten.spark;
 
+import dev.tungsten.spark.config.Names;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.memory.NativeExecutor;
-import java.util.Arrays;
+import dev.tungsten.spark.report.DriverReport;
+import dev.tungsten.spark.report.Startup;
 import java.util.Collections;
 import java.util.Map;
 import org.apache.spark.SparkConf;
@@ -18,21 +20,31 @@ import org.slf4j.LoggerFactory;
 public final class TungstenPlugin implements SparkPlugin {
   private static final Logger LOG = LoggerFactory.getLogger(TungstenPlugin.class);
   private static final String MANAGER_KEY = "spark.shuffle.manager";
-  private static final String MANAGER = TungstenShuffleManager.class.getName();
   private static final String EXTENSIONS_KEY = "spark.sql.extensions";
-  /** By name, since Spark SQL need not be on the class path. */
-  private static final String EXTENSIONS = "dev.tungsten.spark.sql.TungstenExtensions";
 
   @Override
   public DriverPlugin driverPlugin() {
     return new DriverPlugin() {
+      private SparkContext spark;
+
       @Override
       public Map<String, String> init(SparkContext spark, PluginContext context) {
+        this.spark = spark;
         if (Settings.isEnabled(context.conf())) {
           addExtensions(context.conf());
           setManager(context.conf(), spark.version());
+          warnOfComet(context.conf());
+          Startup.announce(context.conf());
         }
         return Collections.emptyMap();
+      }
+
+      /** The report begins here and not in {@code init}, because its metrics are named after the application. */
+      @Override
+      public void registerMetrics(String application, PluginContext context) {
+        if (Settings.isEnabled(context.conf())) {
+          DriverReport.of(spark);
+        }
       }
     };
   }
@@ -50,21 +62,28 @@ public final class TungstenPlugin implements SparkPlugin {
 
   private static void addExtensions(SparkConf conf) {
     String others = conf.get(EXTENSIONS_KEY, "").trim();
-    if (!Arrays.asList(others.split("\\s*,\\s*")).contains(EXTENSIONS)) {
-      conf.set(EXTENSIONS_KEY, others.isEmpty() ? EXTENSIONS : others + "," + EXTENSIONS);
+    if (!Settings.lists(conf, EXTENSIONS_KEY, Names.EXTENSIONS)) {
+      conf.set(EXTENSIONS_KEY, others.isEmpty() ? Names.EXTENSIONS : others + "," + Names.EXTENSIONS);
     }
   }
 
   private static void setManager(SparkConf conf, String version) {
     if (conf.contains(MANAGER_KEY)) {
-      if (!conf.get(MANAGER_KEY).trim().equals(MANAGER)) {
+      if (!Settings.lists(conf, MANAGER_KEY, Names.MANAGER)) {
         LOG.warn("Tungsten's shuffle and exchange are off, because {} is set to {}", MANAGER_KEY, conf.get(MANAGER_KEY));
       }
     } else if (version.startsWith("3.")) {
       // The driver has made its manager by now. Executors would take the new setting, and the two would disagree.
-      LOG.warn("Tungsten's shuffle and exchange are off. Spark {} needs {}={} too", version, MANAGER_KEY, MANAGER);
+      LOG.warn("Tungsten's shuffle and exchange are off. Spark {} needs {}={} too", version, MANAGER_KEY, Names.MANAGER);
     } else {
-      conf.set(MANAGER_KEY, MANAGER);
+      conf.set(MANAGER_KEY, Names.MANAGER);
+    }
+  }
+
+  private static void warnOfComet(SparkConf conf) {
+    if (Settings.lists(conf, "spark.plugins", "org.apache.spark.CometPlugin")
+        || Settings.lists(conf, EXTENSIONS_KEY, "org.apache.comet.CometSparkSessionExtensions")) {
+      LOG.warn("Tungsten's operators are off wherever Comet has put its own, because Comet changes a plan first");
     }
   }
 }

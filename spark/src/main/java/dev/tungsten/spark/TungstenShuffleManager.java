@@ -1,11 +1,15 @@
 package dev.tungsten.spark;
 
+import dev.tungsten.spark.config.Names;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
 import dev.tungsten.spark.read.Decoding;
 import dev.tungsten.spark.read.TungstenShuffleReader;
+import dev.tungsten.spark.report.DriverReport;
+import dev.tungsten.spark.report.Startup;
+import dev.tungsten.spark.report.Work;
 import dev.tungsten.spark.versions.Probe;
 import dev.tungsten.spark.write.NativeWriter;
 import dev.tungsten.spark.write.TungstenShuffleWriter;
@@ -17,6 +21,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.TaskContext;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.ShuffleHandle;
@@ -48,6 +53,11 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     Optional<String> unknownSpark = Probe.obstacle();
     unknownSpark.ifPresent(reason -> LOG.warn("Every shuffle is left to Spark: {}", reason));
     settings = !unknownSpark.isPresent() && Settings.isEnabled(conf) ? new Settings(conf) : null;
+    boolean isDriver = conf.get("spark.executor.id", "").equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
+    // The plug-in makes the announcement if it is on.
+    if (settings != null && isDriver && !Settings.lists(conf, "spark.plugins", Names.PLUGIN)) {
+      Startup.announce(conf);
+    }
   }
 
   @Override
@@ -55,29 +65,35 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     if (settings == null) {
       return super.registerShuffle(shuffleId, dependency);
     }
+    DriverReport report = DriverReport.of(dependency.rdd().context());
     Optional<String> reason = Fallback.reason(dependency, settings);
     if (reason.isPresent()) {
       LOG.info("Shuffle {} is left to Spark's writer: {}", shuffleId, reason.get());
+      report.left(Work.SHUFFLE, reason.get());
       return super.registerShuffle(shuffleId, dependency);
     }
     LOG.info("Shuffle {} is offered to Tungsten on the executors, with the codec {}", shuffleId, settings.codec);
-    return new TungstenHandle<>(shuffleId, dependency, settings);
+    report.took(Work.SHUFFLE);
+    return new TungstenHandle<>(shuffleId, dependency, settings, report.tasks);
   }
 
   @Override
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
     TungstenHandle<K, V, ?> ours = TungstenHandle.of(handle);
-    if (ours != null && canRunNatively(ours)) {
+    Optional<String> obstacle = ours == null ? Optional.empty() : obstacle(ours);
+    obstacle.ifPresent(reason -> ours.report.left(Work.MAP_TASK, reason));
+    if (ours != null && !obstacle.isPresent()) {
       try {
         NativeWriter writer = new NativeWriter(NativeTask.of(context), ours.dependency(), ours.codec, settings);
         if (record(ours.shuffleId(), mapId)) {
           LOG.info("Shuffle {} is written by Tungsten on this executor", ours.shuffleId());
         }
         return new TungstenShuffleWriter<>(
-            writer, ours.dependency(), mapId, metrics, ours.nativeWrites, shuffleBlockResolver(), settings);
+            writer, ours.dependency(), mapId, metrics, ours::countWrite, shuffleBlockResolver(), settings);
       } catch (Native.BudgetTooSmall e) {
         leaveToSpark(ours, e.getMessage() + " (spark.tungsten.memory)");
+        ours.report.left(Work.MAP_TASK, NativeExecutor.TOO_LITTLE_MEMORY);
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
@@ -95,7 +111,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
     TungstenHandle<K, ?, C> ours = TungstenHandle.of(handle);
-    if (ours == null || !canRunNatively(ours)) {
+    if (ours == null || obstacle(ours).isPresent()) {
       return super.getReader(handle, startMap, endMap, startPartition, endPartition, context, metrics);
     }
     if (ours.decoding != Decoding.SPARK) {
@@ -122,10 +138,11 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     return first;
   }
 
-  private boolean canRunNatively(TungstenHandle<?, ?, ?> handle) {
+  /** Why native code cannot take this shuffle here, if it cannot. For a packed one that is an exception. */
+  private Optional<String> obstacle(TungstenHandle<?, ?, ?> handle) {
     Optional<String> obstacle = settings == null ? Optional.of("Tungsten is off here") : NativeExecutor.obstacle();
     obstacle.ifPresent(reason -> leaveToSpark(handle, reason));
-    return !obstacle.isPresent();
+    return obstacle;
   }
 
   private void leaveToSpark(TungstenHandle<?, ?, ?> handle, String obstacle) {
@@ -162,6 +179,6 @@ public final class TungstenShuffleManager extends SortShuffleManager {
 
   /** For tests: the bytes that tasks hold of the native pool. */
   long poolUsed() {
-    return Native.poolUsed(NativeExecutor.get().pool());
+    return NativeExecutor.get().poolUsed();
   }
 }

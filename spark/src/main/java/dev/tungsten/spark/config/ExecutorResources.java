@@ -4,6 +4,7 @@ import java.util.Map;
 import java.util.OptionalInt;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext$;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.resource.ExecutorResourceRequest;
@@ -31,12 +32,14 @@ public final class ExecutorResources {
   public final long offHeapBytes;
 
   public ExecutorResources(SparkEnv env) {
-    Conf conf = new Conf(env.conf());
-    boolean local = env.executorId().equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
-    ResourceProfile profile = local ? null : ownProfile(env);
+    this(env.conf(), isDriver(env), isDriver(env) ? null : ownProfile(env));
+  }
+
+  private ExecutorResources(SparkConf sparkConf, boolean local, ResourceProfile profile) {
+    Conf conf = new Conf(sparkConf);
     int cores =
         local
-            ? SparkContext$.MODULE$.numDriverCores(conf.text("spark.master", "local"), env.conf())
+            ? SparkContext$.MODULE$.numDriverCores(conf.text("spark.master", "local"), sparkConf)
             : launchArgument("cores").orElse((int) conf.number("spark.executor.cores", 1));
     double cpusPerTask =
         profile != null && profile.taskResourcesJMap().containsKey("cpus")
@@ -44,8 +47,17 @@ public final class ExecutorResources {
             : conf.fraction("spark.task.cpus", 1);
     taskSlots = Math.max(1, (int) (cores / cpusPerTask));
     long overhead = overheadMib(conf, local ? "spark.driver." : "spark.executor.", profile) << 20;
-    poolBytes = conf.bytes("spark.tungsten.memory", Math.max(overhead / 4, taskSlots * POOL_PER_TASK));
+    poolBytes = conf.bytes(Names.MEMORY, Math.max(overhead / 4, taskSlots * POOL_PER_TASK));
     offHeapBytes = conf.flag("spark.memory.offHeap.enabled", false) ? conf.number("spark.memory.offHeap.size", 0) : 0;
+  }
+
+  /** The pool of an executor of the default profile, as far as the driver can tell. */
+  public static long plannedPoolBytes(SparkConf conf) {
+    return new ExecutorResources(conf, conf.get("spark.master", "local").matches("local(\\[.*)?"), null).poolBytes;
+  }
+
+  private static boolean isDriver(SparkEnv env) {
+    return env.executorId().equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
   }
 
   /** What the cluster manager adds to the container for memory outside the heap. */

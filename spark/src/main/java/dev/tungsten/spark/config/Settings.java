@@ -1,5 +1,6 @@
 package dev.tungsten.spark.config;
 
+import java.util.Arrays;
 import java.util.Locale;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec$;
@@ -37,7 +38,7 @@ public final class Settings {
 
   public Settings(SparkConf sparkConf) {
     Conf conf = new Conf(sparkConf);
-    strict = conf.flag("spark.tungsten.strict", false);
+    strict = conf.flag(Names.STRICT, false);
     sparksCodec = sparksCodec(conf);
     codec = wantsPacked(conf) ? PACKED : sparksCodec;
     level = codec.equals("zstd") ? (int) clamp(conf.number("spark.io.compression.zstd.level", 1), -(1 << 17), 22) : 1;
@@ -64,11 +65,21 @@ public final class Settings {
 
   /** Whether Tungsten is on. When it is off, none of its other settings is read. */
   public static boolean isEnabled(SparkConf conf) {
-    return new Conf(conf).flag("spark.tungsten.enabled", true);
+    return isOn(conf, Names.ENABLED);
+  }
+
+  /** One of our switches, which are all on by default. */
+  public static boolean isOn(SparkConf conf, String key) {
+    return new Conf(conf).flag(key, true);
+  }
+
+  /** Whether a setting that holds a class, or several with commas between them, names this one. */
+  public static boolean lists(SparkConf conf, String key, String className) {
+    return Arrays.asList(conf.get(key, "").trim().split("\\s*,\\s*")).contains(className);
   }
 
   private static boolean wantsPacked(Conf conf) {
-    String codec = conf.text("spark.tungsten.codec", "");
+    String codec = conf.text(Names.CODEC, "");
     if (!codec.isEmpty() && !codec.equalsIgnoreCase(PACKED)) {
       throw new IllegalArgumentException(
           "spark.tungsten.codec can only be packed; for Spark's codecs unset it, and see spark.io.compression.codec");

@@ -4,7 +4,10 @@ import dev.tungsten.spark.config.ExecutorResources;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.jni.NativeLibrary;
+import dev.tungsten.spark.report.Gauges;
 import dev.tungsten.spark.versions.Probe;
+import java.io.File;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -19,6 +22,9 @@ import org.apache.spark.SparkEnv;
  * It is made on first use, whichever shuffle manager is configured.
  */
 public final class NativeExecutor {
+  /** Why a task falls back when native code throws {@link Native.BudgetTooSmall}. */
+  public static final String TOO_LITTLE_MEMORY = "the native pool had too little room; raise spark.tungsten.memory";
+
   private static final long WATCH_MILLIS = 100;
 
   private static NativeExecutor current;
@@ -38,6 +44,8 @@ public final class NativeExecutor {
     settings = new Settings(env.conf());
     resources = new ExecutorResources(env);
     watcher.setRemoveOnCancelPolicy(true);
+    Gauges gauges = new Gauges("tungsten.pool").add("bytes", () -> resources.poolBytes).add("usedBytes", this::poolUsed);
+    env.metricsSystem().registerSource(gauges);
   }
 
   /** The one of the running application. A JVM may run several applications, one after another. */
@@ -76,7 +84,7 @@ public final class NativeExecutor {
       // This copy would open a second pool, and so take twice the memory that was allowed.
       return Optional.of("the task's class loader has a second copy of the jar; give the jar in one way only");
     }
-    Optional<String> obstacle = NativeLibrary.load();
+    Optional<String> obstacle = NativeLibrary.load(localFolders());
     if (obstacle.isPresent() && get().settings.strict) {
       throw new IllegalStateException("spark.tungsten.strict is set, and " + obstacle.get());
     }
@@ -89,6 +97,17 @@ public final class NativeExecutor {
       pool = Native.openPool(resources.poolBytes, resources.taskSlots, settings.blockSize);
     }
     return pool;
+  }
+
+  /** The bytes that tasks hold of the pool. */
+  public synchronized long poolUsed() {
+    return pool == 0 || watcher.isShutdown() ? 0 : Native.poolUsed(pool);
+  }
+
+  /** Spark's folders for shuffle files and spills. */
+  static String[] localFolders() {
+    File[] local = SparkEnv.get().blockManager().diskBlockManager().localDirs();
+    return Arrays.stream(local).map(File::getPath).toArray(String[]::new);
   }
 
   Future<?> watch(Runnable check) {

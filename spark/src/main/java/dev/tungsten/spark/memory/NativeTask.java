@@ -2,7 +2,6 @@ package dev.tungsten.spark.memory;
 
 import dev.tungsten.spark.config.ExecutorResources;
 import dev.tungsten.spark.jni.Native;
-import java.io.File;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Collections;
@@ -11,7 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
@@ -33,11 +32,8 @@ public final class NativeTask {
   /** By memory manager, since a barrier task has two contexts. */
   private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
 
-  /**
-   * A permit for each sort that may be open at once. Each holds about a fourteenth of the task's share that it cannot
-   * spill, so the sorts under a join of many tables would leave no room for rows. Further ones use Spark's sorter.
-   */
-  public final Semaphore sorts = new Semaphore(6);
+  /** How many native sorts are open. */
+  public final AtomicInteger sorts = new AtomicInteger();
 
   private final NativeExecutor executor;
   private final TaskContext context;
@@ -91,8 +87,7 @@ public final class NativeTask {
 
   /** Spark's local folders. Their order depends on the task, so that tasks that spill once use different disks. */
   public String[] spillFolders() {
-    File[] local = SparkEnv.get().blockManager().diskBlockManager().localDirs();
-    String[] folders = Arrays.stream(local).map(File::getPath).toArray(String[]::new);
+    String[] folders = NativeExecutor.localFolders();
     Collections.rotate(Arrays.asList(folders), (int) context.taskAttemptId());
     return folders;
   }

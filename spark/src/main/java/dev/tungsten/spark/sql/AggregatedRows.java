@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.NoSuchElementException;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
@@ -24,7 +25,10 @@ final class AggregatedRows extends RowSource {
   private final TungstenAggregateExec node;
   private final Aggregation aggregation;
   private final Queue<Part> parts = new ArrayDeque<>();
+  /** Of the groups that Spark's generated code gave before native code took over. */
+  private final RowChecksum sparksChecksum = new RowChecksum();
   private Iterator<InternalRow> current;
+  private NativeGroups nativeGroups;
 
   private AggregatedRows(TungstenAggregateExec node, Aggregation aggregation) {
     this.node = node;
@@ -75,6 +79,16 @@ final class AggregatedRows extends RowSource {
     }
   }
 
+  /**
+   * Once all rows are read: a checksum that is the same for equal input, however native code has split the groups.
+   * There is none if Spark's code made all the groups, or if Spark does not compare attempts.
+   */
+  OptionalLong checksumOfInput() {
+    return aggregation.checksumsInput && nativeGroups != null
+        ? OptionalLong.of(31 * sparksChecksum.value() + nativeGroups.inputChecksum.value())
+        : OptionalLong.empty();
+  }
+
   private Iterator<InternalRow> aggregate(Iterator<InternalRow> rows) throws IOException {
     Optional<NativeAggregate> table = NativeAggregate.open(node, aggregation);
     if (!table.isPresent()) {
@@ -106,6 +120,7 @@ final class AggregatedRows extends RowSource {
   }
 
   private Iterator<InternalRow> results(NativeGroups groups, LargeRows largeRows) {
+    nativeGroups = groups;
     parts.add(() -> node.aggregateInSpark(largeRows.read()));
     if (aggregation.results == null) {
       return groups;
@@ -145,6 +160,9 @@ final class AggregatedRows extends RowSource {
         FusedInput input = FusedInput.senderOf(row);
         if (input == null) {
           next = row;
+          if (aggregation.checksumsInput) {
+            sparksChecksum.add((UnsafeRow) row);
+          }
         } else if (input.isNative()) {
           ended = true;
           input.groups.readFrom(() -> stage.hasNext() && stage.next() != null);

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.sql.DataTypes.Layout;
 import dev.tungsten.spark.versions.Scala;
 import java.io.Serializable;
@@ -19,6 +20,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StringType;
 
@@ -45,11 +47,17 @@ final class Aggregation implements Serializable {
   final Expression[] results;
 
   final boolean hasLongKeys;
-  final boolean hasLargeDecimalBuffers;
+  final boolean hasFloatingBuffers;
+  final TaskReport report;
 
   /** Set on the driver, once the input is known, if no task may run this aggregate natively. */
   boolean isLeftToSpark;
+  /** Set likewise if the map task's checksum must be that of this aggregate's input, and not of its output. */
+  boolean checksumsInput;
+  /** Set likewise if the rows may come in another order when a task runs again. */
+  boolean hasUnorderedInput;
 
+  private final boolean hasLargeDecimalBuffers;
   private final AggregateExpression[] calls;
 
   Aggregation(HashAggregateExec node) {
@@ -60,6 +68,8 @@ final class Aggregation implements Serializable {
     isPartial = node.requiredChildDistributionExpressions().isEmpty() && !finishes;
     hasLongKeys = keys.stream().anyMatch(key -> layout(key.dataType()) == Layout.BYTES);
     hasLargeDecimalBuffers = buffersOf(node).anyMatch(field -> layout(field.dataType()) == Layout.LARGE_DECIMAL);
+    hasFloatingBuffers = buffersOf(node).anyMatch(field -> field.dataType() instanceof DoubleType);
+    report = Nodes.report(node).tasks;
     groupFields = keys.size() + (int) buffersOf(node).count();
 
     // Starting from the child's own columns shows whether any other is needed, or any is left over.
@@ -96,6 +106,15 @@ final class Aggregation implements Serializable {
         .filter(Optional::isPresent)
         .findFirst()
         .map(Optional::get);
+  }
+
+  /**
+   * Whether a task gives its first rows to Spark's generated code, whose first-level map is best for few groups. A final
+   * aggregate has no such map, and Spark would turn each row's large decimals into objects and back. Which rows come
+   * first must also be certain if the input is checksummed, since Spark's share of it is known only by its groups.
+   */
+  boolean startsInSpark() {
+    return isPartial && !hasLargeDecimalBuffers && !(checksumsInput && hasUnorderedInput);
   }
 
   /** Has Spark repeat an addition that overflowed in native code, so that it throws its own error. */

@@ -3,6 +3,7 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.write.NativeWriter;
 import dev.tungsten.spark.write.SelfWritingRows;
 import java.io.IOException;
+import java.util.OptionalLong;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.util.MutablePair;
@@ -32,6 +33,11 @@ final class ExchangeRows extends AbstractIterator<Product2<Object, InternalRow>>
       nativeRows.add(exchange.nativeRows());
       return exchange.rows();
     }
+  }
+
+  @Override
+  public OptionalLong checksumOfInput() {
+    return rows instanceof AggregatedRows ? ((AggregatedRows) rows).checksumOfInput() : OptionalLong.empty();
   }
 
   @Override

@@ -14,8 +14,7 @@ import org.apache.spark.unsafe.map.BytesToBytesMap;
  * ours. It is public because generated code calls it.
  *
  * <p>Nothing beats Spark's code while its groups fit its first-level map, so a partial aggregate starts there, and
- * changes over once that map has overflowed. Ours starts at once where Spark has no such map to offer, which is in a
- * final aggregate, and where Spark would turn each row's large decimals into objects and back.
+ * changes over once that map has overflowed. {@link Aggregation#startsInSpark} has the exceptions.
  */
 public final class FusedInput {
   /** A few keys in Spark's second-level map may just be those with nulls, which the first level never takes. */
@@ -57,7 +56,7 @@ public final class FusedInput {
 
   /** Whether Spark's aggregate has rows to take or groups to give. */
   public boolean isSparksTurn() throws IOException {
-    if (state == State.NEW && aggregation.isPartial && !aggregation.hasLargeDecimalBuffers) {
+    if (state == State.NEW && aggregation.startsInSpark()) {
       state = State.SPARK;
       rowsUntilCheck = ROWS_BETWEEN_CHECKS;
     } else if (state == State.NEW) {
@@ -106,7 +105,7 @@ public final class FusedInput {
 
   /** Takes the child's row in place of columns that are large. */
   public void addLarge(UnsafeRow row) throws IOException {
-    largeRows.add(row);
+    groups.sink.addLarge(row);
   }
 
   private boolean open() throws IOException {

@@ -3,6 +3,7 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.report.Work;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -30,14 +31,11 @@ final class NativeAggregate {
 
   /** There is none if the aggregate is left to Spark, or the task lacks the library or the minimum memory. */
   static Optional<NativeAggregate> open(TungstenAggregateExec node, Aggregation aggregation) throws IOException {
-    if (aggregation.isLeftToSpark || NativeExecutor.obstacle().isPresent()) {
+    if (aggregation.isLeftToSpark) {
       return Optional.empty();
     }
-    try {
-      return Optional.of(new NativeAggregate(node, aggregation, NativeTask.of(TaskContext.get())));
-    } catch (Native.BudgetTooSmall e) {
-      return Optional.empty();
-    }
+    return Nodes.tryNatively(
+        Work.AGGREGATE_TASK, aggregation.report, () -> new NativeAggregate(node, aggregation, NativeTask.of(TaskContext.get())));
   }
 
   /** Takes rows of a batch, and returns their bytes. A partial aggregate stops early when it has rows to give. */
@@ -86,6 +84,7 @@ final class NativeAggregate {
     task.context().taskMetrics().incPeakExecutionMemory(peakMemory);
     task.context().taskMetrics().incMemoryBytesSpilled(spilledBytes);
     task.context().taskMetrics().incDiskBytesSpilled(spilledBytes);
+    aggregation.report.spilled(spilledBytes);
   }
 
   /** Native code calls this when a checked sum overflows. It never returns. */

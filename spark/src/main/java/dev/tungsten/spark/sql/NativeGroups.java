@@ -23,6 +23,8 @@ final class NativeGroups extends BatchRows {
 
   /** Takes rows of the aggregation's columns. Any that is large must be the child's row as it was. */
   final RowSink sink = new Sink();
+  /** Of all rows that the sink has taken, if the aggregation asks for that. */
+  final RowChecksum inputChecksum = new RowChecksum();
 
   private final NativeAggregate table;
   private final Aggregation aggregation;
@@ -124,6 +126,9 @@ final class NativeGroups extends BatchRows {
   private final class Sink implements RowSink {
     @Override
     public void addBatch(byte[] rows, int offset, int length) throws IOException {
+      if (aggregation.checksumsInput) {
+        inputChecksum.addBatch(rows, offset, length);
+      }
       if (!neverPauses()) {
         waiting.add(ByteBuffer.wrap(Arrays.copyOfRange(rows, offset, offset + length)));
         return;
@@ -138,6 +143,9 @@ final class NativeGroups extends BatchRows {
 
     @Override
     public void addLarge(UnsafeRow row) throws IOException {
+      if (aggregation.checksumsInput) {
+        inputChecksum.add(row);
+      }
       largeRows.add(row);
     }
   }

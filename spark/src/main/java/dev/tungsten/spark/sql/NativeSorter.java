@@ -1,8 +1,9 @@
 package dev.tungsten.spark.sql;
 
-import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.report.TaskReport;
+import dev.tungsten.spark.report.Work;
 import java.io.IOException;
 import java.util.Optional;
 import org.apache.spark.TaskContext;
@@ -17,6 +18,12 @@ final class NativeSorter extends BatchRows {
     long spilledBytes;
   }
 
+  /**
+   * Each open sort holds about a fourteenth of the task's share that it cannot spill, so the sorts under a join of many
+   * tables would leave no room for rows. Further ones use Spark's sorter.
+   */
+  private static final int MAX_OPEN = 6;
+
   private final NativeTask task;
   private final long handle;
   private volatile boolean closed;
@@ -24,22 +31,19 @@ final class NativeSorter extends BatchRows {
   private NativeSorter(NativeTask task, int[] key, int fields, long spillAfterRecords) throws IOException {
     super(fields);
     this.task = task;
-    handle = task.call(() -> open(task.handle(), key, spillAfterRecords, task.spillFolders()));
+    long spillAfter = Math.min(spillAfterRecords, NativeExecutor.get().settings.spillAfterRecords);
+    handle = task.call(() -> open(task.handle(), key, spillAfter, task.spillFolders()));
+    task.sorts.incrementAndGet();
   }
 
   /** A sorter by {@link Keys#codes}, or by content if {@code key} is null. There is none if the task cannot have one. */
-  static Optional<NativeSorter> open(TaskContext context, int[] key, int fields, long spillAfterRecords)
+  static Optional<NativeSorter> open(TaskContext context, int[] key, int fields, long spillAfterRecords, TaskReport report)
       throws IOException {
-    if (NativeExecutor.obstacle().isPresent() || !NativeTask.of(context).sorts.tryAcquire()) {
+    if (!NativeExecutor.obstacle().isPresent() && NativeTask.of(context).sorts.get() >= MAX_OPEN) {
+      report.left(Work.SORT_TASK, "the task had " + MAX_OPEN + " native sorts open");
       return Optional.empty();
     }
-    long spillAfter = Math.min(spillAfterRecords, NativeExecutor.get().settings.spillAfterRecords);
-    try {
-      return Optional.of(new NativeSorter(NativeTask.of(context), key, fields, spillAfter));
-    } catch (Native.BudgetTooSmall e) {
-      NativeTask.of(context).sorts.release();
-      return Optional.empty();
-    }
+    return Nodes.tryNatively(Work.SORT_TASK, report, () -> new NativeSorter(NativeTask.of(context), key, fields, spillAfterRecords));
   }
 
   void add(byte[] rows, int offset, int length) throws IOException {
@@ -54,7 +58,7 @@ final class NativeSorter extends BatchRows {
   /** Frees the memory and the spills. Call it once. The figures are zeros unless the sort was read. */
   Figures close() {
     closed = true;
-    task.sorts.release();
+    task.sorts.decrementAndGet();
     long[] values = new long[4];
     close(handle, values);
     Figures figures = new Figures();

@@ -1,7 +1,13 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.config.Names;
+import dev.tungsten.spark.report.Startup;
+import dev.tungsten.spark.report.Work;
+import dev.tungsten.spark.versions.Scala;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Supplier;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -10,6 +16,8 @@ import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import scala.Tuple2;
+import scala.collection.Iterator;
 import scala.runtime.AbstractFunction1;
 
 /** Puts our nodes in the place of Spark's, and logs the reason for each that stays. */
@@ -18,7 +26,20 @@ final class ReplaceOperators extends Rule<SparkPlan> {
 
   @Override
   public SparkPlan apply(SparkPlan plan) {
-    return isOn("spark.tungsten.enabled") ? replaceFromLeavesUp(plan) : plan;
+    if (!isOn(Names.ENABLED)) {
+      return plan;
+    }
+    for (Iterator<Tuple2<String, String>> settings = Scala.call(SQLConf.get().getAllConfs(), "iterator"); settings.hasNext(); ) {
+      Tuple2<String, String> setting = settings.next();
+      Startup.checkSessionSetting(setting._1(), setting._2(), SparkEnv.get().conf());
+    }
+    return replaceFromLeavesUp(plan);
+  }
+
+  /** Logs and counts a node whose work stays with Spark. */
+  static void explain(SparkPlan node, Work work, String reason) {
+    LOG.info("{} stays with Spark: {}", node.nodeName(), reason);
+    Nodes.report(node).left(work, reason);
   }
 
   private static SparkPlan replaceFromLeavesUp(SparkPlan plan) {
@@ -33,32 +54,34 @@ final class ReplaceOperators extends Rule<SparkPlan> {
     // A subclass is ours already, or another plug-in's.
     if (node.getClass() == SortExec.class) {
       SortExec sort = (SortExec) node;
-      return replace(node, "sort", () -> TungstenSortExec.obstacle(sort), () -> TungstenSortExec.of(sort));
+      return replace(node, Work.SORT, () -> TungstenSortExec.obstacle(sort), () -> TungstenSortExec.of(sort));
     } else if (node.getClass() == ShuffleExchangeExec.class) {
       ShuffleExchangeExec exchange = (ShuffleExchangeExec) node;
       return replace(
-          node, "exchange", () -> TungstenExchangeExec.obstacle(exchange), () -> TungstenExchangeExec.of(exchange));
+          node, Work.EXCHANGE, () -> TungstenExchangeExec.obstacle(exchange), () -> TungstenExchangeExec.of(exchange));
     } else if (node.getClass() == HashAggregateExec.class) {
       HashAggregateExec aggregate = (HashAggregateExec) node;
-      return replace(node, "aggregate", () -> Aggregation.obstacle(aggregate), () -> TungstenAggregateExec.of(aggregate));
+      return replace(node, Work.AGGREGATE, () -> Aggregation.obstacle(aggregate), () -> TungstenAggregateExec.of(aggregate));
     }
     return node;
   }
 
   private static SparkPlan replace(
-      SparkPlan node, String operator, Supplier<Optional<String>> obstacle, Supplier<SparkPlan> ours) {
-    String setting = "spark.tungsten.sql." + operator + ".enabled";
+      SparkPlan node, Work operator, Supplier<Optional<String>> obstacle, Supplier<SparkPlan> ours) {
+    String setting = Names.switchOf(operator.name().toLowerCase(Locale.ROOT));
     try {
       Optional<String> reason = isOn(setting) ? obstacle.get() : Optional.of(setting + " is false");
       if (!reason.isPresent()) {
         SparkPlan replacement = ours.get();
         // Adaptive execution finds a node's logical plan by a tag.
         replacement.copyTagsFrom(node);
+        Nodes.report(node).took(operator);
         return replacement;
       }
-      LOG.info("{} stays with Spark: {}", node.nodeName(), reason.get());
+      explain(node, operator, reason.get());
     } catch (LinkageError e) {
       LOG.warn("{} stays with Spark: Tungsten does not know this version of it ({})", node.nodeName(), e.toString());
+      Nodes.report(node).left(operator, "Tungsten does not know this version of Spark");
     }
     return node;
   }

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.report.TaskReport;
 import java.io.IOException;
 import java.util.Comparator;
 import org.apache.spark.SparkEnv;
@@ -20,11 +21,13 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
 
   private final int partitions;
   private final StructType schema;
+  private final TaskReport report;
   private final boolean sorts = SQLConf.get().sortBeforeRepartition();
 
-  RoundRobinPlacement(int partitions, StructType schema) {
+  RoundRobinPlacement(int partitions, StructType schema, TaskReport report) {
     this.partitions = partitions;
     this.schema = schema;
+    this.report = report;
   }
 
   @Override
@@ -54,12 +57,17 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
 
   @Override
   public Iterator<InternalRow> ordered(Iterator<InternalRow> rows, TaskContext context) {
-    return sorts && partitions > 1 ? new SortedRows(rows, schema.length(), this, Long.MAX_VALUE, context, report -> {}) : rows;
+    return sorts && partitions > 1 ? new SortedRows(rows, schema.length(), this, Long.MAX_VALUE, context, metrics -> {}) : rows;
   }
 
   @Override
   public boolean isOrderSensitive() {
     return !sorts && partitions > 1;
+  }
+
+  @Override
+  public TaskReport report() {
+    return report;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.versions.Scala;
 import java.io.IOException;
 import java.util.Collections;
@@ -30,10 +31,12 @@ final class SortedRows extends RowSource {
     UnsafeExternalRowSorter sparksSorter() throws IOException;
 
     Comparator<InternalRow> comparator();
+
+    TaskReport report();
   }
 
   /** What a sort reports once it is over, with the meanings of Spark's metrics. */
-  static final class Report {
+  static final class Metrics {
     long nativeRows;
     long sortMillis;
     long peakMemory;
@@ -44,7 +47,7 @@ final class SortedRows extends RowSource {
   private final Order order;
   private final long spillAfterRecords;
   private final TaskContext context;
-  private final Consumer<Report> onClose;
+  private final Consumer<Metrics> onClose;
   private Iterator<InternalRow> input;
   private NativeSorter ours;
   private UnsafeExternalRowSorter sparks;
@@ -59,7 +62,7 @@ final class SortedRows extends RowSource {
       Order order,
       long spillAfterRecords,
       TaskContext context,
-      Consumer<Report> onClose) {
+      Consumer<Metrics> onClose) {
     this.input = input;
     this.fields = fields;
     this.order = order;
@@ -97,19 +100,20 @@ final class SortedRows extends RowSource {
     }
     closed = true;
     NativeSorter.Figures figures = ours == null ? new NativeSorter.Figures() : ours.close();
-    Report report = new Report();
-    report.nativeRows = figures.rows;
-    report.sortMillis = TimeUnit.NANOSECONDS.toMillis(figures.sortNanos + (sparks == null ? 0 : sparks.getSortTimeNanos()));
-    report.peakMemory = figures.peakMemory + (sparks == null ? 0 : sparks.getPeakMemoryUsage());
+    Metrics metrics = new Metrics();
+    metrics.nativeRows = figures.rows;
+    metrics.sortMillis = TimeUnit.NANOSECONDS.toMillis(figures.sortNanos + (sparks == null ? 0 : sparks.getSortTimeNanos()));
+    metrics.peakMemory = figures.peakMemory + (sparks == null ? 0 : sparks.getPeakMemoryUsage());
     // A run lies on disk as it lay in memory, so one figure serves for both.
-    report.spillSize = figures.spilledBytes + spilledBySpark;
+    metrics.spillSize = figures.spilledBytes + spilledBySpark;
     context.taskMetrics().incMemoryBytesSpilled(figures.spilledBytes);
     context.taskMetrics().incDiskBytesSpilled(figures.spilledBytes);
+    order.report().spilled(figures.spilledBytes);
     if (sparks != null) {
       sparks.cleanupResources();
     }
     if (sorted != null) {
-      onClose.accept(report);
+      onClose.accept(metrics);
     }
     // The task keeps this object until it completes, and a coalesced task may sort thousands of partitions.
     input = null;
@@ -131,7 +135,8 @@ final class SortedRows extends RowSource {
 
   private Iterator<InternalRow> sort() throws IOException {
     Keys keys = order.keys();
-    ours = NativeSorter.open(context, keys == null ? null : keys.codes, fields, spillAfterRecords).orElse(null);
+    int[] codes = keys == null ? null : keys.codes;
+    ours = NativeSorter.open(context, codes, fields, spillAfterRecords, order.report()).orElse(null);
     TaskMetrics metrics = context.taskMetrics();
     long spilledBefore = metrics.memoryBytesSpilled();
     Input sink = new Input();

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.report.Work;
 import dev.tungsten.spark.versions.ExchangeVersions;
 import dev.tungsten.spark.versions.Scala;
 import org.apache.spark.TaskContext;
@@ -26,7 +27,15 @@ import scala.collection.immutable.Map;
 public abstract class TungstenAggregateExec extends HashAggregateExec {
   private static final long serialVersionUID = 1;
 
+  /** Those of our nodes that can hide from Spark how a partial aggregate below them has split its groups. */
+  enum Parent {
+    EXCHANGE,
+    FINAL_AGGREGATE
+  }
+
   private Map<String, SQLMetric> metrics;
+  /** It is null if the parent is none of those. */
+  private transient Parent reader;
 
   private TungstenAggregateExec(
       Option<?> distribution,
@@ -60,12 +69,15 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
   }
 
   private static TungstenAggregateExec like(HashAggregateExec aggregate, SparkPlan child) {
-    Object[] arguments = new Object[aggregate.productArity()];
-    for (int i = 0; i < arguments.length; i++) {
-      arguments[i] = aggregate.productElement(i) == aggregate.child() ? child : aggregate.productElement(i);
-    }
     Class<? extends TungstenAggregateExec> type = Scala.IS_2_12 ? Scala212.class : Scala213.class;
-    return Scala.construct(type, arguments);
+    return Nodes.copy(aggregate, type, child);
+  }
+
+  /** Call it before executing {@code child}, which need not be an aggregate. */
+  static void tellOfParent(SparkPlan child, Parent parent) {
+    if (child instanceof TungstenAggregateExec) {
+      ((TungstenAggregateExec) child).reader = parent;
+    }
   }
 
   @Override
@@ -73,11 +85,16 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     // The metrics must exist on the driver, before a task gets its copy of this node.
     metrics();
     Aggregation aggregation = new Aggregation(this);
+    if (!aggregation.isPartial) {
+      tellOfParent(child(), Parent.FINAL_AGGREGATE);
+    }
     // The rows of a shuffle or of one of our operators come in batches already.
     boolean batched = aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
     boolean fused = (aggregation.isPartial || !batched) && FusedAggregate.isPossible(this);
     RDD<InternalRow> input = fused ? FusedAggregate.execute(this, aggregation) : RowSource.execute(child());
-    aggregation.isLeftToSpark = aggregation.isPartial && wouldLookNondeterministic(input);
+    if (aggregation.isPartial && ExchangeVersions.comparesAttempts(conf())) {
+      makeAttemptsAgree(aggregation, input);
+    }
     return new OperatorRDD<InternalRow, InternalRow>(
         input,
         InternalRow.class,
@@ -88,12 +105,20 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
   }
 
   /**
-   * How our partial aggregate splits a group depends on the order of its rows, which after a shuffle may differ when a
-   * task runs again. A Spark that compares the attempts' rows would then roll stages back, or fail the job.
+   * How our partial aggregate splits a group depends on its memory and on the order of its rows, which may both differ
+   * when a task runs again. A Spark that compares the attempts' rows would then roll stages back, or fail the job.
+   *
+   * <p>Our exchange reports a checksum of the aggregate's input instead. That is enough, because all parts of a group
+   * go to one partition. A final aggregate in the same task joins the parts again, but floating sums would still differ.
    */
-  private boolean wouldLookNondeterministic(RDD<InternalRow> input) {
-    return ExchangeVersions.comparesAttempts(conf())
-        && !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
+  private void makeAttemptsAgree(Aggregation aggregation, RDD<InternalRow> input) {
+    if (reader == Parent.EXCHANGE) {
+      aggregation.checksumsInput = true;
+      aggregation.hasUnorderedInput = !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
+    } else if (reader == null || aggregation.hasFloatingBuffers) {
+      aggregation.isLeftToSpark = true;
+      ReplaceOperators.explain(this, Work.AGGREGATE, "Spark compares a task's attempts, and this partial aggregate's could differ");
+    }
   }
 
   /** Spark's own node, with these keys and functions. */
@@ -167,6 +192,13 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
   @Override
   public SparkPlan doCanonicalize() {
     return sparksTwin(child()).canonicalized();
+  }
+
+  /** Spark finds the fields' names by Scala's reflection, which cannot read a Java class. */
+  @Override
+  @SuppressWarnings({"rawtypes", "unchecked"})
+  public scala.collection.immutable.List jsonFields() {
+    return sparksTwin(child()).jsonFields();
   }
 
   /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */

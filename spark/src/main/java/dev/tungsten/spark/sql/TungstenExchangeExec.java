@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.config.Names;
 import dev.tungsten.spark.versions.ExchangeVersions;
 import dev.tungsten.spark.versions.Scala;
 import java.util.Collections;
@@ -33,7 +34,6 @@ import scala.collection.immutable.Map;
  */
 public final class TungstenExchangeExec extends ShuffleExchangeExec {
   private static final long serialVersionUID = 1;
-  private static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
   /** Spark 4.3 gives an exchange a fifth argument. */
   private static final int ARGUMENTS_WITH_PIPELINED = 5;
 
@@ -53,7 +53,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
   /** Why an exchange must stay with Spark, if it must. */
   static Optional<String> obstacle(ShuffleExchangeExec exchange) {
     Partitioning partitioning = exchange.outputPartitioning();
-    if (!SparkEnv.get().shuffleManager().getClass().getName().equals(MANAGER)) {
+    if (!SparkEnv.get().shuffleManager().getClass().getName().equals(Names.MANAGER)) {
       return Optional.of("the shuffle manager is not Tungsten's");
     } else if (!ExchangeVersions.KNOWN) {
       return Optional.of("Tungsten does not know this version of Spark's exchange");
@@ -72,20 +72,13 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
   }
 
   static TungstenExchangeExec of(ShuffleExchangeExec exchange) {
-    return like(exchange, exchange.child());
-  }
-
-  private static TungstenExchangeExec like(ShuffleExchangeExec exchange, SparkPlan child) {
-    Object[] arguments = new Object[exchange.productArity()];
-    for (int i = 0; i < arguments.length; i++) {
-      arguments[i] = exchange.productElement(i) == exchange.child() ? child : exchange.productElement(i);
-    }
-    return Scala.construct(TungstenExchangeExec.class, arguments);
+    return Nodes.copy(exchange, TungstenExchangeExec.class, exchange.child());
   }
 
   @Override
   public synchronized RDD<InternalRow> inputRDD() {
     if (input == null) {
+      TungstenAggregateExec.tellOfParent(child(), TungstenAggregateExec.Parent.EXCHANGE);
       input = RowSource.execute(child());
     }
     return input;
@@ -124,7 +117,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
     } else if (partitioning instanceof RangePartitioning) {
       return new RangePlacement((RangePartitioning) partitioning, child(), inputRDD());
     }
-    return new RoundRobinPlacement(partitioning.numPartitions(), child().schema());
+    return new RoundRobinPlacement(partitioning.numPartitions(), child().schema(), Nodes.report(this).tasks);
   }
 
   private void reportPartitions(int partitions) {
@@ -149,7 +142,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
 
   @Override
   public ShuffleExchangeExec withNewChildInternal(SparkPlan child) {
-    return like(this, child);
+    return Nodes.copy(this, TungstenExchangeExec.class, child);
   }
 
   /** This node gives the result that Spark's gives, so each can stand for the other where exchanges are reused. */

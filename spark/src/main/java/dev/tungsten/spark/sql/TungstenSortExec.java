@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.versions.Scala;
 import java.util.Comparator;
 import java.util.List;
@@ -49,7 +50,7 @@ public abstract class TungstenSortExec extends SortExec {
 
   private static TungstenSortExec like(SortExec sort, SparkPlan child) {
     Class<? extends TungstenSortExec> type = Scala.IS_2_12 ? Scala212.class : Scala213.class;
-    return Scala.construct(type, sort.productElement(0), sort.global(), child, sort.testSpillFrequency());
+    return Nodes.copy(sort, type, child);
   }
 
   private static List<SortOrder> orderOf(SortExec sort) {
@@ -62,11 +63,12 @@ public abstract class TungstenSortExec extends SortExec {
     metrics();
     Keys keys = new Keys(orderOf(this), Expressions.output(child()));
     int fields = Expressions.output(child()).size();
+    TaskReport report = Nodes.report(this).tasks;
     return new OperatorRDD<InternalRow, InternalRow>(
-        RowSource.execute(child()), InternalRow.class, (input, context) -> sort(input.get(), keys, fields, context));
+        RowSource.execute(child()), InternalRow.class, (input, context) -> sort(input.get(), keys, fields, report, context));
   }
 
-  private SortedRows sort(Iterator<InternalRow> input, Keys keys, int fields, TaskContext context) {
+  private SortedRows sort(Iterator<InternalRow> input, Keys keys, int fields, TaskReport report, TaskContext context) {
     SortedRows.Order order =
         new SortedRows.Order() {
           @Override
@@ -83,18 +85,23 @@ public abstract class TungstenSortExec extends SortExec {
           public Comparator<InternalRow> comparator() {
             return Scala.call(RowOrdering$.MODULE$, "create", productElement(0), Scala.seq(Expressions.output(child())));
           }
+
+          @Override
+          public TaskReport report() {
+            return report;
+          }
         };
     long spillAfter = testSpillFrequency() > 0 ? testSpillFrequency() : Long.MAX_VALUE;
-    rows = new SortedRows(input, fields, order, spillAfter, context, report -> record(report, context));
+    rows = new SortedRows(input, fields, order, spillAfter, context, figures -> record(figures, context));
     return rows;
   }
 
-  private void record(SortedRows.Report report, TaskContext context) {
-    longMetric(Nodes.NATIVE_ROWS).add(report.nativeRows);
-    longMetric("sortTime").add(report.sortMillis);
-    longMetric("peakMemory").add(report.peakMemory);
-    longMetric("spillSize").add(report.spillSize);
-    context.taskMetrics().incPeakExecutionMemory(report.peakMemory);
+  private void record(SortedRows.Metrics figures, TaskContext context) {
+    longMetric(Nodes.NATIVE_ROWS).add(figures.nativeRows);
+    longMetric("sortTime").add(figures.sortMillis);
+    longMetric("peakMemory").add(figures.peakMemory);
+    longMetric("spillSize").add(figures.spillSize);
+    context.taskMetrics().incPeakExecutionMemory(figures.peakMemory);
   }
 
   /** A merge join calls this in its task, as soon as it needs no more rows. */

@@ -1,6 +1,7 @@
 package dev.tungsten.spark.write;
 
 import java.io.IOException;
+import java.util.OptionalLong;
 
 /**
  * A map task's iterator of SQL rows that has a quicker way into the native writer than one row at a time. It must
@@ -9,4 +10,7 @@ import java.io.IOException;
 public interface SelfWritingRows {
   /** Writes all the rows, each after its big-endian length, and returns how many there were. */
   long writeTo(NativeWriter writer) throws IOException;
+
+  /** After the write: what Spark must compare between attempts, if equal input does not always give equal rows. */
+  OptionalLong checksumOfInput();
 }

@@ -5,6 +5,7 @@ import dev.tungsten.spark.versions.SparkVersions;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.function.LongConsumer;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -12,7 +13,6 @@ import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
-import org.apache.spark.util.LongAccumulator;
 import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
@@ -27,7 +27,8 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
   private final long mapId;
   private final TaskContext context;
   private final ShuffleWriteMetricsReporter metrics;
-  private final LongAccumulator nativeWrites;
+  /** It hears of a successful write, with the bytes that were spilled. */
+  private final LongConsumer onWritten;
   private final IndexShuffleBlockResolver resolver;
   private final Settings settings;
   private long[] lengths;
@@ -41,7 +42,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
       ShuffleDependency<K, V, ?> dependency,
       long mapId,
       ShuffleWriteMetricsReporter metrics,
-      LongAccumulator nativeWrites,
+      LongConsumer onWritten,
       IndexShuffleBlockResolver resolver,
       Settings settings) {
     this.writer = writer;
@@ -49,7 +50,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     this.mapId = mapId;
     this.context = writer.task().context();
     this.metrics = metrics;
-    this.nativeWrites = nativeWrites;
+    this.onWritten = onWritten;
     this.resolver = resolver;
     this.settings = settings;
   }
@@ -62,9 +63,11 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
       report(count, outcome);
       // If an earlier attempt won, the resolver has put its lengths in the array.
       lengths = outcome.lengths;
-      status =
-          SparkVersions.mapStatus(
-              SparkEnv.get().blockManager().shuffleServerId(), reportedSizes(), mapId, outcome.rowChecksum);
+      long checksum = outcome.rowChecksum;
+      if (records instanceof SelfWritingRows) {
+        checksum = ((SelfWritingRows) records).checksumOfInput().orElse(checksum);
+      }
+      status = SparkVersions.mapStatus(SparkEnv.get().blockManager().shuffleServerId(), reportedSizes(), mapId, checksum);
     } finally {
       writer.close();
     }
@@ -125,7 +128,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     if (SparkVersions.hasSqlRows(dependency) && records > 0) {
       SqlRows.reportDataSize(dependency, outcome.recordBytes - records * Integer.BYTES);
     }
-    nativeWrites.add(1);
+    onWritten.accept(outcome.diskBytesSpilled);
   }
 
   @Override
