@@ -60,11 +60,11 @@ def plan(spark: Session, job: Job) -> DataFrame:
 
 def measure(spark: Session, run: Callable[[], object]) -> dict[str, object]:
     tally = spark._jvm.Tally(spark._jsc.sc())
-    began = time.perf_counter()
+    began_at, began = time.time(), time.perf_counter()
     result = run()
     seconds = time.perf_counter() - began
     digest = hashlib.sha1(repr(result).encode()).hexdigest()
-    return {"seconds": seconds, "digest": digest, **json.loads(tally.finish())}
+    return {"seconds": seconds, "began_at": began_at, "digest": digest, **json.loads(tally.finish())}
 
 
 def answer(spark: Session, job: Job) -> dict[str, object]:
@@ -80,7 +80,7 @@ def main() -> None:
     home, tables, *settings = sys.argv[1:]
     with start(Path(home), Path(tables), dict(setting.split("=", 1) for setting in settings)) as spark:
         for line in sys.stdin:
-            print(json.dumps(answer(spark, json.loads(line))), flush=True)
+            print(json.dumps(answer(spark, json.loads(line)) | {"app": spark.sparkContext.applicationId}), flush=True)
 
 
 if __name__ == "__main__":

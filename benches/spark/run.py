@@ -14,6 +14,7 @@ machine, after `make jar`. Inputs are made on first use, in TUNGSTEN_BENCH_DATA 
 
 import argparse
 import re
+from pathlib import Path
 
 from sides import Options, Side
 from tables import TABLES
@@ -53,13 +54,15 @@ def main() -> None:
     parser.add_argument("--sides", default="", metavar="REGEX", help="some sides beside Spark's, such as 'packed'")
     parser.add_argument("--scale", type=float, default=1, help="the size of the inputs; 0.01 is a quick trial")
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE", help="a setting for every side")
+    parser.add_argument("--event-logs", type=Path, metavar="FOLDER", help="keeps a log of each run, for advice.py")
     arguments = parser.parse_args()
     for name in arguments.tables or PUBLISHED.split():
         table, *variants = name.split("+")
         settings = [f"spark.{setting}" for variant in variants for setting in VARIANTS[variant]] + arguments.conf
         measure, sides = TABLES[table]
         print(f"\n### {name}\n", flush=True)
-        options = Options(settings, arguments.runs, arguments.only, arguments.scale)
+        logs = arguments.event_logs and arguments.event_logs.resolve() / name
+        options = Options(settings, arguments.runs, arguments.only, arguments.scale, logs)
         measure(choose_sides(sides, arguments.sides, "control" in variants), options)
 
 

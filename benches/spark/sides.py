@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -34,6 +35,7 @@ class Options:
     runs: int
     only: str
     scale: float
+    event_logs: Path | None
 
     def chosen(self, rows: Iterable[str]) -> list[str]:
         return [row for row in rows if re.search(self.only, row)]

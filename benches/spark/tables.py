@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import event_logs
 import inputs
 import workloads
 from markdown import Cell, Column, Table, share, speed_up
@@ -85,6 +86,7 @@ def jobs(
     jars = [inputs.classes(version, "jobs"), inputs.ROOT / "spark/target/tungsten-spark.jar"]
     jars += [inputs.comet()] if any(side in COMETS for side in sides) else []
     common = [f"spark.driver.extraClassPath={':'.join(map(str, jars))}", *options.settings]
+    common += event_logs.settings(options.event_logs)
     server = [sys.executable, inputs.HERE / "job_server.py", inputs.spark_home(version), inputs.tpch(options.scale)]
     columns = [Column("Job"), Column("Spark, s", "{:.1f}")]
     for side in sides[1:]:
@@ -94,6 +96,8 @@ def jobs(
         for name in options.chosen(all_jobs):
             rounds = Rounds(asks, json.dumps(all_jobs[name]), 1, options.runs)
             rounds.require_equal("digest")
+            if options.event_logs:
+                event_logs.keep(options.event_logs, name, sides, rounds)
             row: list[Cell] = [name, rounds.median(0, "seconds")]
             for at, side in enumerate(sides[1:], 1):
                 require_took_part(side, rounds, at)

@@ -1,6 +1,7 @@
 //! The `tungsten` command, run as users run it.
 #![cfg(feature = "cli")]
 
+mod advise;
 mod aggregate;
 mod damage;
 mod docs;

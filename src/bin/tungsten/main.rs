@@ -1,5 +1,6 @@
 //! The `tungsten` command: tables larger than memory, on the library's public API.
 
+mod advise;
 mod aggregate;
 mod failure;
 mod hardware;
@@ -55,6 +56,7 @@ enum Command {
     Shuffle(shuffle::Shuffle),
     Read(read::Read),
     Inspect(inspect::Inspect),
+    Advise(advise::Advise),
     /// Print what was detected of this machine, and the sizes derived from it
     Hardware,
     /// Print a script that completes this command's arguments in a shell
@@ -86,6 +88,7 @@ fn main() -> ExitCode {
         Command::Join(command) => command.run(job),
         Command::Split(command) => command.run(job),
         Command::Inspect(command) => command.run(job),
+        Command::Advise(command) => command.run(job),
         Command::Hardware => hardware::run(job),
         Command::Completions { shell } => print_completions(shell, job),
         Command::Shuffle(command) => command.run(job),
