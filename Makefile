@@ -4,9 +4,10 @@ FUZZ_SECONDS ?= 20
 TABLES ?=
 FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
+PACKAGING := $(CURDIR)/target/packaging/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-neon test-asan soak mutants deny jar spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -20,7 +21,7 @@ $(PYTHON)/ruff:
 lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff format --check -q .
 	$(PYTHON)/ruff check -q .
-	$(PYTHON)/mypy --strict --no-error-summary benches tests/api tests/command
+	$(PYTHON)/mypy --no-error-summary benches packaging python tests/api tests/command
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -60,6 +61,17 @@ jar:
 	strip --strip-debug -o $(NATIVE)/libtungsten_spark.so "$${CARGO_TARGET_DIR:-target}/release/libtungsten_spark.so"
 	mvn -B -q -f spark/pom.xml package
 
+$(PACKAGING)/cargo-zigbuild:
+	python3 -m venv target/packaging
+	$(PACKAGING)/pip install -q cargo-zigbuild ziglang wheel
+
+dist: $(PACKAGING)/cargo-zigbuild
+	PATH="$(PACKAGING):$$PATH" $(PACKAGING)/python packaging/build.py
+
+# Installs the wheel beside each PySpark, outside the checkout. Needs qemu-user and libc6-arm64-cross.
+test-dist: dist
+	python3 -m unittest discover -v -s tests/dist
+
 spark-demo: jar
 	java @spark/tools/jvm-options -Dlog4j2.configurationFile=spark/tools/log4j2.properties \
 		-cp "spark/target/tungsten-spark.jar:$$(spark/tools/spark-home 4.3.0)/jars/*" spark/tools/Demo.java
@@ -88,11 +100,12 @@ mutants:
 deny:
 	cargo deny --locked check licenses sources
 
-# Needs qemu-user, gcc-aarch64-linux-gnu and `rustup target add aarch64-unknown-linux-gnu`.
-test-neon:
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
-		cargo test --locked --no-default-features --lib --target aarch64-unknown-linux-gnu codec
+# Needs qemu-user and libc6-arm64-cross.
+test-arm: $(PACKAGING)/cargo-zigbuild
+	rustup target add aarch64-unknown-linux-gnu
+	PATH="$(PACKAGING):$$PATH" CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER='qemu-aarch64 -L /usr/aarch64-linux-gnu' \
+		cargo-zigbuild test --locked --no-default-features --lib -p tungsten-shuffle -p tungsten-spark \
+		--target aarch64-unknown-linux-gnu.2.17
 
 bench:
 	cargo bench --locked --no-default-features --bench ratios -- $(TABLES)

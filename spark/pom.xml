@@ -9,6 +9,8 @@
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- `make dist` builds in a folder of its own. -->
+    <tungsten.output>${project.basedir}/target</tungsten.output>
   </properties>
 
   <dependencies>
@@ -29,6 +31,7 @@
   </dependencies>
 
   <build>
+    <directory>${tungsten.output}</directory>
     <finalName>tungsten-spark</finalName>
     <resources>
       <resource>
@@ -36,8 +39,12 @@
         <filtering>true</filtering>
       </resource>
       <resource>
-        <directory>target/native</directory>
+        <directory>${tungsten.output}/native</directory>
         <targetPath>dev/tungsten/spark</targetPath>
+      </resource>
+      <resource>
+        <directory>${tungsten.output}/licences</directory>
+        <targetPath>META-INF</targetPath>
       </resource>
     </resources>
     <plugins>

@@ -58,7 +58,7 @@ def plan(spark: Session, job: Job) -> DataFrame:
     return spark.sql(f"SELECT count(*), sum(hash >> 32), sum(hash & 4294967295) FROM ({hashes})")
 
 
-def measure(spark: Session, run: Callable[[], object]) -> dict[str, object]:
+def measure(spark: Session, run: Callable[[], object]) -> dict[str, Any]:
     tally = spark._jvm.Tally(spark._jsc.sc())
     began_at, began = time.time(), time.perf_counter()
     result = run()
@@ -67,13 +67,18 @@ def measure(spark: Session, run: Callable[[], object]) -> dict[str, object]:
     return {"seconds": seconds, "began_at": began_at, "digest": digest, **json.loads(tally.finish())}
 
 
-def answer(spark: Session, job: Job) -> dict[str, object]:
+def answer(spark: Session, job: Job) -> dict[str, Any]:
     if "java" in job:
         name, method, *arguments = job["java"]
         call = getattr(getattr(spark._jvm, name), method)
         return measure(spark, lambda: call(spark._jsparkSession, *arguments)) | {"plan": ""}
     query = plan(spark, job)
-    return measure(spark, query.collect) | {"plan": query._jdf.queryExecution().executedPlan().toString()}
+    result = measure(spark, query.collect) | {"plan": query._jdf.queryExecution().executedPlan().toString()}
+    if "without" in job:
+        # An operator's own time is the job's, less that of the same job without it.
+        rest = measure(spark, plan(spark, {"sql": job["without"]}).collect)
+        result["operator_seconds"] = result["seconds"] - rest["seconds"]
+    return result
 
 
 def main() -> None:

@@ -65,6 +65,7 @@ def write(sides: list[Side], options: Options) -> None:
 # What a table of jobs can show of a side, after its speed-up: a column, and how to fill it.
 Detail = tuple[Column, Callable[[Rounds, int], Cell]]
 BYTES: Detail = (share("Bytes"), lambda rounds, at: rounds.share(at, "bytes"))
+OPERATOR: Detail = (speed_up("The sort alone"), lambda rounds, at: rounds.speed_up(at, "operator_seconds"))
 SPILLS: Detail = (
     Column("Spilled, MB (Spark's)"),
     lambda rounds, at: "{:,.0f} ({:,.0f})".format(*(rounds.median(side, "spilled") / 1e6 for side in (at, 0))),
@@ -122,7 +123,7 @@ TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
         partial(jobs, lambda _: workloads.beside_comet(), [], version=inputs.SPARK_FOR_COMET),
         [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN, *COMETS],
     ),
-    "sort": (partial(jobs, workloads.sorts, [SPILLS]), [STOCK, WHOLE_PLUG_IN]),
+    "sort": (partial(jobs, workloads.sorts, [OPERATOR, SPILLS]), [STOCK, WHOLE_PLUG_IN]),
     "exchange": (partial(jobs, workloads.exchanges, []), [STOCK, WHOLE_PLUG_IN]),
     "rdd": (partial(jobs, workloads.rdds, [BYTES, MAP_TASKS]), CODECS),
     "mllib": (partial(jobs, workloads.mllib, [BYTES, MAP_TASKS]), CODECS[:2]),

@@ -49,8 +49,9 @@ def sorts(scale: float) -> dict[str, Job]:
     for name, expressions in keys.items():
         columns = ", ".join(f"{expression} AS key{at}" for at, expression in enumerate(expressions))
         order = ", ".join(f"key{at}" for at in range(len(expressions)))
-        rows = f"SELECT {columns}, id FROM range(0, {int(10_000_000 * scale)}, 1, 2) SORT BY {order}"
-        jobs[name] = {"sql": f"SELECT *, monotonically_increasing_id() FROM ({rows})"}
+        rows = f"SELECT {columns}, id FROM range(0, {int(10_000_000 * scale)}, 1, 2)"
+        numbered = "SELECT *, monotonically_increasing_id() FROM ({})".format
+        jobs[name] = {"sql": numbered(f"{rows} SORT BY {order}"), "without": numbered(rows)}
     return jobs
 
 

@@ -11,7 +11,7 @@ fn the_manuals_sessions_run() {
         assert!(!steps.is_empty());
         for step in steps {
             let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-            let printed = desk.run(&command.replace("cargo run --release --", "tungsten"));
+            let printed = desk.run(command);
             assert_eq!(printed.trim_end(), shown.trim_end(), "{command}");
         }
     }
