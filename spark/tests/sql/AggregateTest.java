@@ -159,9 +159,13 @@ public class AggregateTest {
       assertEquals(99, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id"), "nativeRows"));
       assertEquals(0, log.count("could differ"));
       assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id)), sum(id / 2)" + rows + "id"), "nativeRows"));
+      assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id)), sum(id / 2)" + rows + "id % 3"), "nativeRows"));
       app.sql.conf().set("spark.tungsten.sql.exchange.enabled", "false");
       assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id % 3"), "nativeRows"));
-      assertEquals(2, log.count("could differ"));
+      assertEquals(3, log.count("could differ"));
+    }
+    try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=true io.compression.codec=lzf")) {
+      assertEquals(0, ofPartial(compare(app, "SELECT sum(decimal(id))" + rows + "id % 3"), "nativeRows"));
     }
   }
 

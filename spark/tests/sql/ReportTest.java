@@ -65,8 +65,8 @@ public class ReportTest {
       }
       assertEquals(1, start.lines.size());
       assertTrue(start.lines.get(0), start.lines.get(0).matches("Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate; pool 6 MiB.*"));
-      assertEquals(end.lines.toString(), 1, end.count("took 2 shuffles, 1 sorts, 2 exchanges, 0 aggregates, 5 map tasks, 2 sorting tasks"));
-      assertEquals(1, end.count("left to Spark 2 aggregates: Tungsten lacks the function bit_or"));
+      assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, map tasks 5, sorting tasks 2"));
+      assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function bit_or"));
 
       Map<String, String> shown = shownProperties(temp.getRoot().listFiles((folder, name) -> name.startsWith("app-"))[0].toPath());
       assertEquals(start.lines.get(0), shown.get("spark.tungsten.report.setup"));
@@ -85,11 +85,23 @@ public class ReportTest {
         app.notNatively(() -> app.sql.sql(SORT).collect());
       }
       assertEquals(1, start.count("codec lz4; operators off"));
-      assertEquals(end.lines.toString(), 1, end.count("left to Spark 3 map tasks: the native pool had too little room"));
+      assertEquals(end.lines.toString(), 1, end.count("left to Spark: 3 of the map tasks: the native pool had too little room"));
     }
     try (App app = App.tungsten(App.KRYO)) {
       Jobs.noise(app, 1, 10, record -> assertTrue(gauge("tungsten.pool", "usedBytes") > 0)).count();
       assertEquals(0, gauge("tungsten.pool", "usedBytes"));
+    }
+  }
+
+  @Test
+  public void aggregatesThatUseNoHashTableOfRowsAreFallbacksToo() {
+    try (Log end = new Log(DriverReport.class.getName())) {
+      try (App app = App.tungsten(PLUGIN)) {
+        app.sql.sql("SELECT collect_list(id) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect();
+        app.sql.sql("SELECT max(array(id)) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect();
+      }
+      assertEquals(end.lines.toString(), 1, end.count("2 of the aggregates: a function keeps its state in an object"));
+      assertEquals(end.lines.toString(), 1, end.count("2 of the aggregates: Spark aggregates it by sorting"));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.tungsten.spark.config;
 
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Optional;
 import org.apache.spark.SparkConf;
 import org.apache.spark.io.CompressionCodec$;
 
@@ -30,10 +31,10 @@ public final class Settings {
   public final boolean sync;
   public final boolean encrypted;
   /** The transformation of I/O encryption, such as `AES/CTR/NoPadding`. */
-  public final String cipher;
+  private final String cipher;
   /** Up to this many partitions, Spark's own writer serializes each record as it comes. */
   public final long bypassThreshold;
-  public final boolean writesToLocalDisk;
+  private final boolean writesToLocalDisk;
   public final FetchSettings fetch;
 
   public Settings(SparkConf sparkConf) {
@@ -61,6 +62,16 @@ public final class Settings {
    */
   public int maxUnderstatement() {
     return sparksCodec.equals("zstd") ? 3 : 1;
+  }
+
+  /** Why these settings leave every shuffle to Spark's writer, if they do. */
+  public Optional<String> obstacle() {
+    if (encrypted && !cipher.equalsIgnoreCase("AES/CTR/NoPadding")) {
+      return Optional.of("Tungsten lacks the cipher transformation " + cipher);
+    } else if (!Arrays.asList("lz4", "zstd", "snappy", "none", PACKED).contains(codec)) {
+      return Optional.of("Tungsten lacks the codec " + codec);
+    }
+    return writesToLocalDisk ? Optional.empty() : Optional.of("spark.shuffle.sort.io.plugin.class is set");
   }
 
   /** Whether Tungsten is on. When it is off, none of its other settings is read. */

@@ -1,8 +1,5 @@
 package dev.tungsten.spark.read;
 
-import java.io.EOFException;
-import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -17,24 +14,15 @@ import scala.collection.Iterator;
  * {@link #hasNext} and until {@link #next}.
  */
 final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
-  private static final boolean LITTLE_ENDIAN = ByteOrder.nativeOrder() == ByteOrder.LITTLE_ENDIAN;
-
-  private final DecodedBlocks blocks;
+  private final RowCursor cursor;
   private final RecordCount records;
   private final TaskContext context;
   private final UnsafeRow row;
   private final Product2<K, C> pair;
-  /** The current piece, of which the bytes from {@code next} to {@code end} are unread. */
-  private byte[] piece;
-  private int next;
-  private int end;
-  private boolean finished;
-  /** Holds a row that lies in several pieces. */
-  private byte[] joined = new byte[256];
 
   @SuppressWarnings("unchecked")
   private SqlRows(DecodedBlocks blocks, int fields, TaskContext context) {
-    this.blocks = blocks;
+    cursor = new RowCursor(blocks);
     this.context = context;
     records = blocks.records;
     row = new UnsafeRow(fields);
@@ -49,64 +37,23 @@ final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
   @Override
   public boolean hasNext() {
     context.killTaskIfInterrupted();
-    return next < end || nextPiece();
+    return cursor.hasMore();
   }
 
   @Override
   public Product2<K, C> next() {
-    int start = next + Integer.BYTES;
-    int size = start <= end ? sizeAt(piece, next) : -1;
-    if (size >= 0 && size <= end - start) {
-      row.pointTo(piece, (long) Platform.BYTE_ARRAY_OFFSET + start, size);
-      next = start + size;
+    int start = cursor.next + Integer.BYTES;
+    int size = start <= cursor.end ? RowCursor.lengthAt(cursor.piece, cursor.next) : -1;
+    if (size >= 0 && size <= cursor.end - start) {
+      row.pointTo(cursor.piece, (long) Platform.BYTE_ARRAY_OFFSET + start, size);
+      cursor.next = start + size;
+    } else if (cursor.hasMore()) {
+      size = cursor.joinRow();
+      row.pointTo(cursor.joined, (long) Platform.BYTE_ARRAY_OFFSET + Integer.BYTES, size);
     } else {
-      joinRow();
+      throw new NoSuchElementException("the shuffle has no more rows");
     }
     records.unreported++;
     return pair;
-  }
-
-  private void joinRow() {
-    if (next == end && !nextPiece()) {
-      throw new NoSuchElementException("the shuffle has no more rows");
-    }
-    join(Integer.BYTES);
-    int size = sizeAt(joined, 0);
-    if (size < 0) {
-      throw new IllegalStateException("a shuffled row has a negative length");
-    }
-    join(size);
-    row.pointTo(joined, size);
-  }
-
-  /** Copies the next bytes to {@code joined}, which grows only as they arrive, in case the size is damaged. */
-  private void join(int size) {
-    for (int done = 0; done < size; ) {
-      if (next == end && (!nextPiece() || blocks.startsBlock())) {
-        Platform.throwException(new EOFException("a shuffle block ends inside a row"));
-      }
-      int count = Math.min(size - done, end - next);
-      if (done + count > joined.length) {
-        joined = Arrays.copyOf(joined, (int) Math.min(size, 2L * (done + count)));
-      }
-      System.arraycopy(piece, next, joined, done, count);
-      next += count;
-      done += count;
-    }
-  }
-
-  private boolean nextPiece() {
-    finished = finished || !blocks.next();
-    if (!finished) {
-      piece = blocks.array();
-      next = blocks.offset();
-      end = next + blocks.length();
-    }
-    return !finished;
-  }
-
-  private static int sizeAt(byte[] bytes, int at) {
-    int stored = Platform.getInt(bytes, (long) Platform.BYTE_ARRAY_OFFSET + at);
-    return LITTLE_ENDIAN ? Integer.reverseBytes(stored) : stored;
   }
 }

@@ -62,8 +62,8 @@ public final class DriverReport {
 
   private void log() {
     long spilled = totals.get(Totals.SPILLED_BYTES);
-    LOG.info("Tungsten took {}. It spilled {} MiB, and fell back {} times", totals.taken(), spilled >> 20, totals.get(Totals.FALLBACKS));
-    totals.fallbacks().forEach(fallback -> LOG.info("Tungsten left to Spark {}", fallback));
+    LOG.info("Tungsten took: {}. Spilled: {} MiB. Fallbacks: {}", totals.taken(), spilled >> 20, totals.get(Totals.FALLBACKS));
+    totals.fallbacks().forEach(fallback -> LOG.info("Tungsten left to Spark: {}", fallback.replaceFirst(" ", " of the ")));
   }
 
   private void save() {

@@ -49,9 +49,9 @@ final class Totals {
     return counts.get(name);
   }
 
-  /** Such as "3 shuffles, 1 sorts, 0 exchanges", with every kind of work. */
+  /** Such as "shuffles 3, sorts 1, exchanges 0", with every kind of work. */
   synchronized String taken() {
-    return Arrays.stream(Work.values()).map(work -> get(work.key) + " " + work.plural).collect(Collectors.joining(", "));
+    return Arrays.stream(Work.values()).map(work -> work.plural + " " + get(work.key)).collect(Collectors.joining(", "));
   }
 
   /** Such as "2 sorts: a key is not deterministic", the most frequent first. */

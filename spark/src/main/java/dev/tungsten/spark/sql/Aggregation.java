@@ -18,6 +18,8 @@ import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
+import org.apache.spark.sql.catalyst.expressions.aggregate.First;
+import org.apache.spark.sql.catalyst.expressions.aggregate.Last;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DoubleType;
@@ -48,6 +50,8 @@ final class Aggregation implements Serializable {
 
   final boolean hasLongKeys;
   final boolean hasFloatingBuffers;
+  /** Whether the same rows in another order may give other results. */
+  final boolean dependsOnOrder;
   final TaskReport report;
 
   /** Set on the driver, once the input is known, if no task may run this aggregate natively. */
@@ -69,6 +73,9 @@ final class Aggregation implements Serializable {
     hasLongKeys = keys.stream().anyMatch(key -> layout(key.dataType()) == Layout.BYTES);
     hasLargeDecimalBuffers = buffersOf(node).anyMatch(field -> layout(field.dataType()) == Layout.LARGE_DECIMAL);
     hasFloatingBuffers = buffersOf(node).anyMatch(field -> field.dataType() instanceof DoubleType);
+    dependsOnOrder =
+        hasFloatingBuffers
+            || Stream.of(calls).anyMatch(call -> call.aggregateFunction() instanceof First || call.aggregateFunction() instanceof Last);
     report = Nodes.report(node).tasks;
     groupFields = keys.size() + (int) buffersOf(node).count();
 

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.read.RowCursor;
 import java.io.IOException;
 import java.util.NoSuchElementException;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -30,7 +31,7 @@ abstract class BatchRows extends RowSource {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
-    int size = RowBatcher.lengthAt(batch, next);
+    int size = RowCursor.lengthAt(batch, next);
     row.pointTo(batch, (long) Platform.BYTE_ARRAY_OFFSET + next + RowSink.PREFIX, size);
     next += RowSink.PREFIX + size;
     return row;

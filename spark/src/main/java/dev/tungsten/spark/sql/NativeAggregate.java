@@ -3,6 +3,7 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.read.RowCursor;
 import dev.tungsten.spark.report.Work;
 import java.io.IOException;
 import java.util.Optional;
@@ -46,7 +47,7 @@ final class NativeAggregate {
   /** Puts groups that are due at the start of the array. Returns their bytes, or 0 if none is due. */
   int fill(byte[] batch) throws IOException {
     int length = (int) task.call(() -> read(handle, batch));
-    for (int at = 0; at < length; at += RowSink.PREFIX + RowBatcher.lengthAt(batch, at)) {
+    for (int at = 0; at < length; at += RowSink.PREFIX + RowCursor.lengthAt(batch, at)) {
       groups++;
     }
     return length;

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.read.RowCursor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -163,7 +164,7 @@ final class NativeGroups extends BatchRows {
     public void addBatch(byte[] rows, int offset, int length) throws IOException {
       int start = offset;
       for (int at = offset; at < offset + length; at += PREFIX + row.getSizeInBytes()) {
-        row.pointTo(rows, (long) Platform.BYTE_ARRAY_OFFSET + at + PREFIX, RowBatcher.lengthAt(rows, at));
+        row.pointTo(rows, (long) Platform.BYTE_ARRAY_OFFSET + at + PREFIX, RowCursor.lengthAt(rows, at));
         if (isLarge(row)) {
           pass(rows, start, at);
           addLarge(row);

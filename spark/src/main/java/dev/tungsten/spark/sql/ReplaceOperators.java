@@ -12,6 +12,8 @@ import org.apache.spark.sql.catalyst.rules.Rule;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
+import org.apache.spark.sql.execution.aggregate.ObjectHashAggregateExec;
+import org.apache.spark.sql.execution.aggregate.SortAggregateExec;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
 import org.apache.spark.sql.internal.SQLConf;
 import org.slf4j.Logger;
@@ -62,6 +64,10 @@ final class ReplaceOperators extends Rule<SparkPlan> {
     } else if (node.getClass() == HashAggregateExec.class) {
       HashAggregateExec aggregate = (HashAggregateExec) node;
       return replace(node, Work.AGGREGATE, () -> Aggregation.obstacle(aggregate), () -> TungstenAggregateExec.of(aggregate));
+    } else if (node instanceof ObjectHashAggregateExec) {
+      explain(node, Work.AGGREGATE, "a function keeps its state in an object, as collect_list does");
+    } else if (node instanceof SortAggregateExec) {
+      explain(node, Work.AGGREGATE, "Spark aggregates it by sorting");
     }
     return node;
   }

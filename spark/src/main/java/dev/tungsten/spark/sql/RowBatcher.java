@@ -22,11 +22,6 @@ final class RowBatcher {
     this.sink = sink;
   }
 
-  /** The length before the row at {@code at}. Like the native library, this assumes a little-endian CPU. */
-  static int lengthAt(byte[] batch, int at) {
-    return Integer.reverseBytes(Platform.getInt(batch, (long) BYTE_ARRAY_OFFSET + at));
-  }
-
   static void putLength(byte[] batch, int at, int length) {
     Platform.putInt(batch, (long) BYTE_ARRAY_OFFSET + at, Integer.reverseBytes(length));
   }

@@ -1,5 +1,6 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.read.RowCursor;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
@@ -14,7 +15,7 @@ final class RowChecksum {
 
   void addBatch(byte[] rows, int offset, int length) {
     for (int at = offset; at < offset + length; ) {
-      int size = RowBatcher.lengthAt(rows, at);
+      int size = RowCursor.lengthAt(rows, at);
       sum += XXH64.hashUnsafeBytes(rows, (long) Platform.BYTE_ARRAY_OFFSET + at + RowSink.PREFIX, size, 0);
       at += RowSink.PREFIX + size;
     }

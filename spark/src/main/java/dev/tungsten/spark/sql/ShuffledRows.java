@@ -5,9 +5,8 @@ import static dev.tungsten.spark.sql.RowSink.MAX_ROW;
 import static dev.tungsten.spark.sql.RowSink.PREFIX;
 
 import dev.tungsten.spark.read.DecodedBlocks;
-import java.io.EOFException;
+import dev.tungsten.spark.read.RowCursor;
 import java.io.IOException;
-import java.util.Arrays;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -22,15 +21,12 @@ final class ShuffledRows extends RowSource {
   private final Iterator<InternalRow> rows;
   private final DecodedBlocks blocks;
   private final UnsafeRow large;
-  /** The undelivered part of the current piece. */
-  private byte[] piece;
-  private int next;
-  private int end;
-  private byte[] joined = new byte[256];
+  private final RowCursor cursor;
 
   private ShuffledRows(Iterator<InternalRow> rows, DecodedBlocks blocks, int fields) {
     this.rows = rows;
     this.blocks = blocks;
+    cursor = new RowCursor(blocks);
     large = new UnsafeRow(fields);
   }
 
@@ -57,11 +53,11 @@ final class ShuffledRows extends RowSource {
 
   @Override
   void drainTo(RowSink sink) throws IOException {
-    while (next < end || nextPiece()) {
-      int start = next;
-      int count = skipWholeRows(Math.min(end, start + MAX_BATCH));
+    while (cursor.hasMore()) {
+      int start = cursor.next;
+      int count = skipWholeRows(Math.min(cursor.end, start + MAX_BATCH));
       if (count > 0) {
-        sink.addBatch(piece, start, next - start);
+        sink.addBatch(cursor.piece, start, cursor.next - start);
       } else {
         deliverAlone(sink);
       }
@@ -72,57 +68,26 @@ final class ShuffledRows extends RowSource {
   /** Moves past the rows that end by {@code limit}, up to the first large one, and returns their count. */
   private int skipWholeRows(int limit) {
     int count = 0;
-    int at = next;
+    int at = cursor.next;
     for (; limit - at >= PREFIX; count++) {
-      int size = RowBatcher.lengthAt(piece, at);
+      int size = RowCursor.lengthAt(cursor.piece, at);
       if (size < 0 || size > Math.min(MAX_ROW, limit - at) - PREFIX) {
         break;
       }
       at += PREFIX + size;
     }
-    next = at;
+    cursor.next = at;
     return count;
   }
 
   /** Delivers a row that is large, or that goes on in the next piece. */
   private void deliverAlone(RowSink sink) throws IOException {
-    join(0, PREFIX);
-    int size = RowBatcher.lengthAt(joined, 0);
-    if (size < 0) {
-      throw new IOException("a shuffled row has a negative length");
-    }
-    join(PREFIX, Math.addExact(PREFIX, size));
+    int size = cursor.joinRow();
     if (PREFIX + size <= MAX_ROW) {
-      sink.addBatch(joined, 0, PREFIX + size);
+      sink.addBatch(cursor.joined, 0, PREFIX + size);
     } else {
-      large.pointTo(joined, Platform.BYTE_ARRAY_OFFSET + PREFIX, size);
+      large.pointTo(cursor.joined, Platform.BYTE_ARRAY_OFFSET + PREFIX, size);
       sink.addLarge(large);
     }
-  }
-
-  /** Fills {@link #joined} from one place to another. It grows only as bytes arrive, so a false length costs nothing. */
-  private void join(int from, int to) throws IOException {
-    while (from < to) {
-      if (next == end && (!nextPiece() || blocks.startsBlock())) {
-        throw new EOFException("a shuffle block ends inside a row");
-      }
-      int count = Math.min(to - from, end - next);
-      if (from + count > joined.length) {
-        joined = Arrays.copyOf(joined, (int) Math.min(to, 2L * (from + count)));
-      }
-      System.arraycopy(piece, next, joined, from, count);
-      next += count;
-      from += count;
-    }
-  }
-
-  private boolean nextPiece() throws IOException {
-    if (!blocks.next()) {
-      return false;
-    }
-    piece = blocks.array();
-    next = blocks.offset();
-    end = next + blocks.length();
-    return true;
   }
 }

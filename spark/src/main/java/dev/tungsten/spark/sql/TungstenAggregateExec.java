@@ -109,13 +109,15 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
    * when a task runs again. A Spark that compares the attempts' rows would then roll stages back, or fail the job.
    *
    * <p>Our exchange reports a checksum of the aggregate's input instead. That is enough, because all parts of a group
-   * go to one partition. A final aggregate in the same task joins the parts again, but floating sums would still differ.
+   * go to one partition, unless another order of that input gives other results. A final aggregate in the same task joins
+   * the parts again, but floating sums would still differ.
    */
   private void makeAttemptsAgree(Aggregation aggregation, RDD<InternalRow> input) {
-    if (reader == Parent.EXCHANGE) {
+    boolean isUnordered = !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
+    if (reader == Parent.EXCHANGE && !(isUnordered && aggregation.dependsOnOrder)) {
       aggregation.checksumsInput = true;
-      aggregation.hasUnorderedInput = !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
-    } else if (reader == null || aggregation.hasFloatingBuffers) {
+      aggregation.hasUnorderedInput = isUnordered;
+    } else if (reader != Parent.FINAL_AGGREGATE || aggregation.hasFloatingBuffers) {
       aggregation.isLeftToSpark = true;
       ReplaceOperators.explain(this, Work.AGGREGATE, "Spark compares a task's attempts, and this partial aggregate's could differ");
     }

@@ -1,12 +1,15 @@
 package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.config.Names;
+import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.versions.ExchangeVersions;
+import dev.tungsten.spark.versions.Probe;
 import dev.tungsten.spark.versions.Scala;
 import java.util.Collections;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.rdd.RDDOperationScope$;
@@ -78,7 +81,9 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
   @Override
   public synchronized RDD<InternalRow> inputRDD() {
     if (input == null) {
-      TungstenAggregateExec.tellOfParent(child(), TungstenAggregateExec.Parent.EXCHANGE);
+      if (hasOurWriter()) {
+        TungstenAggregateExec.tellOfParent(child(), TungstenAggregateExec.Parent.EXCHANGE);
+      }
       input = RowSource.execute(child());
     }
     return input;
@@ -91,6 +96,12 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
       dependency = RDDOperationScope$.MODULE$.withScope(sparkContext(), nodeName(), false, true, this::prepareShuffle);
     }
     return dependency;
+  }
+
+  /** Spark's writer would checksum an aggregate's output, and not its input. */
+  private boolean hasOurWriter() {
+    SparkConf conf = sparkContext().conf();
+    return Settings.isEnabled(conf) && !new Settings(conf).obstacle().isPresent() && !Probe.obstacle().isPresent();
   }
 
   private ShuffleDependency<Object, InternalRow, InternalRow> prepareShuffle() {
