@@ -14,7 +14,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
-FITTED = re.compile(r"^(jobs|exchange)/|^rdd/word-count")
+# Whole jobs, small tasks, RDD jobs and the odd queries of TPC-H.
+FITTED = re.compile(r"^(jobs|exchange|rdd)/|^tpch.*[13579]$")
 # The sides with the settings that `advise` recommends. A table of RDD jobs has no side with the SQL operators.
 OURS = ("whole-plug-in", "packed")
 

@@ -1,6 +1,6 @@
 """Measures Tungsten against stock Spark, and prints the Markdown tables of docs/performance.md.
 
-A table is one of write, jobs, tpch, comet, sort, exchange, rdd and mllib. It runs with Spark's default memory,
+A table is one of write, jobs, tpch, comet, sort, exchange, groups, rdd and mllib. It runs with Spark's default memory,
 unless its name is followed by some of these, which hold for every side:
 
     +off-heap   2 GiB of off-heap memory
@@ -28,7 +28,7 @@ VARIANTS = {
 
 PUBLISHED = """
     write write+off-heap write+encrypted write+control jobs jobs+off-heap jobs+control tpch+off-heap comet+off-heap
-    sort sort+off-heap sort+tight exchange rdd mllib mllib+encrypted
+    sort sort+off-heap sort+tight exchange groups rdd mllib mllib+encrypted
 """
 
 

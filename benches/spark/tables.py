@@ -125,6 +125,7 @@ TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
     ),
     "sort": (partial(jobs, workloads.sorts, [OPERATOR, SPILLS]), [STOCK, WHOLE_PLUG_IN]),
     "exchange": (partial(jobs, workloads.exchanges, []), [STOCK, WHOLE_PLUG_IN]),
+    "groups": (partial(jobs, lambda _: workloads.few_groups(), []), [STOCK, WHOLE_PLUG_IN]),
     "rdd": (partial(jobs, workloads.rdds, [BYTES, MAP_TASKS]), CODECS),
     "mllib": (partial(jobs, workloads.mllib, [BYTES, MAP_TASKS]), CODECS[:2]),
 }

@@ -65,6 +65,16 @@ def exchanges(scale: float) -> dict[str, Job]:
     }
 
 
+def few_groups() -> dict[str, Job]:
+    measures = "SELECT l_returnflag, l_linestatus, count(*), sum(l_linenumber), max(l_shipdate)"
+    return {
+        "Four groups of a scan": {"sql": f"{measures} FROM lineitem GROUP BY 1, 2"},
+        "Four groups of a join": {
+            "sql": f"{measures} FROM lineitem JOIN orders ON l_orderkey = o_orderkey GROUP BY 1, 2"
+        },
+    }
+
+
 def rdds(scale: float) -> dict[str, Job]:
     words, many, objects = (int(count * scale) for count in (10_000_000, 5_000_000, 2_000_000))
     calls = {

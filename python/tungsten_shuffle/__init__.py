@@ -24,6 +24,8 @@ def configure(builder: _Builder) -> _Builder:
 
     Call it after your own `config` calls. It adds to the jars, class paths and plug-ins that those, `spark-submit` and
     `spark-defaults.conf` give, and keeps a shuffle manager or a `spark.tungsten.codec` that they set.
+
+    On Spark 3.5, executors on other machines need the jar at `jar_path()`, or on a class path of yours.
     """
     import pyspark
 
@@ -38,25 +40,34 @@ def configure(builder: _Builder) -> _Builder:
         return builder
 
     jvm = _launch.running_jvm()
-    known = (_launch.settings_of(jvm) if jvm else _launch.coming_settings()) | options
+    launched = _launch.settings_of(jvm) if jvm else _launch.coming_settings()
+    known = launched | options
     settings = _settings(known, is_spark_3=pyspark.__version__.startswith("3."))
     if jvm:
         _launch.add_to_driver(jvm, jar_path())
-    elif "spark.jars.packages" in known and "spark.jars" not in options:
-        # The launcher adds the packages' jars to spark.jars, and a builder's own value would replace them.
-        _launch.submit_with_jars(settings.pop("spark.jars"))
+    elif "spark.jars.packages" in known or "PYSPARK_SUBMIT_ARGS" in os.environ:
+        # The launcher prefers its own flags to a builder's settings, so the jar must be among them.
+        _launch.submit_with_jars(_joined(",", launched.get("spark.jars", ""), settings["spark.jars"]))
+        if "spark.jars" not in options:
+            # The launcher adds the packages' jars to this setting, and a builder's value would replace them.
+            del settings["spark.jars"]
     for key, value in settings.items():
         untyped.config(key, value)
     return builder
+
+
+def _joined(separator: str, theirs: str, ours: str) -> str:
+    """Two lists as one, without repeats."""
+    entries = (entry.strip() for entry in f"{theirs}{separator}{ours}".split(separator))
+    return separator.join(dict.fromkeys(filter(None, entries)))
 
 
 def _settings(known: dict[str, str], is_spark_3: bool) -> dict[str, str]:
     jar = jar_path()
     settings = {"spark.tungsten.codec": known.get("spark.tungsten.codec", "packed")}
 
-    def extend(key: str, separator: str, *ours: str) -> None:
-        entries = [entry.strip() for entry in (known.get(key) or "").split(separator)]
-        settings[key] = separator.join(dict.fromkeys(filter(None, [*entries, *ours])))
+    def extend(key: str, separator: str, ours: str) -> None:
+        settings[key] = _joined(separator, known.get(key) or "", ours)
 
     extend("spark.plugins", ",", _PLUGIN)
     extend("spark.jars", ",", Path(jar).as_uri())

@@ -42,12 +42,17 @@ def coming_settings() -> dict[str, str]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--conf", "-c", action="append", default=[])
     parser.add_argument("--properties-file")
+    parser.add_argument("--extra-properties-file", action="append", default=[])
+    parser.add_argument("--load-spark-defaults", action="store_true")
     for flag, key in _FLAGS.items():
         parser.add_argument(flag, dest=key)
     given = vars(parser.parse_known_args(_submit_arguments())[0])
 
     folder = os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf")
-    settings = _properties(Path(given["properties_file"] or Path(folder, "spark-defaults.conf")))
+    files = [given["properties_file"], *given["extra_properties_file"]]
+    if given["load_spark_defaults"] or not given["properties_file"]:
+        files.insert(0, Path(folder, "spark-defaults.conf"))
+    settings = {key: value for file in files if file for key, value in _properties(Path(file)).items()}
     settings |= dict(setting.partition("=")[::2] for setting in given["conf"])
     return settings | {key: given[key] for key in _FLAGS.values() if given[key]}
 

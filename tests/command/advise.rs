@@ -55,7 +55,7 @@ fn query(functions: &str, records: u64) -> String {
     let aggregate = node(&text, ("number of output rows", 1), &[]);
     let sort = node("Sort [k#1 ASC]", ("sort time", 2), &[node("Project", ("none", 9), &[aggregate])]);
     let exchange = node("Exchange hashpartitioning(k#1, 200)", ("shuffle records written", 3), &[sort]);
-    plan(exchange) + &stage(0, &[task(0, records, 0, &[1, 2, 3]), task(0, records, 0, &[1, 2, 3])])
+    plan(exchange) + &stage(0, &[task(0, records, 0, &[1, 3]), task(0, records, 0, &[1, 3])])
 }
 
 fn plain_log() -> String {
@@ -105,6 +105,13 @@ fn work_is_counted_and_applications_are_ranked_by_it() {
 }
 
 #[test]
+fn sparks_own_sort_time_counts() {
+    let log =
+        start("a", "4.3.0", json!({})) + &plan(node("Sort", ("sort time", 2), &[])) + &task(0, 4000, 0, &[2]);
+    assert_eq!(advice_on(log)["work"]["sort_seconds"], 4.0);
+}
+
+#[test]
 fn no_estimate_exceeds_the_time_that_a_stage_took() {
     let advice = advice_on(start("a", "4.3.0", json!({})) + &query("", u64::MAX / 20));
     assert!(
@@ -127,6 +134,11 @@ fn what_would_fall_back_is_named_and_gains_nothing() {
         assert!(advice["fallbacks"][0]["reason"].as_str().unwrap().contains(reason));
         assert!(advice["gain"]["likely"].as_f64() < all_taken["gain"]["likely"].as_f64());
     }
+    let sparks_own = log(json!({"spark.shuffle.manager": "sort"}), "");
+    assert!(
+        sparks_own["fallbacks"] == json!([])
+            && sparks_own["settings"].to_string().contains("shuffle.manager=")
+    );
     let lzf = log(json!({"spark.io.compression.codec": "lzf"}), "");
     assert!(lzf["fallbacks"][0]["reason"].as_str().unwrap().contains("without packed"));
 }
@@ -150,11 +162,14 @@ fn a_run_with_tungsten_shows_what_was_taken_and_why_the_rest_was_not() {
         "spark.plugins": PLUGIN,
         "spark.tungsten.report.setup": "Tungsten 0.1.0: codec lz4",
         "spark.tungsten.report.mapTasks": "12",
-        "spark.tungsten.report.fallback.1": "2 sorts: a key is not deterministic",
+        "spark.tungsten.report.fallback.1": "*********(redacted)",
+        "spark.tungsten.report.fallback.2": "2 sorts: a key is not deterministic",
     }});
     let log = start("a", "4.3.0", json!({"spark.plugins": PLUGIN})) + &query("", 5);
+    let added_jar =
+        event("SparkListenerEnvironmentUpdate", json!({"Spark Properties": {"spark.plugins": PLUGIN}}));
     assert!(advice_on(&log)["notes"].to_string().contains("no report"));
-    let advice = advice_on(log + &event("SparkListenerEnvironmentUpdate", report) + END);
+    let advice = advice_on(log + &event("SparkListenerEnvironmentUpdate", report) + &added_jar + END);
     assert_eq!((&advice["taken"]["map_tasks"], &advice["gain"]), (&json!(12), &Value::Null));
     assert_eq!(
         advice["fallbacks"],
@@ -183,8 +198,14 @@ fn a_rolling_log_is_read_in_the_order_of_its_numbers_from_its_compacted_file() {
         desk.put(&format!("logs/eventlog_v2_app/events_{number}_app.zstd"), encoded(Codec::Zstd, line));
     }
     assert_eq!(advise(&desk, "logs")[0]["work"], advice_on(&log)["work"]);
+    desk.put("logs/eventlog_v2_app/events_1_other", &log);
+    let named = advise(&desk, "logs/*/*");
+    assert_eq!(
+        named.iter().map(|it| it["notes"].to_string().contains("missing")).collect::<Vec<_>>(),
+        [true, false]
+    );
     desk.put("logs/eventlog_v2_app/events_10_app.zstd.compact", start("compacted", "4.3.0", json!({})));
-    let advice = advise(&desk, "logs/eventlog_v2_app").remove(0);
+    let advice = advise(&desk, "logs/eventlog_v2_app").remove(1);
     assert!(advice["task_seconds"] == 10.0 && advice["notes"].to_string().contains("compacted"));
 }
 

@@ -23,14 +23,16 @@ public class Other implements SparkPlugin {
 }
 """
 CONNECT = """
+import socket
 import tungsten_shuffle
 from pyspark.sql import SparkSession
 from pyspark.sql.connect.session import SparkSession as Client
 
 server = SparkSession.builder.config("spark.plugins", "org.apache.spark.sql.connect.SparkConnectPlugin")
-server.config("spark.connect.grpc.binding.address", "127.0.0.1").config("spark.connect.grpc.binding.port", 0)
+with socket.create_server(("127.0.0.1", 0)) as free:
+    port = free.getsockname()[1]
+server.config("spark.connect.grpc.binding.address", "127.0.0.1").config("spark.connect.grpc.binding.port", port)
 spark = tungsten_shuffle.configure(server.config("spark.sql.adaptive.enabled", False)).getOrCreate()
-port = spark._jvm.org.apache.spark.sql.connect.service.SparkConnectService.localPort()
 query = Client(f"sc://127.0.0.1:{port}").sql("SELECT sum(id) FROM range(0, 3000, 1, 2) GROUP BY id % 3")
 print(query.collect())
 query.explain()
@@ -96,6 +98,12 @@ class WheelTests:
     def test_those_of_spark_submit_stay(self):
         flags = ["--jars", self.other_jar(), "--conf", "spark.plugins=Other", "--conf", CLUSTER]
         self.assert_kept_other(self.run_job("spark-submit", *flags, self.job))
+
+    def test_those_of_pysparks_submit_arguments_stay(self):
+        (self.folder / "mine.conf").write_text("spark.plugins Other")
+        jar = self.other_jar()
+        flags = f"--jars {jar} --driver-class-path {jar} --properties-file mine.conf pyspark-shell"
+        self.assert_kept_other(self.run_job("python", self.job, PYSPARK_SUBMIT_ARGS=flags))
 
     def test_packages_stay(self):
         package = self.folder / "ivy/local/org/other/1"

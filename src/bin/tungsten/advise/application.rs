@@ -56,7 +56,13 @@ impl Listener for Application {
             b"SparkListenerLogStart" => {
                 self.version = Some(shortened(&from_slice::<LogStart>(json)?.version))
             }
-            b"SparkListenerEnvironmentUpdate" => self.settings = Settings::of(&from_slice(json)?),
+            b"SparkListenerEnvironmentUpdate" => {
+                // Spark posts an update whenever a jar or a file is added, and those lack Tungsten's report.
+                let settings = Settings::of(&from_slice(json)?);
+                if settings.taken.is_some() || self.settings.taken.is_none() {
+                    self.settings = settings;
+                }
+            }
             b"SparkListenerApplicationStart" => self.start = from_slice(json)?,
             b"SparkListenerApplicationEnd" => self.is_finished = true,
             _ => {}
@@ -107,7 +113,7 @@ impl Application {
         let aggregates = Fallback::new(
             self.stages_with_aggregates_left,
             "aggregating stages",
-            "Tungsten lacks a function of theirs",
+            "Tungsten lacks a function of theirs, or Spark aggregates them by sorting",
         );
         shuffles.into_iter().chain([aggregates]).filter(|fallback| fallback.count > 0).collect()
     }
@@ -116,6 +122,7 @@ impl Application {
         self.close_all_but(0);
         let (line, is_stock) = (self.line(), !self.settings.has_tungsten);
         let notes = [
+            (log.lacks_parts, "Some of the log's numbered files are missing."),
             (!self.is_finished, "The log is unfinished, so the figures cover the tasks that have ended."),
             (
                 log.is_compacted,

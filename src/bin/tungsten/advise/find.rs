@@ -1,6 +1,8 @@
-//! Finding event logs. One is a single file, or a folder of numbered files that Spark rolls over.
+//! Finding event logs. One is a single file, or a series of numbered files that Spark rolls over.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,61 +16,79 @@ pub struct Log {
     pub was_named: bool,
     /// Whether the history server has dropped the events of its finished jobs.
     pub is_compacted: bool,
+    pub lacks_parts: bool,
 }
 
 /// Every log in or below `roots`, each once.
 pub fn logs(roots: &[PathBuf]) -> Result<Vec<Log>> {
-    let mut logs = vec![];
+    let mut files = vec![];
     for root in roots {
         if root.metadata().with_context(|| format!("cannot read {root:?}"))?.is_dir() {
-            search(root, &mut logs)?;
-        } else {
-            logs.push(Log { was_named: true, ..Log::new(root, vec![root.clone()]) });
+            search(root, &mut files);
+        } else if !is_companion(root) {
+            files.push(root.clone());
         }
     }
     let mut seen = HashSet::new();
-    logs.retain(|log| seen.insert(log.path.canonicalize().unwrap_or_else(|_| log.path.clone())));
-    Ok(logs)
+    files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
+    files.sort_by_cached_key(|file| (series(file), part_number(file), is_compacted(file), file.clone()));
+    let named: HashSet<_> = roots.iter().collect();
+    let logs = files.chunk_by(|one, other| series(one).is_some() && series(one) == series(other));
+    Ok(logs.map(|files| Log::new(files, named.contains(&files[0]))).collect())
 }
 
 impl Log {
-    fn new(path: &Path, files: Vec<PathBuf>) -> Self {
-        let bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|it| it.len()).sum();
-        let is_compacted = is_compacted(&files[0]);
-        Self { path: path.to_owned(), files, bytes, was_named: false, is_compacted }
-    }
-}
-
-fn search(folder: &Path, logs: &mut Vec<Log>) -> Result<()> {
-    let listing = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listing.with_context(|| format!("cannot read {folder:?}"))?;
-    // Hadoop keeps checksums in hidden files, and a rolling log's status is an empty one.
-    paths.retain(|path| ![".", "appstatus_"].iter().any(|prefix| name(path).starts_with(prefix)));
-    paths.sort_by_cached_key(|path| (part_number(path), is_compacted(path), path.clone()));
-
-    let mut parts = paths.split_off(paths.partition_point(|path| part_number(path).is_none()));
-    if !parts.is_empty() {
+    fn new(files: &[PathBuf], was_named: bool) -> Self {
         // A compacted file takes the place of all those up to its number.
-        parts.drain(..parts.iter().rposition(|part| is_compacted(part)).unwrap_or(0));
-        logs.push(Log::new(folder, parts));
-    }
-    for path in paths {
-        if path.is_file() {
-            logs.push(Log::new(&path, vec![path.clone()]));
-        } else if path.is_dir() && !path.is_symlink() {
-            search(&path, logs)?;
+        let files = &files[files.iter().rposition(|file| is_compacted(file)).unwrap_or(0)..];
+        let (first, is_compacted) = (&files[0], is_compacted(&files[0]));
+        let start = part_number(first).filter(|_| is_compacted).unwrap_or(1);
+        let mut numbers = files.iter().filter_map(|file| part_number(file)).zip(u64::from(start)..);
+        let folder = first.parent().filter(|folder| name(folder).starts_with("eventlog_v2_"));
+        Self {
+            path: folder.unwrap_or(first).to_owned(),
+            files: files.to_vec(),
+            bytes: files.iter().filter_map(|file| file.metadata().ok()).map(|it| it.len()).sum(),
+            was_named,
+            is_compacted,
+            lacks_parts: numbers.any(|(number, expected)| u64::from(number) != expected),
         }
     }
-    Ok(())
 }
 
-fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+fn search(folder: &Path, files: &mut Vec<PathBuf>) {
+    let listing: io::Result<Vec<PathBuf>> =
+        folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    // Another user's folder must not stop the others. Taken as a log, it fails to open, and is reported with the cause.
+    let Ok(paths) = listing else { return files.push(folder.to_owned()) };
+    for path in paths.into_iter().filter(|path| !is_companion(path)) {
+        if path.is_file() {
+            files.push(path);
+        } else if path.is_dir() && !path.is_symlink() {
+            search(&path, files);
+        }
+    }
+}
+
+fn name(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
+/// Hadoop keeps checksums in hidden files, and a rolling log's status is an empty one.
+fn is_companion(path: &Path) -> bool {
+    [".", "appstatus_"].iter().any(|prefix| name(path).starts_with(prefix))
+}
+
 /// The 7 of `events_7_APPLICATION.zstd`.
-fn part_number(path: &Path) -> Option<u64> {
-    name(path).strip_prefix("events_")?.split_once('_')?.0.parse().ok().filter(|_| path.is_file())
+fn part_number(path: &Path) -> Option<u32> {
+    name(path).strip_prefix("events_")?.split_once('_')?.0.parse().ok()
+}
+
+/// The folder and the application of such a file.
+fn series(path: &Path) -> Option<(PathBuf, String)> {
+    part_number(path)?;
+    let application = name(path).splitn(3, '_').nth(2)?.split('.').next()?.to_owned();
+    Some((path.parent()?.to_owned(), application))
 }
 
 fn is_compacted(path: &Path) -> bool {

@@ -8,20 +8,21 @@ use serde::Serialize;
 
 /// The seconds of task time that Tungsten saves on one unit of each kind of work.
 const SAVED: Work = Work {
-    shuffle_write_seconds: 0.9,
-    shuffled_rows: 100e-9,
-    shuffled_row_bytes: 10e-9,
-    shuffled_objects: 100e-9,
-    sorted_rows: 500e-9,
-    groups: 500e-9,
+    shuffle_write_seconds: 1.4,
+    shuffled_rows: 470e-9,
+    shuffled_row_bytes: 12e-9,
+    shuffled_objects: 1000e-9,
+    sort_seconds: 0.83,
+    sorted_rows: 100e-9,
+    groups: 170e-9,
 };
 /// The part of Spark's time in such work that is saved. The operators alone measure about three times as fast.
 const SAVED_SHARE: f64 = 2.0 / 3.0;
 /// Whatever the counts say, a stage spends some of its time on other things.
 const MOST_OF_A_STAGE: f64 = 0.95;
 /// The range of an estimate, as multiples of the saved time.
-const RANGE: [f64; 2] = [0.5, 1.3];
-/// No measured job has saved more of its time.
+const RANGE: [f64; 2] = [0.5, 1.5];
+/// No range goes beyond a gain of five times.
 const MOST_SAVED: f64 = 0.8;
 
 /// Work that Tungsten would take. The names are keys of the JSON report.
@@ -33,6 +34,8 @@ pub struct Work {
     pub shuffled_row_bytes: f64,
     /// The records of RDD shuffles.
     pub shuffled_objects: f64,
+    /// Spark's own metric, which leaves out taking the rows in and giving them out.
+    pub sort_seconds: f64,
     pub sorted_rows: f64,
     pub groups: f64,
 }
@@ -40,7 +43,12 @@ pub struct Work {
 impl Work {
     /// The same without shuffles, for an application whose shuffles stay with another writer.
     pub fn without_shuffles(self) -> Self {
-        Self { sorted_rows: self.sorted_rows, groups: self.groups, ..Self::default() }
+        Self {
+            sort_seconds: self.sort_seconds,
+            sorted_rows: self.sorted_rows,
+            groups: self.groups,
+            ..Self::default()
+        }
     }
 
     /// Spark's time in this work, in a stage whose tasks took `stage_seconds` in all.
@@ -50,16 +58,16 @@ impl Work {
         (saved / SAVED_SHARE).min(stage_seconds * MOST_OF_A_STAGE).max(0.0)
     }
 
-    fn amounts(self) -> [f64; 6] {
-        let Self {
-            shuffle_write_seconds,
-            shuffled_rows,
-            shuffled_row_bytes,
-            shuffled_objects,
-            sorted_rows,
-            groups,
-        } = self;
-        [shuffle_write_seconds, shuffled_rows, shuffled_row_bytes, shuffled_objects, sorted_rows, groups]
+    fn amounts(self) -> [f64; 7] {
+        [
+            self.shuffle_write_seconds,
+            self.shuffled_rows,
+            self.shuffled_row_bytes,
+            self.shuffled_objects,
+            self.sort_seconds,
+            self.sorted_rows,
+            self.groups,
+        ]
     }
 }
 
@@ -69,6 +77,7 @@ impl AddAssign for Work {
         self.shuffled_rows += other.shuffled_rows;
         self.shuffled_row_bytes += other.shuffled_row_bytes;
         self.shuffled_objects += other.shuffled_objects;
+        self.sort_seconds += other.sort_seconds;
         self.sorted_rows += other.sorted_rows;
         self.groups += other.groups;
     }

@@ -34,6 +34,8 @@ pub struct Role {
     pub is_grouped: bool,
     /// They come from an aggregate that stays with Spark.
     pub is_left: bool,
+    /// The metric counts no rows, but the milliseconds of a sort.
+    pub is_sort_time: bool,
 }
 
 #[derive(Default)]
@@ -65,7 +67,10 @@ impl Roles {
         let metric = |name| node.metrics.iter().find(|metric| metric.name == name).map(|metric| metric.id);
         let output = metric("number of output rows").or(metric("records read"));
         match node.name.as_str() {
-            "Sort" => self.mark(input.iter().copied(), |role| role.is_sorted = true),
+            "Sort" => {
+                self.mark(input.iter().copied(), |role| role.is_sorted = true);
+                self.mark(metric("sort time"), |role| role.is_sort_time = true);
+            }
             "Exchange" => {
                 let written = metric("shuffle records written");
                 self.mark(written, |role| role.is_exchanged = true);
@@ -77,7 +82,9 @@ impl Roles {
             "HashAggregate" if has_only_native_functions(&node.text) => {
                 self.mark(output, |role| role.is_grouped = true);
             }
-            "HashAggregate" | "ObjectHashAggregate" => self.mark(output, |role| role.is_left = true),
+            "HashAggregate" | "ObjectHashAggregate" | "SortAggregate" => {
+                self.mark(output, |role| role.is_left = true)
+            }
             _ => {}
         }
         output.map_or(input, |metric| vec![metric])

@@ -31,6 +31,7 @@ pub struct Settings {
     pub has_tungsten: bool,
     pub taken: Option<Taken>,
     pub fallbacks: Vec<Fallback>,
+    names_a_manager: bool,
     has_manager: bool,
     has_plugin: bool,
     has_other_plugins: bool,
@@ -70,9 +71,12 @@ impl Settings {
                 && !is_unset_or("spark.io.compression.codec", &CODECS),
             has_tungsten: (has_manager || has_plugin) && !is_switched_off,
             taken: taken(&report),
+            // A reason that Spark has redacted is left out.
             fallbacks: (1..)
-                .map_while(|number| fallback(report.get(&*format!("fallback.{number}"))?))
+                .map_while(|number| report.get(&*format!("fallback.{number}")))
+                .filter_map(|text| fallback(text))
                 .collect(),
+            names_a_manager: get("spark.shuffle.manager").is_some(),
             has_manager,
             has_plugin,
             has_other_plugins: plugins().any(|it| !it.is_empty() && it != PLUGIN),
@@ -90,7 +94,10 @@ impl Settings {
         let advice = [
             (self.is_switched_off, "spark.tungsten.enabled=true".into()),
             (!self.has_plugin, format!("spark.plugins={others}{PLUGIN}")),
-            (takes_shuffles && is_spark_3 && !self.has_manager, format!("spark.shuffle.manager={MANAGER}")),
+            (
+                takes_shuffles && (is_spark_3 || self.names_a_manager) && !self.has_manager,
+                format!("spark.shuffle.manager={MANAGER}"),
+            ),
             (takes_shuffles && !self.is_packed, "spark.tungsten.codec=packed".into()),
             (has_spilled && self.has_off_heap, "spark.memory.offHeap.size=<more, to spill less>".into()),
             (

@@ -42,6 +42,7 @@ impl Stage {
             writes_rows |= role.is_exchanged;
             self.has_aggregate_left_to_spark |= role.is_left;
             self.work.sorted_rows += if role.is_sorted { metric.update() } else { 0.0 };
+            self.work.sort_seconds += if role.is_sort_time { metric.update() / 1e3 } else { 0.0 };
             self.work.groups += if role.is_grouped { metric.update() } else { 0.0 };
         }
         let written = &metrics.written;
