@@ -33,9 +33,13 @@ with socket.create_server(("127.0.0.1", 0)) as free:
     port = free.getsockname()[1]
 server.config("spark.connect.grpc.binding.address", "127.0.0.1").config("spark.connect.grpc.binding.port", port)
 spark = tungsten_shuffle.configure(server.config("spark.sql.adaptive.enabled", False)).getOrCreate()
-query = Client(f"sc://127.0.0.1:{port}").sql("SELECT sum(id) FROM range(0, 3000, 1, 2) GROUP BY id % 3")
+client = Client(f"sc://127.0.0.1:{port}")
+query = client.sql("SELECT sum(id) FROM range(0, 3000, 1, 2) GROUP BY id % 3")
 print(query.collect())
 query.explain()
+del query
+client.stop()
+spark.stop()
 """
 
 
@@ -59,7 +63,7 @@ class WheelTests:
         quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         environment = {"PATH": f"{self.bin}:{os.environ['PATH']}", "HOME": self.folder, "JAVA_TOOL_OPTIONS": quick}
         environment |= {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_SCALA_VERSION": self.scala, **variables}
-        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=600)
         self.assertEqual(done.returncode, 0, done.stderr[-6000:])
         return done.stdout
 
