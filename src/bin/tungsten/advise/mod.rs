@@ -12,14 +12,11 @@ mod settings;
 mod stage;
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use crate::failure::warn;
 use crate::job::{Job, count};
-use crate::output::OutputFile;
-use crate::stats::Stats;
 use application::Application;
 use events::{NotALog, Reader};
 use report::{Problem, Report};
@@ -42,7 +39,7 @@ pub struct Advise {
 impl Advise {
     pub fn run(self, job: Job) -> Result<()> {
         self.paths.iter().try_for_each(|path| job.protect(path))?;
-        let (began, resources) = (Instant::now(), job.resources(1));
+        let resources = job.resources(1);
         let task = resources.task();
         let logs = find::logs(&self.paths)?;
         job.progress.begin("reading", Some(logs.iter().map(|log| log.bytes).sum()));
@@ -69,16 +66,8 @@ impl Advise {
             _ => report.rank(),
         }
 
-        let mut output = OutputFile::create(None, false)?;
-        job.progress.follow(&mut output, None);
-        let text =
-            if self.json { serde_json::to_vec_pretty(&report)? } else { report.to_string().into_bytes() };
-        let written = output.write_row(&text).and_then(|()| output.commit());
-        let mut stats = Stats::of_output(written.as_ref().map_or(0, |&bytes| bytes));
-        stats.add_time("read", began.elapsed());
-        job.write_stats(&mut stats)?;
         let unread = count(report.problems.len() as u64, "log");
-        ensure!(report.problems.is_empty(), "{unread} could not be read; the report names each");
-        written.map(drop)
+        let failure = format!("{unread} could not be read; the report names each");
+        job.print_report(&report, self.json, (!report.problems.is_empty()).then_some(failure))
     }
 }

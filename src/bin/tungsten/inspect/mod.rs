@@ -6,13 +6,10 @@ mod report;
 mod survey;
 
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::job::{Job, count};
-use crate::output::OutputFile;
-use crate::stats::Stats;
 use report::Report;
 use survey::Surveyor;
 
@@ -38,7 +35,7 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, job: Job) -> Result<()> {
         self.paths.iter().try_for_each(|path| job.protect(path))?;
-        let (began, resources) = (Instant::now(), job.resources(1));
+        let resources = job.resources(1);
         let task = resources.task();
         let found = find::shuffles(&self.paths, &task)?;
         if self.verify {
@@ -57,20 +54,8 @@ impl Inspect {
             problems: surveyor.problems,
         };
 
-        let mut output = OutputFile::create(None, false)?;
-        job.progress.follow(&mut output, None);
-        let text =
-            if self.json { serde_json::to_vec_pretty(&report)? } else { report.to_string().into_bytes() };
-        // A closed pipe is no failure, so it must not hide the verdict.
-        let written = output.write_row(&text).and_then(|()| output.commit());
-        let mut stats = Stats::of_output(written.as_ref().map_or(0, |&bytes| bytes));
-        stats.add_time("read", began.elapsed());
-        job.write_stats(&mut stats)?;
-        ensure!(
-            report.problem_count == 0,
-            "found {}; write those map outputs again",
-            count(report.problem_count, "problem")
-        );
-        written.map(drop)
+        let failure =
+            format!("found {}; write those map outputs again", count(report.problem_count, "problem"));
+        job.print_report(&report, self.json, (report.problem_count > 0).then_some(failure))
     }
 }

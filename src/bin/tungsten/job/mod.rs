@@ -4,12 +4,14 @@ mod options;
 mod progress;
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use indicatif::{HumanBytes, HumanCount};
 use nix::sys::resource::{Resource, getrlimit};
+use serde::Serialize;
 use tungsten::{Hardware, MemoryManager, Tuning};
 
 use crate::failure::{NoThread, say, usage};
@@ -163,6 +165,24 @@ impl Job {
         let Some(mut file) = self.stats_file else { return Ok(()) };
         file.write_row(&serde_json::to_vec_pretty(&stats)?)?;
         file.commit().map(drop)
+    }
+
+    /// Ends a job whose output is a report. `failure` is returned even if nobody reads the report, since a closed
+    /// pipe is no error and must not hide it.
+    pub fn print_report(
+        self,
+        report: &(impl Serialize + Display),
+        as_json: bool,
+        failure: Option<String>,
+    ) -> Result<()> {
+        let mut output = OutputFile::create(None, false)?;
+        self.progress.follow(&mut output, None);
+        let text = if as_json { serde_json::to_vec_pretty(report)? } else { report.to_string().into_bytes() };
+        let written = output.write_row(&text).and_then(|()| output.commit());
+        let mut stats = Stats::of_output(written.as_ref().map_or(0, |&bytes| bytes));
+        stats.add_time("read", self.began.elapsed());
+        self.write_stats(&mut stats)?;
+        failure.map_or(written.map(drop), |message| Err(anyhow::Error::msg(message)))
     }
 
     /// Ends the job with a summary too, in which `outcome` says what became of the rows.
