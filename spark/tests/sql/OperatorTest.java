@@ -18,6 +18,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.MapFunction;
 import org.apache.spark.sql.Column;
+import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
@@ -142,7 +143,9 @@ public class OperatorTest {
       assertTrue(App.manager().poolUsed() > 0);
       app.context.cancelAllJobs();
       assertThrows(ExecutionException.class, job::get);
-      while (app.context.sc().statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
+      // The status tracker hears of tasks late, and may not know yet that these began. The scheduler does.
+      var scheduler = (TaskSchedulerImpl) app.context.sc().taskScheduler();
+      while (scheduler.runningTasksByExecutors().values().exists(tasks -> (Integer) tasks > 0)) {
         Thread.sleep(20);
       }
       assertNoMemoryIsHeld();
