@@ -23,6 +23,8 @@ final class Tally extends SparkListener {
   long diskBytesSpilled;
   long memoryBytesSpilled;
   long peakMemory;
+  /** The bytes that result tasks spilled to disk. The three figures above are those of map tasks. */
+  long reducersSpilled;
 
   @Override
   public void onTaskEnd(SparkListenerTaskEnd task) {
@@ -47,6 +49,8 @@ final class Tally extends SparkListener {
       diskBytesSpilled += metrics.diskBytesSpilled();
       memoryBytesSpilled += metrics.memoryBytesSpilled();
       peakMemory = Math.max(peakMemory, metrics.peakExecutionMemory());
+    } else {
+      reducersSpilled += metrics.diskBytesSpilled();
     }
   }
 }

@@ -9,6 +9,7 @@ import org.apache.spark.MapSizesByExecutorId;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.BlockStoreShuffleReader;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -26,8 +27,8 @@ import scala.collection.Iterator;
  * Reads a range of a shuffle through Spark's own fetcher, which keeps its retries, its diagnosis of corruption, its
  * limits and its metrics.
  *
- * <p>SQL rows are read where they lie in the decoded blocks. Any other record is an object that Spark's serializer,
- * aggregator and sorter must handle, so those go through Spark's reader, with only the decoding replaced.
+ * <p>SQL rows are read where they lie in the decoded blocks. Any other record is an object that Spark's serializer
+ * must make. A {@link Reducer} combines or sorts those, and for the rest Spark's reader has only its decoding replaced.
  */
 public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
   private final SparkEnv env = SparkEnv.get();
@@ -82,22 +83,25 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
   }
 
   private Iterator<Product2<K, C>> readObjects() {
-    return new BlockStoreShuffleReader<>(
-            handle,
-            blocks.iter(),
-            context,
-            metrics,
-            decoding == Decoding.SPARK ? env.serializerManager() : new DecodingStreams(env, decoding == Decoding.PACKED),
-            env.blockManager(),
-            env.mapOutputTracker(),
-            inBatches)
-        .read();
+    ShuffleDependency<K, ?, C> dependency = handle.dependency();
+    SerializerManager streams =
+        decoding == Decoding.SPARK ? env.serializerManager() : new DecodingStreams(env, decoding == Decoding.PACKED);
+    if (!Reducer.takes(dependency)) {
+      return new BlockStoreShuffleReader<>(
+              handle, blocks.iter(), context, metrics, streams, env.blockManager(), env.mapOutputTracker(), inBatches)
+          .read();
+    }
+    FetchedObjects records =
+        new FetchedObjects(fetch(streams::wrapStream), dependency.serializer().newInstance(), context, metrics);
+    return new Reducer(dependency, records, settings, context).read();
   }
 
   private Iterator<Tuple2<BlockId, InputStream>> fetch(Function2<BlockId, InputStream, InputStream> decode) {
     FetchSettings fetch = settings.fetch;
-    // The fetcher goes by the sizes that the planner sees, which for packed may be below the real ones.
-    int understatement = decoding == Decoding.PACKED ? settings.maxUnderstatement() : 1;
+    // The fetcher goes by the sizes that the planner sees, which for packed rows may be below the real ones.
+    boolean packedRows = decoding == Decoding.PACKED && SparkVersions.hasSqlRows(handle.dependency());
+    int understatement = packedRows ? settings.maxUnderstatement() : 1;
+    boolean concatenates = handle.dependency().serializer().supportsRelocationOfSerializedObjects();
     return new ShuffleBlockFetcherIterator(
             context,
             env.blockManager().blockStoreClient(),
@@ -115,7 +119,7 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
             settings.checksums,
             settings.checksumAlgorithm,
             metrics,
-            inBatches && !fetch.oldProtocol && !settings.encrypted,
+            inBatches && concatenates && !fetch.oldProtocol && !settings.encrypted,
             new SystemClock())
         .toCompletionIterator();
   }

@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.invoke.MethodHandles;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.Optional;
 import org.apache.spark.MapOutputTracker;
 import org.apache.spark.MapSizesByExecutorId;
@@ -22,23 +23,31 @@ import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
+import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.shuffle.BaseShuffleHandle;
 import org.apache.spark.shuffle.BlockStoreShuffleReader;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.sort.SortShuffleManager$;
 import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.BlockManager;
 import org.apache.spark.storage.BlockManagerId;
 import org.apache.spark.storage.DiskBlockManager;
+import org.apache.spark.storage.DiskBlockObjectWriter;
+import org.apache.spark.storage.FileSegment;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
 import org.apache.spark.unsafe.array.LongArray;
+import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import org.apache.spark.util.Clock;
 import org.apache.spark.util.collection.ExternalSorter;
+import org.apache.spark.util.collection.SortDataFormat;
+import org.apache.spark.util.collection.Sorter;
 import org.apache.spark.util.collection.unsafe.sort.RadixSort;
 import scala.Function2;
 import scala.Option;
+import scala.Tuple2;
 import scala.collection.Iterator;
 
 /**
@@ -112,12 +121,24 @@ public final class Probe {
     }
     sorter.getConstructor(parameters);
     method(sorter, void.class, "insertAll", Iterator.class);
+    method(sorter, Iterator.class, "insertAllAndUpdateMetrics", Iterator.class);
     method(sorter, Iterator.class, "partitionedIterator");
     method(sorter, void.class, "stop");
     for (String metric : new String[] {"diskBytesSpilled", "memoryBytesSpilled", "peakMemoryUsedBytes"}) {
       method(sorter, long.class, metric);
     }
     RadixSort.class.getMethod("sort", LongArray.class, long.class, int.class, int.class, boolean.class, boolean.class);
+    Sorter.class.getConstructor(SortDataFormat.class);
+    method(Sorter.class, void.class, "sort", Object.class, int.class, int.class, Comparator.class);
+    Murmur3_x86_32.class.getMethod("hashInt", int.class, int.class);
+    method(DiskBlockManager.class, Tuple2.class, "createTempShuffleBlock");
+    Class<?> writer = DiskBlockObjectWriter.class;
+    method(
+        BlockManager.class, writer, "getDiskWriter", BlockId.class, File.class, SerializerInstance.class, int.class,
+        ShuffleWriteMetricsReporter.class);
+    method(writer, void.class, "write", Object.class, Object.class);
+    method(writer, FileSegment.class, "commitAndGet");
+    method(writer, void.class, "closeAndDelete");
   }
 
   private static void reader() throws ReflectiveOperationException {

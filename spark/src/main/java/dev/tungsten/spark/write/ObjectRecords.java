@@ -1,6 +1,9 @@
 package dev.tungsten.spark.write;
 
 import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.objects.CombiningMap;
+import dev.tungsten.spark.objects.HeapCharge;
+import dev.tungsten.spark.objects.ObjectBuffer;
 import java.io.IOException;
 import java.util.BitSet;
 import org.apache.spark.Partitioner;
@@ -130,8 +133,8 @@ final class ObjectRecords {
   }
 
   private void overflow(ObjectBuffer buffer, Iterator<Product2<Object, Object>> rest) throws IOException {
-    try (OverflowSorter sorter = new OverflowSorter(dependency, context)) {
-      sorter.insert(buffer, rest);
+    try (OverflowSorter sorter = new OverflowSorter(buffer, dependency, context)) {
+      sorter.insert(rest);
       sorter.drain(this::writePartition);
       peakBytes = Math.max(peakBytes, sorter.peakBytes());
     }

@@ -1,19 +1,19 @@
 package dev.tungsten.spark.write;
 
+import dev.tungsten.spark.objects.CombiningMap;
+import dev.tungsten.spark.objects.ObjectBuffer;
 import dev.tungsten.spark.versions.SparkVersions;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
-import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.collection.ExternalSorter;
 import scala.Option;
 import scala.Product2;
 import scala.Tuple2;
-import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 import scala.collection.JavaConverters;
 
@@ -26,62 +26,27 @@ final class OverflowSorter implements AutoCloseable {
     void write(int partition, java.util.Iterator<Product2<Object, Object>> records) throws IOException;
   }
 
-  /** Marks a value that comes from a {@link CombiningMap}, and so is a combiner already. */
-  private static final class Combined {
-    final Object combiner;
-
-    Combined(Object combiner) {
-      this.combiner = combiner;
-    }
-  }
-
+  private final ObjectBuffer buffer;
   private final TaskContext context;
   private final boolean combines;
   private final ExternalSorter<Object, Object, Object> sorter;
 
-  OverflowSorter(ShuffleDependency<Object, Object, Object> dependency, TaskContext context) {
+  OverflowSorter(ObjectBuffer buffer, ShuffleDependency<Object, Object, Object> dependency, TaskContext context) {
+    this.buffer = buffer;
     this.context = context;
-    combines = dependency.mapSideCombine();
+    combines = buffer instanceof CombiningMap;
     sorter =
         SparkVersions.externalSorter(
             context,
-            combines ? Option.apply(acceptingCombiners(dependency.aggregator().get())) : Option.empty(),
+            combines ? Option.apply(((CombiningMap) buffer).afterHandOver()) : Option.empty(),
             dependency.partitioner(),
             combines ? dependency.keyOrdering() : Option.empty(),
             dependency.serializer());
   }
 
-  private static Aggregator<Object, Object, Object> acceptingCombiners(Aggregator<Object, Object, Object> users) {
-    return new Aggregator<>(
-        value -> value instanceof Combined ? ((Combined) value).combiner : users.createCombiner().apply(value),
-        (combiner, value) ->
-            value instanceof Combined
-                ? users.mergeCombiners().apply(combiner, ((Combined) value).combiner)
-                : users.mergeValue().apply(combiner, value),
-        users.mergeCombiners());
-  }
-
-  /** Empties {@code buffer} as it goes, and then takes all of {@code rest}. */
-  void insert(ObjectBuffer buffer, Iterator<Product2<Object, Object>> rest) {
-    sorter.insertAll(
-        new AbstractIterator<Product2<Object, Object>>() {
-          private int record;
-
-          @Override
-          public boolean hasNext() {
-            return record < buffer.size();
-          }
-
-          @Override
-          public Product2<Object, Object> next() {
-            Object value = combines ? new Combined(buffer.value(record)) : buffer.value(record);
-            Product2<Object, Object> pair = new Tuple2<>(buffer.key(record), value);
-            buffer.forget(record++);
-            return pair;
-          }
-        });
-    buffer.clear();
-    sorter.insertAll(rest);
+  /** Takes the buffer's records, and then all of {@code rest}. */
+  void insert(Iterator<Product2<Object, Object>> rest) {
+    sorter.insertAll(buffer.handOver(rest));
   }
 
   /** Gives each partition's records to {@code sink}. Combined keys come in the order of their hash codes. */

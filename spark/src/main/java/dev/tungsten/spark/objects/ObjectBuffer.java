@@ -1,21 +1,26 @@
-package dev.tungsten.spark.write;
+package dev.tungsten.spark.objects;
 
 import java.util.Arrays;
 import java.util.function.IntUnaryOperator;
 import org.apache.spark.util.SizeEstimator;
+import scala.Product2;
+import scala.Tuple2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
 
 /** Keys and values as objects, numbered in the order in which they came, each with its partition. */
-class ObjectBuffer {
-  /** With no more records than this, the arrays here and a {@link CombiningMap}'s slots can still be allocated. */
+public class ObjectBuffer {
+  /** With no more records than this, the arrays here and in the subclasses can still be allocated. */
   static final int MAX_RECORDS = 1 << 28;
-  static final int FIRST_CAPACITY = 64;
+
+  private static final int FIRST_CAPACITY = 64;
 
   /** Each record's key and then its value. Appending dirties few of the collector's cards, unlike a hash table. */
   private Object[] objects = new Object[2 * FIRST_CAPACITY];
   private int[] partitions = new int[FIRST_CAPACITY];
   private int size;
 
-  void add(int partition, Object key, Object value) {
+  public void add(int partition, Object key, Object value) {
     if (size == partitions.length) {
       partitions = Arrays.copyOf(partitions, 2 * size);
       objects = Arrays.copyOf(objects, 4 * size);
@@ -26,13 +31,13 @@ class ObjectBuffer {
     size++;
   }
 
-  /** The bytes of the heap that it holds, by sampling. They include those of {@link #inPartitionOrder}'s result. */
+  /** The bytes of the heap that it holds, by sampling. They include what it needs to put its records in order. */
   long estimateBytes() {
     return SizeEstimator.estimate(objects) + 2L * Integer.BYTES * partitions.length;
   }
 
   /** Drops the records, and the arrays that grew for them. */
-  void clear() {
+  public void clear() {
     objects = new Object[2 * FIRST_CAPACITY];
     partitions = new int[FIRST_CAPACITY];
     size = 0;
@@ -42,15 +47,15 @@ class ObjectBuffer {
     return size;
   }
 
-  final int partition(int record) {
+  public final int partition(int record) {
     return partitions[record];
   }
 
-  final Object key(int record) {
+  public final Object key(int record) {
     return objects[2 * record];
   }
 
-  final Object value(int record) {
+  public final Object value(int record) {
     return objects[2 * record + 1];
   }
 
@@ -58,14 +63,43 @@ class ObjectBuffer {
     objects[2 * record + 1] = value;
   }
 
-  /** Leaves a record's objects to the garbage collector. */
-  final void forget(int record) {
+  /** Returns a record, and keeps no reference to its objects. */
+  final Product2<Object, Object> take(int record) {
+    Product2<Object, Object> pair = new Tuple2<>(key(record), value(record));
     objects[2 * record] = null;
     objects[2 * record + 1] = null;
+    return pair;
+  }
+
+  /**
+   * The records as they came and then {@code rest}, for the collection of Spark's that takes over when this buffer has
+   * outgrown the task's memory. The buffer empties as they are read.
+   */
+  public Iterator<Product2<Object, Object>> handOver(Iterator<Product2<Object, Object>> rest) {
+    return new AbstractIterator<Product2<Object, Object>>() {
+      private int next;
+
+      @Override
+      public boolean hasNext() {
+        return next < size || rest.hasNext();
+      }
+
+      @Override
+      public Product2<Object, Object> next() {
+        if (next >= size) {
+          return rest.next();
+        }
+        Product2<Object, Object> pair = ObjectBuffer.this.take(next++);
+        if (next == size) {
+          clear();
+        }
+        return pair;
+      }
+    };
   }
 
   /** The records' numbers by partition, and inside one as they came. Call {@link #clear} before adding more. */
-  int[] inPartitionOrder(int partitionCount) {
+  public int[] inPartitionOrder(int partitionCount) {
     return byPartition(partitionCount, rank -> rank);
   }
 
