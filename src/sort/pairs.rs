@@ -81,6 +81,20 @@ impl Pairs {
         Ok(self.cursor.front().map(|frame| (&frame.key()[self.order.prefix.len()..], frame.value())))
     }
 
+    /// Lends the next keys and values to `take` until it returns false, and keeps the pair that it refused.
+    #[inline]
+    pub(crate) fn take_while(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> bool) -> Result<()> {
+        let prefix = self.order.prefix.len();
+        loop {
+            self.load()?;
+            let is_taken = |frame: &Frame<'_>| take(&frame.key()[prefix..], frame.value());
+            let taken = Frame::all(self.cursor.loaded()).take_while(is_taken).map(Frame::size).sum();
+            if taken == 0 || !self.cursor.skip(taken) {
+                return Ok(());
+            }
+        }
+    }
+
     /// The partition of the last pair, if the sort was [by partition](crate::SorterBuilder::by_partition). Else 0.
     pub fn partition(&self) -> u32 {
         self.partition

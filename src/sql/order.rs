@@ -72,7 +72,7 @@ impl RowKeyEncoder {
     }
 
     /// Appends the key of `row`, which has no length in front, to `out`.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self, row: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let row = self.key.view(row)?;
         self.key.columns.iter().try_for_each(|column| push_column(row, column, out))

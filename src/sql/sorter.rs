@@ -11,8 +11,8 @@ use crate::{Pairs, Result, Sorter, SorterBuilder, SpillMetrics, SqlHash};
 const KEYS_SIZE: usize = 48 << 10;
 /// How many rows go in together.
 const SLICE: usize = 256;
-/// The size of the hash that starts a key in [`RowOrder::Content`].
-const HASH: usize = 4;
+/// How many rows are hashed side by side for [`RowOrder::Content`].
+const LANES: usize = 4;
 
 /// An order of rows.
 #[derive(Clone, Debug)]
@@ -43,76 +43,106 @@ pub enum RowOrder {
 /// ```
 pub struct RowSorter {
     sorter: Sorter,
-    order: RowOrder,
-    task: TaskMemory,
-    keys: Vec<u8>,
-    /// Pays for the capacity of `keys`.
-    keys_reservation: Reservation,
+    /// The order by content has no keys but the rows.
+    keys: Option<Keys>,
 }
 
 impl RowSorter {
     /// Waits for the minimum memory. Of `settings`, only those about spilling may be changed from their defaults.
     pub fn new(task: &TaskMemory, order: RowOrder, settings: &SorterBuilder) -> Result<Self> {
-        let sorter = settings.build(task)?;
-        let keys_reservation = task.reserve(KEYS_SIZE, "a sort's keys")?;
-        Ok(Self { sorter, order, task: task.clone(), keys: Vec::with_capacity(KEYS_SIZE), keys_reservation })
+        Ok(match order {
+            RowOrder::Key(encoder) => {
+                Self { sorter: settings.build(task)?, keys: Some(Keys::new(encoder, task)?) }
+            }
+            RowOrder::Content => Self { sorter: settings.clone().by_partition().build(task)?, keys: None },
+        })
     }
 
     /// Copies the rows of a batch in.
-    pub fn write_batch(&mut self, mut batch: &[u8]) -> Result<()> {
-        // Where each key starts and ends in `keys`, and its value.
-        let mut slice = [(0, 0, &[][..]); SLICE];
-        while !batch.is_empty() {
-            self.keys.clear();
-            let mut len = 0;
-            while len < SLICE && !batch.is_empty() {
-                let start = self.keys.len();
-                let Some(value) = self.push_key(&mut batch)? else { break };
-                slice[len] = (start, self.keys.len(), value);
-                len += 1;
-            }
-            let pairs = slice[..len].iter().map(|&(start, end, value)| (&self.keys[start..end], value));
-            self.sorter.write_batch(pairs)?;
+    pub fn write_batch(&mut self, batch: &[u8]) -> Result<()> {
+        match &mut self.keys {
+            Some(keys) => keys.write(batch, &mut self.sorter),
+            None => write_by_content(batch, &mut self.sorter),
         }
-        Ok(())
-    }
-
-    /// Takes a row off `batch`, appends its key to `keys` and returns its value. `None` means that `keys` is full.
-    #[inline(always)]
-    fn push_key<'a>(&mut self, batch: &mut &'a [u8]) -> Result<Option<&'a [u8]>> {
-        let mut rest = *batch;
-        let (key_row, row) = match &self.order {
-            RowOrder::Key(encoder) => encoder.key.take(&mut rest)?,
-            RowOrder::Content => take_row(&mut rest).map(|row| (&row[PREFIX..], row))?,
-        };
-        let room = RowKeyEncoder::room_for(key_row.len());
-        if room > self.keys.capacity() - self.keys.len() {
-            if !self.keys.is_empty() {
-                return Ok(None);
-            }
-            self.keys_reservation = self.task.reserve(room, "a large row's key")?;
-            self.keys = Vec::with_capacity(room);
-        }
-        *batch = rest;
-        Ok(Some(match &self.order {
-            RowOrder::Key(encoder) => encoder.encode(key_row, &mut self.keys).map(|()| row)?,
-            RowOrder::Content => {
-                // The row's length in front of its bytes completes the order, so the row is its own key.
-                let hash = SqlHash::new().bytes(key_row).value() ^ i32::MIN;
-                self.keys.extend_from_slice(&hash.to_be_bytes());
-                self.keys.extend_from_slice(row);
-                &[]
-            }
-        }))
     }
 
     /// Ends the input, and returns it in order.
     pub fn finish(self) -> Result<SortedRows> {
-        drop((self.keys, self.keys_reservation));
-        Ok(SortedRows {
-            pairs: self.sorter.finish()?,
-            rows_are_keys: matches!(self.order, RowOrder::Content),
-        })
+        let rows_are_keys = self.keys.is_none();
+        drop(self.keys);
+        Ok(SortedRows { pairs: self.sorter.finish()?, rows_are_keys })
+    }
+}
+
+/// A row's hash takes the place of a partition. Its length in front of its bytes completes the order, so the row
+/// is its own key.
+fn write_by_content(mut batch: &[u8], sorter: &mut Sorter) -> Result<()> {
+    while !batch.is_empty() {
+        // Lanes past the last row hash an empty one.
+        let (mut rows, mut hashes, mut len) = ([&[0; PREFIX][..]; SLICE], [[0; LANES]; SLICE / LANES], 0);
+        while len < SLICE && !batch.is_empty() {
+            rows[len] = take_row(&mut batch)?;
+            len += 1;
+        }
+        for (hashes, rows) in hashes.iter_mut().zip(rows.as_chunks::<LANES>().0).take(len.div_ceil(LANES)) {
+            let rising = |hash: SqlHash| (hash.value() ^ i32::MIN) as u32;
+            *hashes = SqlHash::of_each(rows.map(|row| &row[PREFIX..])).map(rising);
+        }
+        let hashed = hashes.as_flattened().iter().zip(&rows[..len]);
+        sorter.write_partitioned(hashed.map(|(&hash, &row)| (hash, row, &[][..])))?;
+    }
+    Ok(())
+}
+
+/// Encodes the keys of the rows that go into the sorter together.
+struct Keys {
+    encoder: RowKeyEncoder,
+    bytes: Vec<u8>,
+    /// Pays for the capacity of `bytes`.
+    reservation: Reservation,
+    task: TaskMemory,
+}
+
+impl Keys {
+    fn new(encoder: RowKeyEncoder, task: &TaskMemory) -> Result<Self> {
+        let reservation = task.reserve(KEYS_SIZE, "a sort's keys")?;
+        Ok(Self { encoder, bytes: Vec::with_capacity(KEYS_SIZE), reservation, task: task.clone() })
+    }
+
+    fn write(&mut self, mut batch: &[u8], sorter: &mut Sorter) -> Result<()> {
+        // Where each key starts and ends in `bytes`, and its row.
+        let mut slice = [(0, 0, &[][..]); SLICE];
+        while !batch.is_empty() {
+            self.bytes.clear();
+            let mut len = 0;
+            while len < SLICE && !batch.is_empty() {
+                let start = self.bytes.len();
+                let Some(row) = self.push(&mut batch)? else { break };
+                slice[len] = (start, self.bytes.len(), &row[PREFIX..]);
+                len += 1;
+            }
+            sorter
+                .write_batch(slice[..len].iter().map(|&(start, end, row)| (&self.bytes[start..end], row)))?;
+        }
+        Ok(())
+    }
+
+    /// Takes a row off `batch`, appends its key and returns the row. `None` means that there is no room for the key.
+    #[inline(always)]
+    fn push<'a>(&mut self, batch: &mut &'a [u8]) -> Result<Option<&'a [u8]>> {
+        let mut rest = *batch;
+        let (key_row, row) = self.encoder.key.take(&mut rest)?;
+        let room = RowKeyEncoder::room_for(key_row.len());
+        if room > self.bytes.capacity() - self.bytes.len() {
+            if !self.bytes.is_empty() {
+                return Ok(None);
+            }
+            self.reservation = self.task.reserve(room, "a large row's key")?;
+            self.bytes = Vec::with_capacity(room);
+        }
+        *batch = rest;
+        self.encoder.encode(key_row, &mut self.bytes)?;
+        Ok(Some(row))
     }
 }
 
@@ -128,18 +158,22 @@ impl SortedRows {
     ///
     /// `batch` must hold the largest row with its length. If it does not, that row stays for a larger one.
     pub fn next_batch(&mut self, batch: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while let Some((key, value)) = self.pairs.peek()? {
-            let row = if self.rows_are_keys { &key[HASH..] } else { value };
-            match batch.get_mut(filled..filled + row.len()) {
-                Some(room) => copy_short(room, row),
-                None if filled > 0 => break,
-                None => return Err(too_small(row.len())),
-            }
-            filled += row.len();
-            self.pairs.next_pair()?;
+        let (mut filled, mut refused) = (0, None);
+        self.pairs.take_while(|key, value| {
+            let row = if self.rows_are_keys { &key[PREFIX..] } else { value };
+            let Some(room) = batch.get_mut(filled..filled + PREFIX + row.len()) else {
+                refused = Some(PREFIX + row.len());
+                return false;
+            };
+            room[..PREFIX].copy_from_slice(&(row.len() as u32).to_be_bytes());
+            copy_short(&mut room[PREFIX..], row);
+            filled += room.len();
+            true
+        })?;
+        match refused {
+            Some(size) if filled == 0 => Err(too_small(size)),
+            _ => Ok(filled),
         }
-        Ok(filled)
     }
 
     /// What the sort has done so far.
@@ -150,6 +184,8 @@ impl SortedRows {
 
 impl fmt::Debug for RowSorter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RowSorter").field("order", &self.order).finish_non_exhaustive()
+        f.debug_struct("RowSorter")
+            .field("encoder", &self.keys.as_ref().map(|keys| &keys.encoder))
+            .finish_non_exhaustive()
     }
 }

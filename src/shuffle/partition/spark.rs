@@ -32,7 +32,27 @@ impl SqlHash {
     /// Adds a binary column, or a string column as its UTF-8.
     #[inline]
     pub fn bytes(self, value: &[u8]) -> Self {
-        let (words, tail) = value.as_chunks();
+        self.bytes_from(0, value)
+    }
+
+    /// `SqlHash::new().bytes(value)` for each value. Every round waits for the one before it, so the CPU gets
+    /// through several values side by side nearly as soon as through one.
+    #[inline]
+    pub(crate) fn of_each<const N: usize>(values: [&[u8]; N]) -> [Self; N] {
+        let shared = values.iter().map(|value| value.len() / 4).min().unwrap_or(0);
+        let (mut hashes, words) = ([Self::new(); N], values.map(|value| &value.as_chunks().0[..shared]));
+        for at in 0..shared {
+            for (hash, words) in hashes.iter_mut().zip(words) {
+                *hash = hash.mix(u32::from_le_bytes(words[at]));
+            }
+        }
+        std::array::from_fn(|lane| hashes[lane].bytes_from(4 * shared, values[lane]))
+    }
+
+    /// Adds a value whose bytes before `start`, which are whole words, have been mixed in already.
+    #[inline(always)]
+    fn bytes_from(self, start: usize, value: &[u8]) -> Self {
+        let (words, tail) = value[start..].as_chunks();
         // Unlike standard Murmur3, Spark gives each last byte a round of its own, sign-extended.
         let tail = tail.iter().map(|&byte| i32::from(byte as i8) as u32);
         words
@@ -159,5 +179,16 @@ mod tests {
             assert_eq!((sql.value(), sql.partition(200), java.value(), java.partition(200)), expected);
         }
         assert_eq!(SqlHash::new().int(1).bytes(b"abc").value(), -1267584506);
+    }
+
+    #[test]
+    fn values_hashed_side_by_side_get_their_own_hashes() {
+        let mut rng = crate::testing::Rng::new(4);
+        let bytes = Vec::from_iter((0..80).map(|_| rng.word() as u8));
+        for _ in 0..500 {
+            let values: [_; 4] = std::array::from_fn(|lane| &bytes[lane..][..rng.below(40)]);
+            let expected = values.map(|value| SqlHash::new().bytes(value).value());
+            assert_eq!(SqlHash::of_each(values).map(SqlHash::value), expected);
+        }
     }
 }

@@ -56,6 +56,17 @@ impl Cursor {
         (self.at < self.frames.len()).then(|| &self.frames.bytes()[self.at - size..self.at])
     }
 
+    /// The frames that are loaded and not yet read.
+    pub(crate) fn loaded(&self) -> &[u8] {
+        &self.frames.bytes()[self.at..]
+    }
+
+    /// Moves past whole frames of `len` bytes together. Returns whether those were all that are loaded.
+    pub(crate) fn skip(&mut self, len: usize) -> bool {
+        self.at += len;
+        self.at == self.frames.len()
+    }
+
     /// Moves past all frames that are loaded, and lends them.
     pub(crate) fn pop_loaded(&mut self) -> &[u8] {
         &self.frames.bytes()[std::mem::replace(&mut self.at, self.frames.len())..]

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //!                [0] a           node n has the children 2n and 2n + 1,
-//!                [1] b           and source s is the leaf `sources + s`
+//!                [1] b           and source s is the leaf `nodes + s`
 //!           [2] c     [3] d
 //!           a   c     d   b      the next key of sources 0 to 3
 //! ```
@@ -39,22 +39,28 @@ pub(crate) struct Tournament {
 
 impl Tournament {
     pub(crate) const MAX_SOURCES: usize = 1 << SOURCE_BITS;
-    /// The memory per source, while the tree is built.
-    pub(crate) const SOURCE_COST: usize = 3 * size_of::<u128>();
+    /// The most memory per source.
+    pub(crate) const SOURCE_COST: usize = 2 * size_of::<u128>();
 
     /// `key` gives a source's first key, or `None` if it has none.
     pub(crate) fn new<'a>(order: Order, sources: usize, key: impl Fn(usize) -> Option<&'a [u8]>) -> Self {
         assert!(sources <= Self::MAX_SOURCES, "a source's number has {SOURCE_BITS} bits");
-        let mut tree = Self { order, nodes: vec![EXHAUSTED; sources.max(1)] };
-        let first = |key| if tree.order.is_bytewise() { code(key, 0) } else { UNKNOWN };
-        let leaves = (0..sources).map(|source| key(source).map_or(EXHAUSTED, first) | source as u128);
-        let mut winners: Vec<_> = std::iter::repeat_n(EXHAUSTED, sources).chain(leaves).collect();
-        for node in (1..sources).rev() {
-            (winners[node], tree.nodes[node]) =
-                play(&tree.order, winners[2 * node], winners[2 * node + 1], &key);
-        }
-        tree.nodes[0] = winners.get(1).copied().unwrap_or(EXHAUSTED);
+        // With every leaf at one depth, the CPU predicts where a replay ends. The extra leaves are exhausted.
+        let mut tree = Self { order, nodes: vec![EXHAUSTED; sources.next_power_of_two()] };
+        tree.nodes[0] = tree.play_below(1, &|source| if source < sources { key(source) } else { None });
         tree
+    }
+
+    /// Plays the first matches under `node`, and returns their winner.
+    fn play_below<'a>(&mut self, node: usize, key: &impl Fn(usize) -> Option<&'a [u8]>) -> u128 {
+        if let Some(source) = node.checked_sub(self.nodes.len()) {
+            let first = |key| if self.order.is_bytewise() { code(key, 0) } else { UNKNOWN };
+            return key(source).map_or(EXHAUSTED, first) | source as u128;
+        }
+        let (left, right) = (self.play_below(2 * node, key), self.play_below(2 * node + 1, key));
+        let winner;
+        (winner, self.nodes[node]) = play(&self.order, left, right, key);
+        winner
     }
 
     /// The source of the lowest key. Of equal keys, the earliest source's wins.
