@@ -17,11 +17,16 @@ import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.MapFunction;
-import org.apache.spark.sql.Column;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
+import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.util.TaskCompletionListener;
 import org.junit.Test;
 
 /** The sort and the exchange at run time: their quick paths, their memory and their metrics. */
@@ -30,6 +35,7 @@ public class OperatorTest {
   private static final String RANKS = "SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY pad ORDER BY k) AS n FROM " + ROWS + ")";
 
   private static volatile CountDownLatch sorted;
+  private static volatile boolean askedByPipeline;
 
   private static void assertNoMemoryIsHeld() {
     assertEquals(0, App.manager().poolUsed());
@@ -112,6 +118,47 @@ public class OperatorTest {
         assertEquals("the sample came from a scan of its own", 8994, metric(both.ours(), "Filter", "numOutputRows"));
       }
     }
+  }
+
+  @Test
+  public void aPipelineWritesItsRowsIntoBatchesUnlessItDoesNotCompile() {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3")) {
+      // The join gives many rows for each of its input, and one in a hundred is large.
+      String rows = "(SELECT /*+ BROADCAST(b) */ a.id AS a, b.id AS b, repeat('x', if(a.id = 7, 20000, 9)) AS pad"
+          + " FROM range(0, 100, 1, 2) a JOIN range(90) b ON a.id % 3 = b.id % 3)";
+      for (boolean compiles : List.of(true, false)) {
+        app.sql.conf().set("spark.sql.codegen.hugeMethodLimit", compiles ? 65535 : 1);
+        Plans.Pair both = compare(app, "SELECT * FROM " + rows + " SORT BY b, a");
+        assertEquals(2970, metric(both.ours(), "TungstenSort", "nativeRows"));
+        assertEquals(3000, metric(both.ours(), "BroadcastHashJoin", "numOutputRows"));
+        // A computed key and a range's sample read the same pipeline row by row.
+        compare(app, "SELECT * FROM " + rows + " ORDER BY b + 1, a");
+        compare(app, "SELECT * FROM " + rows + " WHERE a * b < 0 ORDER BY b, a");
+
+        // Spark's sorter is asked for memory at the first large row, and the request shows how that row came.
+        askedByPipeline = false;
+        app.sql.udf().register("watched", (UDF1<Long, Long>) OperatorTest::holdAllMemory, DataTypes.LongType);
+        app.sql.sql("SELECT watched(id) AS k, repeat('x', 20000) FROM range(0, 1, 1, 1) SORT BY k").collectAsList();
+        assertEquals(compiles, askedByPipeline);
+      }
+    }
+  }
+
+  /** Takes the task's heap memory, and gives it back when asked. */
+  private static long holdAllMemory(long id) {
+    MemoryConsumer holder =
+        new MemoryConsumer(TaskContext.get().taskMemoryManager(), MemoryMode.ON_HEAP) {
+          @Override
+          public long spill(long size, MemoryConsumer trigger) {
+            askedByPipeline |= StackWalker.getInstance().walk(frames -> frames.anyMatch(it -> it.getClassName().endsWith("StageOutput")));
+            long held = getUsed();
+            freeMemory(held);
+            return held;
+          }
+        };
+    holder.acquireMemory(1L << 40);
+    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> holder.freeMemory(holder.getUsed()));
+    return id;
   }
 
   @Test

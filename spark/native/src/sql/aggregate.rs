@@ -11,7 +11,7 @@ use tungsten::sql::{
     RowAggregatorBuilder, Total,
 };
 
-use super::batch::{MAX_BATCH, receive, send};
+use super::batch::{receive, send};
 use super::exchange::EXCHANGES;
 use super::key::Codes;
 use crate::exception::{Failure, Result, guarded};
@@ -186,11 +186,7 @@ extern "system" fn Java_dev_tungsten_spark_sql_NativeAggregate_writeTo<'a>(
 ) -> jlong {
     guarded(&mut env, |env| {
         with_phase(env, &owner, aggregate, |_, phase| {
-            let (exchange, mut batch, mut rows) = (EXCHANGES.get(exchange)?, [0; MAX_BATCH], 0);
-            while let len @ 1.. = phase.next_batch(&mut batch)? {
-                rows += exchange.write(&batch[..len])? as jlong;
-            }
-            Ok(rows)
+            EXCHANGES.get(exchange)?.write_all(|batch| phase.next_batch(batch))
         })
     })
 }

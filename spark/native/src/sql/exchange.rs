@@ -7,7 +7,7 @@ use jni::objects::{JByteArray, JClass, JIntArray};
 use jni::sys::{jint, jlong};
 use tungsten::sql::RowPartitioner;
 
-use super::batch::receive;
+use super::batch::{MAX_BATCH, receive};
 use super::key::Codes;
 use crate::exception::{Result, guarded};
 use crate::handles::Handles;
@@ -28,12 +28,21 @@ impl Exchange {
     }
 
     /// Writes each row of a batch to its partition, and returns how many there were.
-    pub(super) fn write(&self, batch: &[u8]) -> Result<usize> {
+    fn write(&self, batch: &[u8]) -> Result<usize> {
         // A row of one field is the shortest that is common, and takes 20 bytes.
         let mut placed = Vec::with_capacity(batch.len() / 20);
         self.partitioner().partition(batch, &mut placed)?;
         self.writer.write(placed.iter().copied())?;
         Ok(placed.len())
+    }
+
+    /// Writes the batches that `next_batch` makes until one is empty, and returns how many rows there were.
+    pub(super) fn write_all(&self, mut next_batch: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<jlong> {
+        let (mut batch, mut rows) = ([0; MAX_BATCH], 0);
+        while let len @ 1.. = next_batch(&mut batch)? {
+            rows += self.write(&batch[..len])? as jlong;
+        }
+        Ok(rows)
     }
 
     fn partitioner(&self) -> MutexGuard<'_, RowPartitioner> {

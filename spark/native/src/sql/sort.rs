@@ -9,8 +9,9 @@ use tungsten::Sorter;
 use tungsten::sql::{RowKeyEncoder, RowOrder, RowSorter, SortedRows};
 
 use super::batch::{receive, send};
+use super::exchange::EXCHANGES;
 use super::key::Codes;
-use crate::exception::{Failure, guarded};
+use crate::exception::{Failure, Result, guarded};
 use crate::handles::Handles;
 use crate::lock::lock;
 use crate::memory::{TASKS, spill_folders};
@@ -26,6 +27,20 @@ enum Phase {
     Reading(Box<SortedRows>),
     #[default]
     Closed,
+}
+
+impl Phase {
+    /// Ends the input, unless that is done.
+    fn sorted(&mut self) -> Result<&mut SortedRows> {
+        *self = match std::mem::take(self) {
+            Self::Filling(sorter) => Self::Reading(Box::new(sorter.finish()?)),
+            later => later,
+        };
+        match self {
+            Self::Reading(sorted) => Ok(sorted),
+            _ => Err(Failure::NotOpen),
+        }
+    }
 }
 
 impl Sort {
@@ -84,13 +99,20 @@ extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_read<'a>(
 ) -> jint {
     guarded(&mut env, |env| {
         let sort = SORTS.get(sort)?;
-        let mut phase = sort.lock();
-        *phase = match std::mem::take(&mut *phase) {
-            Phase::Filling(sorter) => Phase::Reading(Box::new(sorter.finish()?)),
-            later => later,
-        };
-        let Phase::Reading(sorted) = &mut *phase else { return Err(Failure::NotOpen) };
-        send(env, &rows, |batch| Ok(sorted.next_batch(batch)?))
+        send(env, &rows, |batch| Ok(sort.lock().sorted()?.next_batch(batch)?))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_sql_NativeSorter_writeTo(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    sort: jlong,
+    exchange: jlong,
+) -> jlong {
+    guarded(&mut env, |_| {
+        let sort = SORTS.get(sort)?;
+        EXCHANGES.get(exchange)?.write_all(|batch| Ok(sort.lock().sorted()?.next_batch(batch)?))
     })
 }
 

@@ -2,6 +2,7 @@ package dev.tungsten.spark.sql;
 
 import java.util.Arrays;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.execution.vectorized.OnHeapColumnVector;
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector;
 import org.apache.spark.sql.types.BinaryType;
 import org.apache.spark.sql.vectorized.ColumnVector;
@@ -26,6 +27,9 @@ final class BytesColumnWriter implements ColumnWriter {
   private ColumnVector vector;
   /** Each row's entry in the dictionary. It is null if the vector has no dictionary. */
   private ColumnVector ids;
+  /** The vector, if all its values lie in one array. Reading them there saves making an object for each. */
+  private OnHeapColumnVector flat;
+  private byte[] flatBytes;
 
   BytesColumnWriter(BoundReference column, int field) {
     this.field = field;
@@ -38,6 +42,8 @@ final class BytesColumnWriter implements ColumnWriter {
     vector = batch.column(ordinal);
     boolean encoded = vector instanceof WritableColumnVector && ((WritableColumnVector) vector).hasDictionary();
     ids = encoded ? ((WritableColumnVector) vector).getDictionaryIds() : null;
+    flat = !encoded && vector instanceof OnHeapColumnVector ? (OnHeapColumnVector) vector : null;
+    flatBytes = flat == null ? null : flat.arrayData().getByteBuffer(0, 0).array();
     Arrays.fill(entries, null);
     if (lengths.length < count) {
       lengths = new int[selected.length];
@@ -54,6 +60,9 @@ final class BytesColumnWriter implements ColumnWriter {
       if (entry >= 0) {
         lengths[i] = entries[entry].numBytes();
         words[i] = entryWords[entry];
+      } else if (flat != null) {
+        lengths[i] = flat.getArrayLength(at);
+        words[i] = asWord(flatBytes, flatOffset(at), lengths[i]);
       } else {
         UTF8String value = decode(at);
         lengths[i] = value.numBytes();
@@ -77,6 +86,8 @@ final class BytesColumnWriter implements ColumnWriter {
         int entry = cachedEntry(at);
         if (entry >= 0) {
           rows.putLong(row, slot, entries[entry].getBaseObject(), entries[entry].getBaseOffset(), length);
+        } else if (flat != null) {
+          rows.putLong(row, slot, flatBytes, flatOffset(at), length);
         } else {
           UTF8String value = decode(at);
           rows.putLong(row, slot, value.getBaseObject(), value.getBaseOffset(), length);
@@ -98,15 +109,23 @@ final class BytesColumnWriter implements ColumnWriter {
     return entry;
   }
 
+  private long flatOffset(int at) {
+    return (long) Platform.BYTE_ARRAY_OFFSET + flat.getArrayOffset(at);
+  }
+
   private UTF8String decode(int at) {
     return binary ? UTF8String.fromBytes(vector.getBinary(at)) : vector.getUTF8String(at);
   }
 
-  /** The bytes of a value that is shorter than a word, with zeros above them. It is 0 for any other. */
   private static long asWord(UTF8String value) {
+    return asWord(value.getBaseObject(), value.getBaseOffset(), value.numBytes());
+  }
+
+  /** The bytes of a value that is shorter than a word, with zeros above them. It is 0 for any other. */
+  private static long asWord(Object base, long offset, int length) {
     long word = 0;
-    for (int i = value.numBytes() < Long.BYTES ? value.numBytes() - 1 : -1; i >= 0; i--) {
-      word = word << Byte.SIZE | Byte.toUnsignedLong(Platform.getByte(value.getBaseObject(), value.getBaseOffset() + i));
+    for (int i = length < Long.BYTES ? length - 1 : -1; i >= 0; i--) {
+      word = word << Byte.SIZE | Byte.toUnsignedLong(Platform.getByte(base, offset + i));
     }
     return word;
   }

@@ -1,12 +1,16 @@
 package dev.tungsten.spark.sql;
 
+import dev.tungsten.spark.versions.Fields;
 import dev.tungsten.spark.versions.Scala;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.execution.CodegenSupport;
 import org.apache.spark.sql.execution.ProjectExec;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
 
 /**
  * A node that adds Java source to a whole-stage pipeline, and that no user's plan shows. It is a projection that changes
@@ -51,6 +55,22 @@ public class CodegenNode extends ProjectExec {
     return Scala.IS_2_12
         ? new CodegenNode((scala.collection.Seq<?>) columns, child, source)
         : new CodegenNode(columns, child, source);
+  }
+
+  /** Fails while there is still time to leave a node to Spark, if this version lacks the field that a stage uses. */
+  static void requireFields() {
+    Fields.require(WholeStageCodegenExec.class, "metrics");
+  }
+
+  static String lines(String... lines) {
+    return String.join("\n", lines) + "\n";
+  }
+
+  /** Runs the pipeline that ends in this node, in the place of one in the user's plan. */
+  RDD<InternalRow> executeAs(WholeStageCodegenExec shown) {
+    SparkPlan stage = new WholeStageCodegenExec(this, shown.codegenStageId());
+    Nodes.shareMetrics(shown, stage, WholeStageCodegenExec.class);
+    return stage.execute();
   }
 
   /** The child's loop, with this node's source inside it. */

@@ -1,5 +1,7 @@
 package dev.tungsten.spark.sql;
 
+import static dev.tungsten.spark.sql.CodegenNode.lines;
+
 import dev.tungsten.spark.versions.Fields;
 import dev.tungsten.spark.versions.Scala;
 import java.util.ArrayList;
@@ -50,14 +52,14 @@ final class FusedAggregate {
     this.node = node;
     this.aggregation = aggregation;
     sparks = node.sparksTwin(CodegenNode.above(pipeline, new Fork()));
-    shareMetrics(node, sparks, HashAggregateExec.class);
+    Nodes.shareMetrics(node, sparks, HashAggregateExec.class);
   }
 
   /** Fails while there is still time to leave the node to Spark, if this version lacks a field that a stage uses. */
   static void requireFields() {
     Fields.require(HashAggregateExec.class, "metrics");
     Fields.require(HashAggregateExec.class, "hashMapTerm");
-    Fields.require(WholeStageCodegenExec.class, "metrics");
+    CodegenNode.requireFields();
     Fields.require(UnsafeFixedWidthAggregationMap.class, "map");
   }
 
@@ -78,23 +80,14 @@ final class FusedAggregate {
   /** The stage's rows, for {@link AggregatedRows#ofStage}. */
   static RDD<InternalRow> execute(TungstenAggregateExec node, Aggregation aggregation) {
     if (!(node.child() instanceof WholeStageCodegenExec)) {
-      return new FusedAggregate(node, aggregation, new InputAdapter(node.child())).stage(0).execute();
+      return new WholeStageCodegenExec(new FusedAggregate(node, aggregation, new InputAdapter(node.child())).top(), 0).execute();
     }
     WholeStageCodegenExec shown = (WholeStageCodegenExec) node.child();
-    SparkPlan stage = new FusedAggregate(node, aggregation, shown.child()).stage(shown.codegenStageId());
-    shareMetrics(shown, stage, WholeStageCodegenExec.class);
-    return stage.execute();
+    return new FusedAggregate(node, aggregation, shown.child()).top().executeAs(shown);
   }
 
-  private SparkPlan stage(int id) {
-    return new WholeStageCodegenExec(CodegenNode.above(sparks, new Turns()), id);
-  }
-
-  /** The UI knows only the nodes in the user's plan, so their hidden twins must count into those. */
-  private static void shareMetrics(SparkPlan shown, SparkPlan twin, Class<?> declarer) {
-    // The field is lazy, and would be overwritten at its first use.
-    twin.metrics();
-    Fields.set(twin, declarer, "metrics", shown.metrics());
+  private CodegenNode top() {
+    return CodegenNode.above(sparks, new Turns());
   }
 
   private final class Turns implements CodegenNode.Source {
@@ -182,9 +175,5 @@ final class FusedAggregate {
 
   private String signal() {
     return "append(" + input + ".signal);";
-  }
-
-  private static String lines(String... lines) {
-    return String.join("\n", lines) + "\n";
   }
 }

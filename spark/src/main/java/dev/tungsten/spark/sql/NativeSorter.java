@@ -55,6 +55,17 @@ final class NativeSorter extends BatchRows {
     return closed ? 0 : (int) task.call(() -> read(handle, batch));
   }
 
+  /** An exchange gets the rows without their coming into the JVM. */
+  @Override
+  void drainTo(RowSink sink) throws IOException {
+    if (sink instanceof NativeExchange) {
+      NativeExchange exchange = (NativeExchange) sink;
+      exchange.countNative(task.call(() -> writeTo(handle, exchange.handle)));
+    } else {
+      super.drainTo(sink);
+    }
+  }
+
   /** Frees the memory and the spills. Call it once. The figures are zeros unless the sort was read. */
   Figures close() {
     closed = true;
@@ -77,6 +88,9 @@ final class NativeSorter extends BatchRows {
 
   /** The first call ends the input. */
   private static native int read(long sorter, byte[] batch) throws IOException;
+
+  /** Ends the input too. Returns the number of rows. */
+  private static native long writeTo(long sorter, long exchange) throws IOException;
 
   private static native void close(long sorter, long[] figures);
 }

@@ -5,6 +5,7 @@ import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.report.DriverReport;
 import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.report.Work;
+import dev.tungsten.spark.versions.Fields;
 import dev.tungsten.spark.versions.Scala;
 import java.io.IOException;
 import java.util.Optional;
@@ -59,5 +60,12 @@ final class Nodes {
   /** Spark's metrics of a node, and {@link #NATIVE_ROWS} under the given title. */
   static Map<String, SQLMetric> withNativeRows(Map<String, SQLMetric> metrics, SparkPlan node, String title) {
     return Scala.call(metrics, "updated", NATIVE_ROWS, SQLMetrics$.MODULE$.createMetric(node.sparkContext(), title));
+  }
+
+  /** The UI knows only the nodes in the user's plan, so their hidden twins must count into those. */
+  static void shareMetrics(SparkPlan shown, SparkPlan twin, Class<?> declarer) {
+    // The field is lazy, and would be overwritten at its first use.
+    twin.metrics();
+    Fields.set(twin, declarer, "metrics", shown.metrics());
   }
 }

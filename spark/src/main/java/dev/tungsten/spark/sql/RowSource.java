@@ -8,6 +8,7 @@ import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.ShuffledRowRDD;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.execution.WholeStageCodegenExec;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
@@ -29,6 +30,8 @@ abstract class RowSource extends AbstractIterator<InternalRow> {
     Optional<ColumnScan> scan = ColumnScan.of(plan);
     if (scan.isPresent()) {
       return scan.get().execute();
+    } else if (plan.getClass() == WholeStageCodegenExec.class) {
+      return StageRows.execute((WholeStageCodegenExec) plan);
     }
     RDD<InternalRow> rows = plan.execute();
     return rows instanceof ShuffledRowRDD ? ShuffledRows.over(rows, Expressions.output(plan).size()) : rows;

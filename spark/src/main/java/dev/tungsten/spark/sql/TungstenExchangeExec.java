@@ -75,6 +75,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
   }
 
   static TungstenExchangeExec of(ShuffleExchangeExec exchange) {
+    CodegenNode.requireFields();
     return Nodes.copy(exchange, TungstenExchangeExec.class, exchange.child());
   }
 

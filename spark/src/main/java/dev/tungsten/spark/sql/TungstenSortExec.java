@@ -45,6 +45,7 @@ public abstract class TungstenSortExec extends SortExec {
   }
 
   static TungstenSortExec of(SortExec sort) {
+    CodegenNode.requireFields();
     return like(sort, sort.child());
   }
 
