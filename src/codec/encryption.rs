@@ -6,6 +6,7 @@
 use std::fmt;
 
 use aes::cipher::consts::U16;
+use aes::cipher::inout::InOutBuf;
 use aes::cipher::{BlockCipherEncrypt, InnerIvInit, KeyInit, StreamCipher, StreamCipherSeek};
 use aes::{Aes128Enc, Aes192Enc, Aes256Enc};
 use ctr::{Ctr128BE, CtrCore};
@@ -15,6 +16,9 @@ use crate::{Error, Result};
 
 /// The first value of a stream's counter, which is a big-endian number of 128 bits.
 pub(crate) type Iv = [u8; 16];
+
+/// Bytes to read and a place to write them, which may be the same.
+type Bytes<'from, 'to> = InOutBuf<'from, 'to, u8>;
 
 /// An AES key. It cannot be read back or printed, and it is wiped when it is dropped.
 ///
@@ -50,10 +54,24 @@ impl EncryptionKey {
 
     /// Encrypts or decrypts `bytes`, which lie at `position` in the stream that starts from `iv`.
     pub(crate) fn apply(&self, iv: &Iv, position: u64, bytes: &mut [u8]) {
-        fn with(cipher: impl BlockCipherEncrypt<BlockSize = U16>, iv: &Iv, position: u64, bytes: &mut [u8]) {
+        self.apply_to(iv, position, bytes.into());
+    }
+
+    /// The same, from `plain` into `hidden`, which is as long. That saves a pass to copy the bytes.
+    pub(crate) fn encrypt_into(&self, iv: &Iv, position: u64, plain: &[u8], hidden: &mut [u8]) {
+        self.apply_to(iv, position, InOutBuf::new(plain, hidden).expect("the lengths are equal"));
+    }
+
+    fn apply_to(&self, iv: &Iv, position: u64, bytes: Bytes<'_, '_>) {
+        fn with(
+            cipher: impl BlockCipherEncrypt<BlockSize = U16>,
+            iv: &Iv,
+            position: u64,
+            bytes: Bytes<'_, '_>,
+        ) {
             let mut stream = Ctr128BE::from_core(CtrCore::inner_iv_init(cipher, iv.into()));
             stream.seek(position);
-            stream.apply_keystream(bytes);
+            stream.apply_keystream_inout(bytes);
         }
         match &self.0 {
             Schedule::Aes128(cipher) => with(&**cipher, iv, position, bytes),
@@ -84,6 +102,9 @@ mod tests {
         for start in 0..plain.len() {
             let mut bytes = plain[start..].to_vec();
             key.apply(&iv, start as u64, &mut bytes);
+            assert_eq!(bytes, hidden[start..]);
+            bytes.fill(0);
+            key.encrypt_into(&iv, start as u64, &plain[start..], &mut bytes);
             assert_eq!(bytes, hidden[start..]);
         }
     }

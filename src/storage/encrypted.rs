@@ -36,8 +36,7 @@ impl SpillCipher {
         let mut buffer = [0; BUFFER];
         for (piece, position) in plain.chunks(BUFFER).zip((position..).step_by(BUFFER)) {
             let hidden = &mut buffer[..piece.len()];
-            hidden.copy_from_slice(piece);
-            self.0.apply(&Self::IV, position, hidden);
+            self.0.encrypt_into(&Self::IV, position, piece, hidden);
             write(hidden, position)?;
         }
         Ok(())
@@ -114,8 +113,7 @@ impl<'a> EncryptedSegments<'a> {
             }
             let (piece, rest) = plain.split_at(plain.len().min(BUFFER - self.filled));
             let hidden = &mut self.buffer[self.filled..][..piece.len()];
-            hidden.copy_from_slice(piece);
-            self.key.apply(&open.iv, open.len, hidden);
+            self.key.encrypt_into(&open.iv, open.len, piece, hidden);
             open.digest.update(hidden);
             open.len += piece.len() as u64;
             self.filled += piece.len();

@@ -5,7 +5,7 @@
 
 use super::{Frame, FrameBatch};
 use crate::Result;
-use crate::hardware::{CACHE_LINE, HUGE_PAGE, prefetch};
+use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{Page, Reservation};
 use crate::spill::Shortage;
 
@@ -52,13 +52,7 @@ impl Arena {
     /// Makes sure that [`push`](Self::push) has `size` bytes, or says what is lacking.
     #[inline(always)]
     pub(crate) fn make_room(&mut self, size: usize, reserved: &mut Reservation) -> Result<Option<Shortage>> {
-        if size <= self.room { Ok(None) } else { self.add_page(size.max(self.next_page_size()), reserved) }
-    }
-
-    /// Sorted frames are read at random, which misses the TLB unless pages are huge. So once an arena holds a few
-    /// pages that are nearly that size, its further ones are.
-    fn next_page_size(&self) -> usize {
-        if self.page_size == HUGE_PAGE / 2 && self.pages.len() >= 2 { HUGE_PAGE } else { self.page_size }
+        if size <= self.room { Ok(None) } else { self.add_page(size.max(self.page_size), reserved) }
     }
 
     #[cold]
@@ -143,23 +137,5 @@ impl Arena {
 
     pub(crate) fn free_into(self, reserved: &mut Reservation) {
         self.pages.into_iter().for_each(|(page, _)| page.free_into(reserved));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_pages_that_are_nearly_huge_become_so() {
-        for (page_size, expected) in [(1 << 20, [1 << 20, 1 << 20, 2 << 20]), (1 << 19, [1 << 19; 3])] {
-            let mut reserved = crate::MemoryManager::new(5 << 20).task().reserve(5 << 20, "a test").unwrap();
-            let mut arena = Arena::new(page_size);
-            for _ in expected {
-                assert!(arena.make_room(page_size, &mut reserved).unwrap().is_none());
-                arena.push(page_size);
-            }
-            assert!(arena.pages().map(|(_, page, _)| page.len()).eq(expected));
-        }
     }
 }
