@@ -24,6 +24,7 @@ import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.util.TaskCompletionListener;
@@ -138,8 +139,32 @@ public class OperatorTest {
         // Spark's sorter is asked for memory at the first large row, and the request shows how that row came.
         askedByPipeline = false;
         app.sql.udf().register("watched", (UDF1<Long, Long>) OperatorTest::holdAllMemory, DataTypes.LongType);
-        app.sql.sql("SELECT watched(id) AS k, repeat('x', 20000) FROM range(0, 1, 1, 1) SORT BY k").collectAsList();
+        app.sql.sql("SELECT watched(id) AS k, repeat('x', 20000) FROM range(0, 2, 1, 1) SORT BY k").collectAsList();
         assertEquals(compiles, askedByPipeline);
+      }
+    }
+  }
+
+  @Test
+  public void aPipelineCompilesWithARepeatedColumnOrWithNone() {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3 sql.codegen.fallback=false")) {
+      String join = "SELECT /*+ BROADCAST(b) */ * FROM range(9) a JOIN (SELECT id, id FROM range(9)) b ON a.id = b.id";
+      assertEquals(9, metric(compare(app, join + " DISTRIBUTE BY a.id").ours(), "TungstenExchange", "nativeRows"));
+      Plans.Pair both = compare(app, () -> app.sql.range(9).where("id % 2 = 0").select().repartition(2));
+      assertEquals(5, metric(both.ours(), "TungstenExchange", "nativeRows"));
+    }
+  }
+
+  @Test
+  public void aPlanRunsOnAThreadThatHasNoSession() {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3 sql.adaptive.enabled=false")) {
+      Dataset<Row> query = app.sql.sql("SELECT id % 7 AS k, count(*) FROM range(0, 99, 1, 2) WHERE id > 0 GROUP BY 1");
+      Dataset<Row> inOrder = app.sql.sql("SELECT id % 7 AS k FROM range(0, 99, 1, 2) SORT BY k");
+      Dataset<Row> sampled = app.sql.sql("SELECT id % 7 AS k FROM range(0, 99, 1, 2) ORDER BY k");
+      for (Dataset<Row> each : List.of(query, inOrder, sampled)) {
+        assertTrue(each.queryExecution().executedPlan().toString().contains("Tungsten"));
+        SparkSession.clearActiveSession();
+        assertEquals(each == query ? 7 : 99, each.queryExecution().toRdd().count());
       }
     }
   }

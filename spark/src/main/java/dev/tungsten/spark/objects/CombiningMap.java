@@ -8,7 +8,6 @@ import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import scala.Function1;
 import scala.Function2;
 import scala.Product2;
-import scala.collection.Iterator;
 
 /**
  * A buffer that holds one combiner for each key of each partition. Keys are the same when {@code equals} says so,
@@ -141,14 +140,12 @@ public final class CombiningMap extends ObjectBuffer {
     return order;
   }
 
-  /** Only the aggregator of {@link #afterHandOver} can take these records. */
+  /** Only the aggregator of {@link #afterHandOver} can take the result. */
   @Override
-  public Iterator<Product2<Object, Object>> handOver(Iterator<Product2<Object, Object>> rest) {
+  Product2<Object, Object> handOver(int record) {
     slots = null;
-    for (int record = 0; record < size(); record++) {
-      setValue(record, new Combined(value(record)));
-    }
-    return super.handOver(rest);
+    setValue(record, new Combined(value(record)));
+    return take(record);
   }
 
   /** This map's aggregator, which also takes the combiners that were handed over. */

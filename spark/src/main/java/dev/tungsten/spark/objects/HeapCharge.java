@@ -2,11 +2,13 @@ package dev.tungsten.spark.objects;
 
 import com.sun.management.ThreadMXBean;
 import dev.tungsten.spark.config.Settings;
-import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
+import scala.Product2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
 
 /** Charges one {@link ObjectBuffer} to its task's execution memory on the heap, on the terms of Spark's own sorter. */
 public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
@@ -17,7 +19,8 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
   /** The buffer grows by no more than the thread allocates. So measuring also waits for this many new bytes. */
   private static final long MEASURE_AFTER_BYTES = 4 << 20;
   private static final int UPDATES_PER_CHECK = 32;
-  private static final ThreadMXBean THREADS = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+  private static final int HAND_OVER_STEPS = 16;
+  private static final Object THREADS = ManagementFactory.getThreadMXBean();
 
   private final ObjectBuffer buffer;
   private final Settings settings;
@@ -81,9 +84,10 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
     allocatedAtMeasure = allocated();
   }
 
-  /** The bytes that this thread has ever allocated, or -1 if the JVM was told not to count them. */
+  /** The bytes that this thread has ever allocated, or -1 if the JVM does not count them. */
   private static long allocated() {
-    return THREADS.getThreadAllocatedBytes(Thread.currentThread().getId());
+    boolean counts = THREADS instanceof ThreadMXBean && ((ThreadMXBean) THREADS).isThreadAllocatedMemorySupported();
+    return counts ? ((ThreadMXBean) THREADS).getThreadAllocatedBytes(Thread.currentThread().getId()) : -1;
   }
 
   /** The buffer's estimated size. */
@@ -94,13 +98,46 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
     return extrapolated();
   }
 
+  /**
+   * The buffer's records and then {@code rest}, for the collection of Spark's that takes over when the buffer has outgrown
+   * the task's memory. The charge is repaid in steps, each just before that collection needs it.
+   */
+  public Iterator<Product2<Object, Object>> handOver(Iterator<Product2<Object, Object>> rest) {
+    int count = buffer.size();
+    int recordsPerStep = count / HAND_OVER_STEPS + 1;
+    long bytesPerStep = getUsed() / HAND_OVER_STEPS;
+    return new AbstractIterator<Product2<Object, Object>>() {
+      private int next;
+
+      @Override
+      public boolean hasNext() {
+        return next < count || rest.hasNext();
+      }
+
+      @Override
+      public Product2<Object, Object> next() {
+        if (next == count) {
+          return rest.next();
+        } else if (next % recordsPerStep == 0) {
+          freeMemory(bytesPerStep);
+        }
+        Product2<Object, Object> record = buffer.handOver(next++);
+        if (next == count) {
+          buffer.clear();
+          close();
+        }
+        return record;
+      }
+    };
+  }
+
   void spillOnRequest(HeldRecords records) {
     held = records;
   }
 
   /** A request can come from any thread. So as in Spark's sorter, it frees nothing while records are being added. */
   @Override
-  public long spill(long size, MemoryConsumer trigger) throws IOException {
+  public long spill(long size, MemoryConsumer trigger) {
     return held != null && getUsed() > 0 && held.spill() ? release() : 0;
   }
 

@@ -1,34 +1,19 @@
 package dev.tungsten.spark.objects;
 
-import java.io.BufferedInputStream;
-import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
+import java.io.UncheckedIOException;
 import java.util.NoSuchElementException;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.executor.ShuffleWriteMetrics;
-import org.apache.spark.serializer.DeserializationStream;
 import org.apache.spark.serializer.Serializer;
-import org.apache.spark.storage.DiskBlockObjectWriter;
-import org.apache.spark.storage.TempShuffleBlockId;
 import org.apache.spark.util.TaskCompletionListener;
 import scala.Product2;
-import scala.Tuple2;
 import scala.collection.AbstractIterator;
-import scala.reflect.ClassTag;
-import scala.reflect.ClassTag$;
 
 /**
  * A reducer's result, read out of its buffer. If a later step of the task needs the memory, the records that are left
  * go to disk and are read from there, as those of Spark's own reducers are.
  */
 public final class HeldRecords extends AbstractIterator<Product2<Object, Object>> {
-  private static final ClassTag<Object> ANY = ClassTag$.MODULE$.Object();
-  private static final int FILE_BUFFER = 32 << 10;
-
-  private final SparkEnv env = SparkEnv.get();
   private final ObjectBuffer buffer;
   private final HeapCharge charge;
   private final long bytes;
@@ -38,8 +23,7 @@ public final class HeldRecords extends AbstractIterator<Product2<Object, Object>
   /** The records' numbers. It is null once they have left the buffer. */
   private int[] order;
   private int next;
-  private File file;
-  private DeserializationStream spilled;
+  private SpilledRecords spilled;
 
   /** Takes over the buffer and its charge, which is for {@code bytes}. */
   public HeldRecords(
@@ -74,30 +58,20 @@ public final class HeldRecords extends AbstractIterator<Product2<Object, Object>
       throw new NoSuchElementException();
     }
     next++;
-    return order != null ? buffer.take(order[next - 1]) : new Tuple2<>(spilled.readKey(ANY), spilled.readValue(ANY));
+    try {
+      return spilled == null ? buffer.take(order[next - 1]) : spilled.next();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
-  /** Returns whether the buffer was emptied. Spark's writer compresses and encrypts as its settings say. */
-  synchronized boolean spill() throws IOException {
+  /** Returns whether the buffer was emptied. */
+  synchronized boolean spill() {
     if (order == null || next == count) {
       return false;
     }
-    Tuple2<TempShuffleBlockId, File> block = env.blockManager().diskBlockManager().createTempShuffleBlock();
-    file = block._2();
-    DiskBlockObjectWriter writer =
-        env.blockManager().getDiskWriter(block._1(), file, serializer.newInstance(), FILE_BUFFER, new ShuffleWriteMetrics());
-    try {
-      for (int at = next; at < count; at++) {
-        writer.write(buffer.key(order[at]), buffer.value(order[at]));
-      }
-      context.taskMetrics().incDiskBytesSpilled(writer.commitAndGet().length());
-    } catch (Throwable failure) {
-      writer.closeAndDelete();
-      throw failure;
-    }
-    writer.close();
-    InputStream stored = new BufferedInputStream(Files.newInputStream(file.toPath()), FILE_BUFFER);
-    spilled = serializer.newInstance().deserializeStream(env.serializerManager().wrapStream(block._1(), stored));
+    spilled = new SpilledRecords(buffer, order, next, serializer);
+    context.taskMetrics().incDiskBytesSpilled(spilled.diskBytes());
     context.taskMetrics().incMemoryBytesSpilled(bytes);
     dropBuffer();
     return true;
@@ -115,10 +89,6 @@ public final class HeldRecords extends AbstractIterator<Product2<Object, Object>
     if (spilled != null) {
       spilled.close();
       spilled = null;
-    }
-    if (file != null) {
-      file.delete();
-      file = null;
     }
   }
 

@@ -5,8 +5,6 @@ import java.util.function.IntUnaryOperator;
 import org.apache.spark.util.SizeEstimator;
 import scala.Product2;
 import scala.Tuple2;
-import scala.collection.AbstractIterator;
-import scala.collection.Iterator;
 
 /** Keys and values as objects, numbered in the order in which they came, each with its partition. */
 public class ObjectBuffer {
@@ -71,31 +69,9 @@ public class ObjectBuffer {
     return pair;
   }
 
-  /**
-   * The records as they came and then {@code rest}, for the collection of Spark's that takes over when this buffer has
-   * outgrown the task's memory. The buffer empties as they are read.
-   */
-  public Iterator<Product2<Object, Object>> handOver(Iterator<Product2<Object, Object>> rest) {
-    return new AbstractIterator<Product2<Object, Object>>() {
-      private int next;
-
-      @Override
-      public boolean hasNext() {
-        return next < size || rest.hasNext();
-      }
-
-      @Override
-      public Product2<Object, Object> next() {
-        if (next >= size) {
-          return rest.next();
-        }
-        Product2<Object, Object> pair = ObjectBuffer.this.take(next++);
-        if (next == size) {
-          clear();
-        }
-        return pair;
-      }
-    };
+  /** Like {@link #take}, for the collection of Spark's that takes over from this buffer. */
+  Product2<Object, Object> handOver(int record) {
+    return take(record);
   }
 
   /** The records' numbers by partition, and inside one as they came. Call {@link #clear} before adding more. */

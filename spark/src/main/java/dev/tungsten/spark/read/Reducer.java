@@ -7,6 +7,7 @@ import dev.tungsten.spark.objects.HeldRecords;
 import dev.tungsten.spark.objects.ObjectBuffer;
 import dev.tungsten.spark.objects.SortingBuffer;
 import dev.tungsten.spark.versions.SparkVersions;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
@@ -50,11 +51,12 @@ final class Reducer {
 
   private Iterator<?> sort() {
     SortingBuffer buffer = new SortingBuffer(dependency.keyOrdering().get());
-    Supplier<Iterator<?>> bySpark =
-        () ->
-            SparkVersions.externalSorter(context, Option.empty(), null, dependency.keyOrdering(), dependency.serializer())
-                .insertAllAndUpdateMetrics(buffer.handOver(records));
-    return reduce(buffer, buffer::inKeyOrder, bySpark);
+    return reduce(buffer, buffer::inKeyOrder, this::sortInSpark);
+  }
+
+  private Iterator<?> sortInSpark(Iterator<Product2<Object, Object>> all) {
+    return SparkVersions.externalSorter(context, Option.empty(), null, dependency.keyOrdering(), dependency.serializer())
+        .insertAllAndUpdateMetrics(all);
   }
 
   private Iterator<?> combine() {
@@ -64,10 +66,11 @@ final class Reducer {
             dependency.mapSideCombine()
                 ? new Aggregator<>(combiner -> combiner, users.mergeCombiners(), users.mergeCombiners())
                 : users);
-    return reduce(map, map::inTableOrder, () -> map.afterHandOver().combineValuesByKey(map.handOver(records), context));
+    return reduce(map, map::inTableOrder, all -> map.afterHandOver().combineValuesByKey(all, context));
   }
 
-  private Iterator<?> reduce(ObjectBuffer buffer, Supplier<int[]> order, Supplier<Iterator<?>> bySpark) {
+  private Iterator<?> reduce(
+      ObjectBuffer buffer, Supplier<int[]> order, Function<Iterator<Product2<Object, Object>>, Iterator<?>> inSpark) {
     HeapCharge charge = new HeapCharge(buffer, context, settings);
     // The user's functions may throw while the buffer is charged.
     context.addTaskCompletionListener((TaskCompletionListener) done -> charge.close());
@@ -75,8 +78,7 @@ final class Reducer {
       Product2<Object, Object> record = records.next();
       buffer.add(0, record._1(), record._2());
       if (!charge.coversUpdate()) {
-        charge.close();
-        return bySpark.get();
+        return inSpark.apply(charge.handOver(records));
       }
     }
     long bytes = charge.bytes();

@@ -5,6 +5,7 @@ import dev.tungsten.spark.versions.Scala;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.AttributeSet;
+import org.apache.spark.sql.catalyst.expressions.AttributeSet$;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
 import org.apache.spark.sql.execution.CodegenSupport;
@@ -104,7 +105,7 @@ public class CodegenNode extends ProjectExec {
 
   @Override
   public AttributeSet usedInputs() {
-    return source.readsColumns() ? inputSet() : super.usedInputs();
+    return source.readsColumns() ? inputSet() : AttributeSet$.MODULE$.empty();
   }
 
   /** The child's loop returns once the stage has a row to give, even where the parent would not ask for that. */

@@ -12,6 +12,7 @@ import java.util.Optional;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.execution.metric.SQLMetrics$;
+import scala.Function0;
 import scala.collection.immutable.Map;
 
 /** What our plan nodes have in common. They cannot inherit it, since each extends one of Spark's. */
@@ -60,6 +61,14 @@ final class Nodes {
   /** Spark's metrics of a node, and {@link #NATIVE_ROWS} under the given title. */
   static Map<String, SQLMetric> withNativeRows(Map<String, SQLMetric> metrics, SparkPlan node, String title) {
     return Scala.call(metrics, "updated", NATIVE_ROWS, SQLMetrics$.MODULE$.createMetric(node.sparkContext(), title));
+  }
+
+  /**
+   * Runs {@code work} with the session of {@code node} active. A new node takes the active session for its own, and the
+   * thread that executes a plan may have none, or another.
+   */
+  static <T> T inSessionOf(SparkPlan node, Function0<T> work) {
+    return Scala.call(Scala.call(node, "session"), "withActive", work);
   }
 
   /** The UI knows only the nodes in the user's plan, so their hidden twins must count into those. */

@@ -27,7 +27,7 @@ final class StageRows extends RowSource {
   }
 
   static RDD<InternalRow> execute(WholeStageCodegenExec shown) {
-    RDD<InternalRow> stage = CodegenNode.above(shown.child(), new ToOutput()).executeAs(shown);
+    RDD<InternalRow> stage = Nodes.inSessionOf(shown, () -> CodegenNode.above(shown.child(), new ToOutput()).executeAs(shown));
     return new OperatorRDD<InternalRow, InternalRow>(stage, InternalRow.class, (rows, context) -> new StageRows(rows.get()));
   }
 

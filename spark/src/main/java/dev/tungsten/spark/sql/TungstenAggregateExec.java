@@ -91,7 +91,8 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     // The rows of a shuffle or of one of our operators come in batches already.
     boolean batched = aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
     boolean fused = (aggregation.isPartial || !batched) && FusedAggregate.isPossible(this);
-    RDD<InternalRow> input = fused ? FusedAggregate.execute(this, aggregation) : RowSource.execute(child());
+    RDD<InternalRow> input =
+        fused ? Nodes.inSessionOf(this, () -> FusedAggregate.execute(this, aggregation)) : RowSource.execute(child());
     if (aggregation.isPartial && ExchangeVersions.comparesAttempts(conf())) {
       makeAttemptsAgree(aggregation, input);
     }

@@ -20,6 +20,7 @@ import org.apache.spark.internal.config.ConfigEntry$;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.network.util.LimitedInputStream;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
@@ -139,6 +140,7 @@ public final class Probe {
     method(writer, void.class, "write", Object.class, Object.class);
     method(writer, FileSegment.class, "commitAndGet");
     method(writer, void.class, "closeAndDelete");
+    LimitedInputStream.class.getConstructor(InputStream.class, long.class);
   }
 
   private static void reader() throws ReflectiveOperationException {

@@ -95,10 +95,10 @@ final class ObjectRecords {
         peakBytes = Math.max(peakBytes, bytes);
         if (!records.hasNext() || canResumeAfter(bytes)) {
           write(buffer);
-          continue;
+        } else {
+          overflow(buffer, charge.handOver(records));
         }
       }
-      overflow(buffer, records);
     }
   }
 
@@ -132,9 +132,9 @@ final class ObjectRecords {
     buffer.clear();
   }
 
-  private void overflow(ObjectBuffer buffer, Iterator<Product2<Object, Object>> rest) throws IOException {
+  private void overflow(ObjectBuffer buffer, Iterator<Product2<Object, Object>> records) throws IOException {
     try (OverflowSorter sorter = new OverflowSorter(buffer, dependency, context)) {
-      sorter.insert(rest);
+      sorter.insert(records);
       sorter.drain(this::writePartition);
       peakBytes = Math.max(peakBytes, sorter.peakBytes());
     }

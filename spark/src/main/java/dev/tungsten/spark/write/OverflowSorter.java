@@ -26,13 +26,11 @@ final class OverflowSorter implements AutoCloseable {
     void write(int partition, java.util.Iterator<Product2<Object, Object>> records) throws IOException;
   }
 
-  private final ObjectBuffer buffer;
   private final TaskContext context;
   private final boolean combines;
   private final ExternalSorter<Object, Object, Object> sorter;
 
   OverflowSorter(ObjectBuffer buffer, ShuffleDependency<Object, Object, Object> dependency, TaskContext context) {
-    this.buffer = buffer;
     this.context = context;
     combines = buffer instanceof CombiningMap;
     sorter =
@@ -44,9 +42,8 @@ final class OverflowSorter implements AutoCloseable {
             dependency.serializer());
   }
 
-  /** Takes the buffer's records, and then all of {@code rest}. */
-  void insert(Iterator<Product2<Object, Object>> rest) {
-    sorter.insertAll(buffer.handOver(rest));
+  void insert(Iterator<Product2<Object, Object>> records) {
+    sorter.insertAll(records);
   }
 
   /** Gives each partition's records to {@code sink}. Combined keys come in the order of their hash codes. */
