@@ -74,13 +74,6 @@ impl Pairs {
         Ok(Some((key, frame.value())))
     }
 
-    /// The pair that [`next_pair`](Self::next_pair) will return.
-    #[inline]
-    pub(crate) fn peek(&mut self) -> Result<Option<(&[u8], &[u8])>> {
-        self.load()?;
-        Ok(self.cursor.front().map(|frame| (&frame.key()[self.order.prefix.len()..], frame.value())))
-    }
-
     /// Lends the next keys and values to `take` until it returns false, and keeps the pair that it refused.
     #[inline]
     pub(crate) fn take_while(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> bool) -> Result<()> {

@@ -42,6 +42,7 @@ final class RddJobs {
     GROUP_LINKED_OBJECTS,
     PARTITION_A_REUSED_VALUE,
     SORT,
+    SORT_NUMBERS,
     JOIN
   }
 
@@ -148,6 +149,8 @@ final class RddJobs {
       }
       case SORT -> pairs.keys().mapToPair(key -> new Tuple2<>(key, 1)).sortByKey(new ByText(), true, partitions)
           .map(String::valueOf).collect();
+      case SORT_NUMBERS -> ids.mapToPair(id -> new Tuple2<>(id % distinct * 0x9E3779B97F4A7C15L, 1))
+          .sortByKey(partitions % 2 == 0, partitions).map(String::valueOf).collect();
       case JOIN -> sorted(pairs.join(pairs.reduceByKey(Math::max, 3), partitions));
     };
   }

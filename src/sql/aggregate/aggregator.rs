@@ -126,13 +126,12 @@ impl AggregatedRows {
     ///
     /// `batch` must hold the largest row with its length. If it does not, that row stays for a larger one.
     pub fn next_batch(&mut self, batch: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while let Some((key, state)) = self.groups.peek()?
-            && self.packing.unpack(key, state, batch, &mut filled)?
-        {
-            self.groups.next_pair()?;
-        }
-        Ok(filled)
+        let (mut filled, mut fits) = (0, Ok(true));
+        self.groups.take_while(|key, state| {
+            fits = self.packing.unpack(key, state, batch, &mut filled);
+            matches!(fits, Ok(true))
+        })?;
+        fits.map(|_| filled)
     }
 
     /// What it took to get here.

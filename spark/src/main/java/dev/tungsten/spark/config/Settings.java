@@ -30,12 +30,10 @@ public final class Settings {
   public final long spillAfterBytes;
   public final boolean sync;
   public final boolean encrypted;
-  /** The transformation of I/O encryption, such as `AES/CTR/NoPadding`. */
-  private final String cipher;
   /** Up to this many partitions, Spark's own writer serializes each record as it comes. */
   public final long bypassThreshold;
-  private final boolean writesToLocalDisk;
   public final FetchSettings fetch;
+  private final Optional<String> obstacle;
 
   public Settings(SparkConf sparkConf) {
     Conf conf = new Conf(sparkConf);
@@ -50,10 +48,9 @@ public final class Settings {
     spillAfterBytes = Math.max(1, conf.number("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE));
     sync = conf.flag("spark.shuffle.sync", false);
     encrypted = conf.flag("spark.io.encryption.enabled", false);
-    cipher = conf.text("spark.io.crypto.cipher.transformation", "");
     bypassThreshold = conf.number("spark.shuffle.sort.bypassMergeThreshold", 0);
-    writesToLocalDisk = conf.text("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO).equals(LOCAL_DISK_IO);
     fetch = new FetchSettings(conf);
+    obstacle = findObstacle(conf);
   }
 
   /**
@@ -66,11 +63,17 @@ public final class Settings {
 
   /** Why these settings leave every shuffle to Spark's writer, if they do. */
   public Optional<String> obstacle() {
+    return obstacle;
+  }
+
+  private Optional<String> findObstacle(Conf conf) {
+    String cipher = conf.text("spark.io.crypto.cipher.transformation", "");
     if (encrypted && !cipher.equalsIgnoreCase("AES/CTR/NoPadding")) {
       return Optional.of("Tungsten lacks the cipher transformation " + cipher);
     } else if (!Arrays.asList("lz4", "zstd", "snappy", "none", PACKED).contains(codec)) {
       return Optional.of("Tungsten lacks the codec " + codec);
     }
+    boolean writesToLocalDisk = conf.text("spark.shuffle.sort.io.plugin.class", LOCAL_DISK_IO).equals(LOCAL_DISK_IO);
     return writesToLocalDisk ? Optional.empty() : Optional.of("spark.shuffle.sort.io.plugin.class is set");
   }
 
