@@ -38,14 +38,12 @@ public final class CombiningMap extends ObjectBuffer {
    * A slot is 0, or a hash above a record's number plus one. So a probe reads only keys whose hash matches, and
    * growing reads none.
    */
-  private long[] slots;
-  private int growAbove;
+  private long[] slots = new long[FIRST_SLOTS];
 
   public CombiningMap(Aggregator<Object, Object, Object> aggregator) {
     createCombiner = aggregator.createCombiner();
     mergeValue = aggregator.mergeValue();
     mergeCombiners = aggregator.mergeCombiners();
-    use(new long[FIRST_SLOTS]);
   }
 
   @Override
@@ -89,7 +87,7 @@ public final class CombiningMap extends ObjectBuffer {
 
   private void create(int partition, Object key, Object value) {
     super.add(partition, key, createCombiner.apply(value));
-    if (size() > growAbove) {
+    if (size() > MAX_LOAD * slots.length) {
       grow();
     }
   }
@@ -106,12 +104,7 @@ public final class CombiningMap extends ObjectBuffer {
         grown[at] = slot;
       }
     }
-    use(grown);
-  }
-
-  private void use(long[] table) {
-    slots = table;
-    growAbove = (int) (MAX_LOAD * table.length);
+    slots = grown;
   }
 
   /**
@@ -168,6 +161,6 @@ public final class CombiningMap extends ObjectBuffer {
   public void clear() {
     super.clear();
     nullKeys.clear();
-    use(new long[FIRST_SLOTS]);
+    slots = new long[FIRST_SLOTS];
   }
 }

@@ -101,7 +101,7 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
     // The fetcher goes by the sizes that the planner sees, which for packed rows may be below the real ones.
     boolean packedRows = decoding == Decoding.PACKED && SparkVersions.hasSqlRows(handle.dependency());
     int understatement = packedRows ? settings.maxUnderstatement() : 1;
-    boolean concatenates = handle.dependency().serializer().supportsRelocationOfSerializedObjects();
+    boolean batched = inBatches && handle.dependency().serializer().supportsRelocationOfSerializedObjects();
     return new ShuffleBlockFetcherIterator(
             context,
             env.blockManager().blockStoreClient(),
@@ -119,7 +119,7 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
             settings.checksums,
             settings.checksumAlgorithm,
             metrics,
-            inBatches && concatenates && !fetch.oldProtocol && !settings.encrypted,
+            batched && !fetch.oldProtocol && !settings.encrypted,
             new SystemClock())
         .toCompletionIterator();
   }

@@ -157,7 +157,7 @@ final class AggregatedRows extends RowSource {
     public boolean hasNext() {
       while (next == null && !ended && stage.hasNext()) {
         InternalRow row = stage.next();
-        FusedInput input = FusedInput.senderOf(row);
+        FusedInput input = Signal.senderOf(row, FusedInput.class);
         if (input == null) {
           next = row;
           if (aggregation.checksumsInput) {

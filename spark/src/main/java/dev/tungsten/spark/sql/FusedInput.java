@@ -4,7 +4,6 @@ import dev.tungsten.spark.versions.Fields;
 import java.io.IOException;
 import java.util.Optional;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.UnsafeFixedWidthAggregationMap;
 import org.apache.spark.unsafe.map.BytesToBytesMap;
@@ -32,7 +31,7 @@ public final class FusedInput {
   }
 
   /** The stage gives this row to make its loop return. */
-  public final InternalRow signal = new GenericInternalRow(new Object[] {this});
+  public final InternalRow signal = Signal.from(this);
 
   final LargeRows largeRows;
   NativeGroups groups;
@@ -47,11 +46,6 @@ public final class FusedInput {
     this.node = (TungstenAggregateExec) node;
     this.aggregation = (Aggregation) aggregation;
     largeRows = new LargeRows(this.node.child().schema());
-  }
-
-  /** The input whose signal this is, or null if it is a row of Spark's output. */
-  static FusedInput senderOf(InternalRow row) {
-    return row instanceof UnsafeRow ? null : (FusedInput) ((GenericInternalRow) row).values()[0];
   }
 
   /** Whether Spark's aggregate has rows to take or groups to give. */

@@ -2,13 +2,12 @@ package dev.tungsten.spark.sql;
 
 import java.io.IOException;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
 /** Where the pipeline of a {@link StageRows} puts its rows. It is public because generated code calls it. */
 public final class StageOutput {
   /** The pipeline gives this row before any other, since its reader has no other way to reach this object. */
-  public final InternalRow signal = new GenericInternalRow(new Object[] {this});
+  public final InternalRow signal = Signal.from(this);
 
   /** It is null while rows are read one by one. */
   RowBatcher batcher;
@@ -16,12 +15,6 @@ public final class StageOutput {
   private boolean started;
 
   public StageOutput() {}
-
-  /** The output whose signal this is, or null. */
-  static StageOutput senderOf(InternalRow row) {
-    Object[] values = row instanceof GenericInternalRow ? ((GenericInternalRow) row).values() : new Object[0];
-    return values.length == 1 && values[0] instanceof StageOutput ? (StageOutput) values[0] : null;
-  }
 
   /** Returns true the first time. */
   public boolean starts() {

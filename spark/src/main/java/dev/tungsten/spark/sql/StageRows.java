@@ -39,7 +39,8 @@ final class StageRows extends RowSource {
 
   @Override
   public InternalRow next() {
-    if (hasNext() && first != null) {
+    start();
+    if (first != null) {
       InternalRow row = first;
       first = null;
       return row;
@@ -64,7 +65,7 @@ final class StageRows extends RowSource {
     if (!started) {
       started = true;
       first = rows.hasNext() ? rows.next() : null;
-      output = StageOutput.senderOf(first);
+      output = Signal.senderOf(first, StageOutput.class);
       first = output == null ? first : null;
     }
   }
