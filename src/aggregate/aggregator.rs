@@ -9,7 +9,7 @@ use super::{Combiner, States};
 use crate::Result;
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{ExternalSorter, KeyOrder, KeyPrefix, MergeRules, Order, Pair, Pairs, SortConfig};
+use crate::sort::{ExternalSorter, MergeRules, Pair, Pairs, SortConfig};
 use crate::storage::{SpillSettings, spill_setters};
 
 /// Combines any amount of values into one state per key, in what memory the task's budget grants.
@@ -86,18 +86,11 @@ pub struct AggregatorBuilder {
     spill: SpillSettings,
     combiner: Arc<dyn Combiner>,
     hasher: Hasher,
-    keeps_arrival_order: bool,
 }
 
 impl AggregatorBuilder {
     pub(crate) fn new(combiner: Arc<dyn Combiner>, spill: SpillSettings) -> Self {
-        Self { spill, combiner, hasher: Hasher::default(), keeps_arrival_order: false }
-    }
-
-    /// Has a result that was never spilled come in the order of its keys' first values, which needs no sort and
-    /// is the same in every run. States must not grow, and such results cannot be [merged](Self::merge).
-    pub(crate) fn in_arrival_order(self) -> Self {
-        Self { keeps_arrival_order: true, ..self }
+        Self { spill, combiner, hasher: Hasher::default() }
     }
 
     spill_setters!();
@@ -137,17 +130,14 @@ impl AggregatorBuilder {
         share: usize,
         reserved: &mut Reservation,
     ) -> Result<Aggregator> {
-        let table = |page_size, _| {
-            Table::new(self.combiner.clone(), self.hasher.clone(), page_size)
-                .keep_arrival_order(self.keeps_arrival_order)
-        };
+        let table = |page_size, _| Table::new(self.combiner.clone(), self.hasher.clone(), page_size);
         ExternalSorter::new(&self.config(), task, share, reserved, table).map(Aggregator)
     }
 
     pub(crate) fn config(&self) -> SortConfig {
-        let order = Order { prefix: KeyPrefix::Hash(self.hasher.identity()), keys: KeyOrder::bytes() };
         let fold = Arc::new(States(self.combiner.clone()));
-        SortConfig { spill: self.spill.clone(), rules: MergeRules { order, fold: Some(fold) } }
+        let rules = MergeRules { order: self.hasher.order(), fold: Some(fold), folds_in_sequence: false };
+        SortConfig { spill: self.spill.clone(), rules }
     }
 }
 

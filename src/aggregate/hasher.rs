@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hasher as _};
 
 use super::slots::TAG_BITS;
+use crate::sort::{KeyOrder, KeyPrefix, Order};
 
 /// Seeded at random, so that keys cannot be crafted against it and no two levels of a job share it.
 #[derive(Clone, Default)]
@@ -13,9 +14,9 @@ pub(super) struct Hasher {
 }
 
 impl Hasher {
-    /// Tells one seed from another.
-    pub(super) fn identity(&self) -> u64 {
-        self.seed.hash_one(0)
+    /// The order of a table's runs: by tag and then by key. It tells one seed from another.
+    pub(super) fn order(&self) -> Order {
+        Order { prefix: KeyPrefix::Hash(self.seed.hash_one(0)), keys: KeyOrder::bytes() }
     }
 
     #[inline(always)]

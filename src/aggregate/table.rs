@@ -28,9 +28,7 @@ pub(super) struct Table {
     largest: usize,
     /// Once sorted, the first `len` slots are the keys in order, and this is the next.
     front: usize,
-    /// Whether a result that was never spilled is read in the order in which its keys arrived.
-    keeps_arrival_order: bool,
-    /// The next frame, while the arena is read in that order.
+    /// The next frame, while the keys are read in the order in which they arrived.
     next_arrival: Option<Place>,
 }
 
@@ -45,17 +43,12 @@ impl Table {
             len: 0,
             largest: 0,
             front: 0,
-            keeps_arrival_order: false,
             next_arrival: None,
         }
     }
 
-    /// States must not grow then, since a frame that moves leaves its old copy in the arena.
-    pub(super) fn keep_arrival_order(self, keeps_arrival_order: bool) -> Self {
-        Self { keeps_arrival_order, ..self }
-    }
-
-    /// Ends the filling. The keys are then read in the order in which they arrived.
+    /// Ends the filling. The keys are then read in the order in which they arrived. No state may have grown, since
+    /// a frame that moves leaves its old copy in the arena.
     pub(super) fn rewind(&mut self) {
         self.next_arrival = Some(Place::default());
     }
@@ -225,14 +218,6 @@ impl SortBuffer for Table {
         Ok(())
     }
 
-    fn sort_only_run(&mut self) -> Result<()> {
-        if !self.keeps_arrival_order {
-            return self.sort();
-        }
-        self.rewind();
-        Ok(())
-    }
-
     #[inline(always)]
     fn front(&self) -> Option<Frame<'_>> {
         if let Some(place) = self.next_arrival {
@@ -254,8 +239,7 @@ impl SortBuffer for Table {
     }
 
     fn reset(&mut self, reserved: &mut Reservation) {
-        let fresh = Self::new(self.combiner.clone(), self.hasher.clone(), self.arena.page_size)
-            .keep_arrival_order(self.keeps_arrival_order);
+        let fresh = Self::new(self.combiner.clone(), self.hasher.clone(), self.arena.page_size);
         let spent = std::mem::replace(self, fresh);
         self.last_size = spent.slots.as_ref().map_or(spent.last_size, Slots::size);
         spent.slots.into_iter().for_each(|slots| slots.free_into(reserved));

@@ -11,7 +11,9 @@ mod sorter;
 pub use encoding::{KeyBuilder, KeyReader};
 pub(crate) use encoding::{push_escaped, rising_bits};
 pub use external::SpillMetrics;
-pub(crate) use external::{BatchSource, Cursor, ExternalSorter, Fold, MergeRules, SortBuffer, SortConfig};
+pub(crate) use external::{
+    BatchSource, Cursor, ExternalSorter, Fold, KeyBuffer, MergeRules, SortBuffer, SortConfig,
+};
 pub use groups::Groups;
 pub use keyed::KeyOrder;
 pub(crate) use keyed::{Arena, Frame, FrameBatch, KeyPrefix, Order, Pair, Place};

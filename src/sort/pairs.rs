@@ -118,10 +118,20 @@ impl Pairs {
 
     /// The next keys and values, many at a time. `None` at the end.
     pub(crate) fn next_batch(&mut self) -> Result<Option<impl Iterator<Item = (&[u8], &[u8])>>> {
+        let prefix = self.order.prefix.len();
+        Ok(self.next_frames()?.map(|all| all.map(move |frame| (&frame.key()[prefix..], frame.value()))))
+    }
+
+    /// Like [`next_batch`](Self::next_batch), with each key and its value as one slice.
+    pub(crate) fn next_joined_batch(&mut self) -> Result<Option<impl Iterator<Item = &[u8]>>> {
+        let start = Frame::HEADER + self.order.prefix.len();
+        Ok(self.next_frames()?.map(|all| all.map(move |frame| &frame.bytes()[start..])))
+    }
+
+    fn next_frames(&mut self) -> Result<Option<impl Iterator<Item = Frame<'_>>>> {
         self.load()?;
-        let (prefix, frames) = (self.order.prefix.len(), self.cursor.pop_loaded());
-        Ok((!frames.is_empty())
-            .then(|| Frame::all(frames).map(move |frame| (&frame.key()[prefix..], frame.value()))))
+        let frames = self.cursor.pop_loaded();
+        Ok((!frames.is_empty()).then(|| Frame::all(frames)))
     }
 
     /// The partition of the next pair of a sort by partition, once [`load`](Self::load) has found it.

@@ -1,5 +1,6 @@
 //! GROUP BY over Spark's rows through the public API, against a plain model.
 
+mod budgets;
 mod functions;
 mod model;
 mod partial;

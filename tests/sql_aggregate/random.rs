@@ -7,7 +7,7 @@ use tungsten::sql::{Function, Input, Overflow, RowAggregator, Total};
 use tungsten::testing::Rng;
 
 use crate::model;
-use crate::rows::{Value, aggregate, batch, double, flush, number, split, task, write};
+use crate::rows::{Value, aggregate, batch, double, flush, number, task, write};
 
 const NUMBERS: [DataType; 7] = [Byte, Short, Int, Long, Float, Double, LargeDecimal];
 
@@ -42,12 +42,6 @@ fn function(rng: &mut Rng, input: &DataType) -> Function {
     let ignore_nulls = rng.below(2) == 0;
     use Function::*;
     rng.pick(&[Count, Sum(total), Average(total), Min, Max, First { ignore_nulls }, Last { ignore_nulls }])
-}
-
-fn sorted(batch: &[u8]) -> Vec<&[u8]> {
-    let mut rows = split(batch);
-    rows.sort();
-    rows
 }
 
 #[test]
@@ -104,7 +98,7 @@ fn every_way_of_aggregating_gives_the_models_rows() {
 
         let (output, metrics) =
             aggregate(&first_step.clone().spill_after_records(400), &task(2 << 20), &input).unwrap();
-        assert!(sorted(&output) == sorted(&expected), "seed {seed}");
+        assert!(output == expected, "seed {seed}");
         spilled += metrics.spills;
 
         let mut partial = first_step.build_partial(&task(400 << 10)).unwrap();
@@ -112,7 +106,7 @@ fn every_way_of_aggregating_gives_the_models_rows() {
         emitted_early += usize::from(!shuffled.is_empty());
         shuffled.extend(flush(&mut partial));
         let (output, _) = aggregate(&last_step, &task(2 << 20), &shuffled).unwrap();
-        assert!(sorted(&output) == sorted(&expected), "seed {seed}");
+        assert!(output == expected, "seed {seed}");
     }
     assert!(spilled > 200 && emitted_early > 5, "{spilled} spills, {emitted_early} early outputs");
 }

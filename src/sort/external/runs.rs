@@ -138,7 +138,7 @@ impl Runs {
         let (began, chosen) = (Instant::now(), smallest_neighbours(&self.list, count, |run| run.place.len()));
         let sources = self.open(chosen.clone(), reserved)?;
         let merged = chosen.start..chosen.start + sources.len();
-        let mut merge = Merge::new(sources, self.rules.clone(), None)?;
+        let mut merge = Merge::new(sources, self.rules.for_runs_from(merged.start), None)?;
         let run = SortedRun::write(&mut self.files, &mut self.io, |put| {
             loop {
                 out.clear();

@@ -105,6 +105,12 @@ impl Accumulator {
         if matches!(self.buffer, Buffer::WithIsEmpty | Buffer::WithValueSet) { 2 } else { 1 }
     }
 
+    /// Whether merging parts of a group gives what adding its rows one by one gives. Rounding and an overflow on the
+    /// way both depend on the running total.
+    pub(super) fn is_associative(&self) -> bool {
+        !matches!(self.merge, Merge::AddDoubles | Merge::AddWithin { .. })
+    }
+
     /// Starts `state` with what `row` alone adds.
     #[inline(always)]
     pub(super) fn start(&self, state: &mut [u8], row: Row<'_>) -> Result<()> {

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use super::packing::Packing;
 use super::{Function, Input, PartialAggregator};
 use crate::Result;
-use crate::aggregate::{Aggregator, AggregatorBuilder};
+use crate::aggregate::{OrderedAggregator, OrderedGroups};
 use crate::memory::TaskMemory;
-use crate::sort::{Frame, FrameBatch, Pairs, SpillMetrics};
+use crate::sort::{FrameBatch, SpillMetrics};
 use crate::sql::DataType;
 use crate::storage::{SpillSettings, spill_setters};
 
 /// Groups rows by some of their columns, in what memory the task's budget grants.
 ///
 /// Keys are equal if their bytes are, so normalise NaN and -0.0 first, as Spark's planner does. An output row
-/// holds the keys and then each function's buffer. Values reach a group in the order written. After any error
-/// the aggregator is of no more use.
+/// holds the keys and then each function's buffer. Values are added to a group one by one, in the order written,
+/// so the result is the same in any budget, to the last digit. After any error the aggregator is of no more use.
 ///
 /// ```
 /// use tungsten::MemoryManager;
@@ -40,9 +40,10 @@ use crate::storage::{SpillSettings, spill_setters};
 /// ```
 pub struct RowAggregator {
     packing: Arc<Packing>,
-    groups: Aggregator,
+    groups: OrderedAggregator,
     /// Packed rows on their way into the table.
     packed: FrameBatch,
+    rows: u64,
 }
 
 impl RowAggregator {
@@ -59,14 +60,13 @@ impl RowAggregator {
     /// Adds each row of a batch to its group.
     pub fn write_batch(&mut self, mut batch: &[u8]) -> Result<()> {
         while !batch.is_empty() {
-            self.packing.pack(&mut batch, &mut self.packed)?;
-            self.groups
-                .write_batch(Frame::all(self.packed.bytes()).map(|frame| (frame.key(), frame.value())))?;
+            self.packing.pack(&mut batch, &mut self.packed, &mut self.rows)?;
+            self.groups.write(self.packed.bytes())?;
         }
         Ok(())
     }
 
-    /// Ends the input. Unless there was a spill, groups come in the order of their first rows.
+    /// Ends the input. Groups come in the order of their first rows.
     pub fn finish(self) -> Result<AggregatedRows> {
         Ok(AggregatedRows { groups: self.groups.finish()?, packing: self.packing })
     }
@@ -99,26 +99,26 @@ impl RowAggregatorBuilder {
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<RowAggregator> {
-        let packing = self.packing()?;
-        let groups =
-            AggregatorBuilder::new(packing.clone(), self.spill.clone()).in_arrival_order().build(task)?;
-        Ok(RowAggregator { packing, groups, packed: FrameBatch::allocate(task)? })
+        let packing = Arc::new(self.packing()?.numbered());
+        let (is_associative, state_len) = (packing.is_associative(), packing.state_len());
+        let groups = OrderedAggregator::new(packing.clone(), is_associative, state_len, &self.spill, task)?;
+        Ok(RowAggregator { packing, groups, packed: FrameBatch::allocate(task)?, rows: 0 })
     }
 
     /// Builds the aggregator for the side before a shuffle. The settings for spills do not apply to it.
     pub fn build_partial(&self, task: &TaskMemory) -> Result<PartialAggregator> {
-        PartialAggregator::new(self.packing()?, task)
+        PartialAggregator::new(Arc::new(self.packing()?), task)
     }
 
-    fn packing(&self) -> Result<Arc<Packing>> {
-        Packing::new(&self.schema, &self.keys, &self.functions).map(Arc::new)
+    fn packing(&self) -> Result<Packing> {
+        Packing::new(&self.schema, &self.keys, &self.functions)
     }
 }
 
 /// The result of a [`RowAggregator`]. What is still in memory is spilled if the task needs the room.
 pub struct AggregatedRows {
     packing: Arc<Packing>,
-    groups: Pairs,
+    groups: OrderedGroups,
 }
 
 impl AggregatedRows {

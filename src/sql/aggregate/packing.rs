@@ -4,7 +4,7 @@ use super::accumulator::{Accumulator, Number, Operands};
 use super::keys::Keys;
 use super::row_writer::{LARGE_DECIMAL_ROOM, RowWriter};
 use super::{Function, Input};
-use crate::aggregate::Combiner;
+use crate::aggregate::{Combiner, OrderedAggregator};
 use crate::memory::copy_short;
 use crate::sort::{Frame, FrameBatch};
 use crate::sql::DataType;
@@ -17,6 +17,8 @@ pub(super) struct Packing {
     keys: Keys,
     accumulators: Vec<Placed>,
     state_len: usize,
+    /// Whether a state ends in its row's number, as an [`OrderedAggregator`] needs.
+    is_numbered: bool,
     output_fields: usize,
     /// The size of an output row without its variable-length keys.
     output_size: usize,
@@ -45,14 +47,35 @@ impl Packing {
             }
         }
         let output_size = RowWriter::fixed_size(output_fields) + decimal_room;
-        Ok(Self { input_fields: schema.len(), keys, accumulators, state_len, output_fields, output_size })
+        let input_fields = schema.len();
+        Ok(Self {
+            input_fields,
+            keys,
+            accumulators,
+            state_len,
+            is_numbered: false,
+            output_fields,
+            output_size,
+        })
     }
 
-    /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `batch`. Returns
-    /// how many rows that is.
-    pub(super) fn pack(&self, batch: &mut &[u8], packed: &mut FrameBatch) -> Result<u64> {
+    /// Has each state end in its row's number.
+    pub(super) fn numbered(self) -> Self {
+        Self { state_len: self.state_len + OrderedAggregator::NUMBER_LEN, is_numbered: true, ..self }
+    }
+
+    pub(super) fn state_len(&self) -> usize {
+        self.state_len
+    }
+
+    pub(super) fn is_associative(&self) -> bool {
+        self.accumulators.iter().all(|placed| placed.accumulator.is_associative())
+    }
+
+    /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `batch`. `rows`
+    /// counts all that have been packed.
+    pub(super) fn pack(&self, batch: &mut &[u8], packed: &mut FrameBatch, rows: &mut u64) -> Result<()> {
         packed.clear();
-        let mut rows = 0;
         while !batch.is_empty() {
             let mut rest = *batch;
             let row = Row::new(&take_row(&mut rest)?[PREFIX..], self.input_fields)?;
@@ -68,9 +91,12 @@ impl Packing {
             for Placed { accumulator, at, .. } in &self.accumulators {
                 accumulator.start(&mut state[*at..], row)?;
             }
-            (*batch, rows) = (rest, rows + 1);
+            if self.is_numbered {
+                *state.last_chunk_mut().expect("the state has room for a number") = rows.to_be_bytes();
+            }
+            (*batch, *rows) = (rest, *rows + 1);
         }
-        Ok(rows)
+        Ok(())
     }
 
     /// Writes a group's row to `batch` at `filled`, which it advances. Returns false if the row must wait for the

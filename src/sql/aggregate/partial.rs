@@ -19,6 +19,9 @@ const SAMPLE_ROWS: u64 = 1 << 16;
 /// row has a key of its own, each is passed through as a group of one. The parts of a group come in the order of
 /// their rows. After any error the aggregator is of no more use.
 ///
+/// Where a group is split depends on memory. That changes the last digits of a floating total, and whether a checked
+/// one overflows on the way, so for such totals use a `RowAggregator` on both sides of the shuffle.
+///
 /// ```
 /// # use tungsten::{MemoryManager, sql::{DataType, RowAggregator}};
 /// # let (task, mut shuffled) = (MemoryManager::new(1 << 20).task(), vec![]);
@@ -82,8 +85,9 @@ impl PartialAggregator {
         while !batch.is_empty() && !self.table.is_draining() && self.due_at == self.packed.len() {
             self.packed.task().cancel_token().check()?;
             self.due_at = 0;
-            self.records +=
-                self.packing.pack(batch, &mut self.packed).inspect_err(|_| self.packed.clear())?;
+            self.packing
+                .pack(batch, &mut self.packed, &mut self.records)
+                .inspect_err(|_| self.packed.clear())?;
             match self.mode {
                 Mode::Passing(_) => self.count_passing(),
                 Mode::Sampling | Mode::Aggregating => self.aggregate()?,

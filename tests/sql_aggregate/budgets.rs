@@ -1,0 +1,65 @@
+//! A result is the same, byte for byte and in its order, wherever the aggregator spills.
+
+use tungsten::sql::DataType::{self, Double, Long};
+use tungsten::sql::{Function, Input, Overflow, RowAggregator, RowAggregatorBuilder, Total};
+use tungsten::testing::Rng;
+
+use crate::rows::{Value, aggregate, batch, double, number, task};
+
+/// Asserts the result in memory, and then under each way of spilling.
+fn check(builder: &RowAggregatorBuilder, input: &[u8], expected: &[u8]) {
+    let (roomy, metrics) = aggregate(builder, &task(64 << 20), input).unwrap();
+    assert!(roomy == expected && metrics.spills == 0);
+    let records = metrics.records;
+    for (budget, builder, merges_early) in [
+        (400 << 10, builder.clone(), false),
+        (8 << 20, builder.clone().spill_after_records(997).background_spills(true), false),
+        (8 << 20, builder.clone().spill_after_records(701).merge_width(3), true),
+    ] {
+        let task = task(budget);
+        let (output, metrics) = aggregate(&builder, &task, input).unwrap();
+        assert!(output == expected, "{builder:?}");
+        assert!(metrics.spills > 2 && (metrics.extra_merges > 0 || !merges_early), "{metrics:?}");
+        assert_eq!((metrics.records, task.used()), (records, 0));
+    }
+}
+
+fn sum(total: Total, input: DataType) -> RowAggregatorBuilder {
+    RowAggregator::builder([Long, input], [0]).function(Function::Sum(total), Input::Values(1))
+}
+
+fn rows<T: Copy>(pairs: &[(i64, T)], value: impl Fn(T) -> Value) -> Vec<Vec<Value>> {
+    pairs.iter().map(|&(key, it)| vec![number(key), value(it)]).collect()
+}
+
+#[test]
+fn floating_sums_keep_their_last_digits_and_groups_their_order() {
+    let rng = &mut Rng::new(1);
+    // A few keys are hot, so that they come in every run, many times over.
+    let key = |rng: &mut Rng| if rng.below(4) == 0 { rng.below(3) } else { rng.below(9000) } as i64;
+    let values: Vec<_> = (0..40_000).map(|_| (key(rng), 1.0 / (1 + rng.below(1000)) as f64)).collect();
+
+    let (mut totals, mut places) = (vec![], std::collections::HashMap::new());
+    for &(key, value) in &values {
+        let place = *places.entry(key).or_insert(totals.len());
+        totals.resize(totals.len().max(place + 1), (key, 0.0));
+        totals[place].1 += value;
+    }
+    let encoded = |pairs| batch(&[Long, Double], &rows(pairs, double));
+    check(&sum(Total::Double, Double), &encoded(&values), &encoded(&totals));
+}
+
+#[test]
+fn a_total_that_stays_in_range_does_not_overflow_in_parts() {
+    const HUGE: i64 = 9_000_000_000_000_000_000;
+    let others = |keys: std::ops::Range<i64>| keys.map(|key| (key, 1));
+    let values: Vec<_> = [(-1, -HUGE)]
+        .into_iter()
+        .chain(others(0..20_000))
+        .chain([(-1, HUGE), (-1, HUGE)])
+        .chain(others(20_000..30_000))
+        .collect();
+    let totals: Vec<_> = [(-1, HUGE)].into_iter().chain(others(0..30_000)).collect();
+    let encoded = |pairs| batch(&[Long, Long], &rows(pairs, number));
+    check(&sum(Total::Long(Overflow::Fail), Long), &encoded(&values), &encoded(&totals));
+}
