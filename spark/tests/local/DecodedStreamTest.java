@@ -1,6 +1,7 @@
 package dev.tungsten.spark;
 
 import static org.junit.Assert.assertArrayEquals;
+import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
@@ -46,6 +47,15 @@ public class DecodedStreamTest {
           assertTrue(refused.getMessage(), refused.getMessage().matches(".*(block|stream).*"));
         }
       }
+    }
+  }
+
+  @Test
+  public void onlyAReadMeetsDamage() throws IOException {
+    assertTrue(NativeLibrary.load().isEmpty());
+    try (InputStream in = new DecodedStream(new ByteArrayInputStream(new byte[100]), new BlockDecoder(false))) {
+      assertEquals(0, in.available());
+      assertThrows(IOException.class, in::read);
     }
   }
 

@@ -5,6 +5,9 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
@@ -13,16 +16,20 @@ import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partitioner;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkException;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.serializer.KryoRegistrator;
 import org.junit.Test;
 import scala.Tuple2;
+import scala.math.Ordering$;
 
 /** Map-side combine and Java serialization, against stock Spark with the same settings. */
 public class ObjectRecordsTest {
   /** It leaves each task less than the 5 MiB that a buffer may hold without asking. */
   private static final String LITTLE_MEMORY = "memory.fraction=0.001";
   private static final String NO_BYPASS = "shuffle.sort.bypassMergeThreshold=0";
+  private static final String HAND_OVER = "shuffle.spill.numElementsForceSpillThreshold=900";
   private static final AtomicLong MOST_CHARGED = new AtomicLong();
 
   private record Visit(int id, String page) implements Serializable {}
@@ -75,6 +82,95 @@ public class ObjectRecordsTest {
         app -> numbers(app, 1000).mapToPair(n -> new Tuple2<>("hot", 1)).reduceByKey(new InTurn(), Integer::sum);
     Tally ours = compare("", job);
     assertEquals(3, ours.recordsWritten);
+  }
+
+  /** Each result shows which values a map task merged, and which the reducer did. */
+  @Test
+  public void aMapTaskComparesKeysAsScalaDoes() {
+    compareInOrder(
+        app ->
+            numbers(app, 28)
+                .mapToPair(n -> new Tuple2<>(alikeKeys().get(n._1() % 14), n._1()))
+                .combineByKey(n -> "" + n, (all, n) -> all + "+" + n, (all, other) -> all + "|" + other, 1));
+  }
+
+  private static List<Object> alikeKeys() {
+    return Arrays.asList(0.0, -0.0, 0, null, Double.NaN, Float.NaN, 97L, 97, 'a', 97f, -1L, -1, "a", new Tuple2<>(1, -0.0));
+  }
+
+  @Test
+  public void keysOfOneHashCodeComeInSparksOrder() {
+    compareInOrder(app -> colliding(app).reduceByKey(Integer::sum, 3));
+  }
+
+  /** Each hash code has eight keys, since "Aa" and "BB" have the same. */
+  private static JavaPairRDD<String, Integer> colliding(App app) {
+    return numbers(app, 800)
+        .mapToPair(n -> new Tuple2<>(Integer.toBinaryString(8 + n._1() % 8).replace("0", "Aa").replace("1", "BB") + n._1() / 8, 1));
+  }
+
+  @Test
+  public void combinersThatAreSortedTooKeepSparksTies() {
+    compareInOrder(
+        app -> {
+          var sums = colliding(app).reduceByKey(Integer::sum, 1);
+          Comparator<String> byLastDigit = (Comparator<String> & Serializable) (a, b) -> a.charAt(a.length() - 1) - b.charAt(b.length() - 1);
+          ((ShuffledRDD<String, ?, ?>) sums.rdd()).setKeyOrdering(Ordering$.MODULE$.comparatorToOrdering(byLastDigit));
+          return sums;
+        });
+  }
+
+  @Test
+  public void aRecordKeepsItsPartitionWhenSparksSorterTakesOver() {
+    Function<App, JavaPairRDD<?, ?>> job =
+        app -> {
+          var spread = numbers(app, 3000).reduceByKey(new InTurn(), Integer::sum);
+          return spread.mapToPair(n -> new Tuple2<>(n._1(), n._1() * TaskContext.getPartitionId()));
+        };
+    assertTrue(compare(HAND_OVER, job).diskBytesSpilled > 0);
+  }
+
+  @Test
+  public void anInputThatAdvancesInHasNextLosesNothing() {
+    for (String settings : List.of("", HAND_OVER)) {
+      Tally combined = compare(settings, app -> cursor(app, 3000).reduceByKey(Integer::sum, 3));
+      assertEquals(3000, combined.recordsWritten);
+      assertEquals(!settings.isEmpty(), combined.diskBytesSpilled > 0);
+    }
+    String resumes = NO_BYPASS + " shuffle.spill.numElementsForceSpillThreshold=9000";
+    assertEquals(30_000, compare(resumes, app -> cursor(app, 30_000).partitionBy(new HashPartitioner(2))).recordsWritten);
+  }
+
+  /** Numbers from an iterator like one over a JDBC result, which is closed at its end. */
+  private static JavaPairRDD<Integer, Integer> cursor(App app, int count) {
+    return app.context
+        .parallelize(List.of(0), 1)
+        .mapPartitionsToPair(
+            task ->
+                new Iterator<Tuple2<Integer, Integer>>() {
+                  private int at = -1;
+
+                  @Override
+                  public boolean hasNext() {
+                    assertTrue("the cursor is open", at < count);
+                    return ++at < count;
+                  }
+
+                  @Override
+                  public Tuple2<Integer, Integer> next() {
+                    return new Tuple2<>(at, at);
+                  }
+                });
+  }
+
+  private static void compareInOrder(Function<App, JavaPairRDD<?, ?>> job) {
+    List<String> stock;
+    try (App app = App.stock()) {
+      stock = job.apply(app).map(String::valueOf).collect();
+    }
+    try (App app = App.tungsten()) {
+      assertEquals(stock, App.result(app::natively, job.apply(app).map(String::valueOf)::collect));
+    }
   }
 
   /** With zstd, Spark's own reader and decoder read what we wrote. */

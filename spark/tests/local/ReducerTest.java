@@ -14,8 +14,10 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.HashPartitioner;
@@ -26,8 +28,10 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
+import org.apache.spark.util.TaskCompletionListener;
 import org.junit.Test;
 import scala.Tuple2;
+import scala.reflect.ClassTag$;
 
 /** Combining and sorting objects in a reduce task: their order, their memory and their spills. */
 public class ReducerTest {
@@ -152,6 +156,67 @@ public class ReducerTest {
     }
   }
 
+  /** Strings are shuffled with Kryo, which copies fields, and a {@link LongAdder}'s are transient. */
+  @Test
+  public void combinersAreSpilledWithTheApplicationsSerializerAndCompression() {
+    for (boolean encrypted : List.of(false, true)) {
+      try (App app = App.tungsten("shuffle.spill.compress=false io.encryption.enabled=" + encrypted)) {
+        running = app;
+        var strings = ClassTag$.MODULE$.<String>apply(String.class);
+        var pairs = JavaPairRDD.fromRDD(padded(app, 12_000).mapToPair(it -> new Tuple2<>(it._2(), "")).rdd(), strings, strings);
+        var counts = pairs.combineByKey(value -> one(), (count, value) -> null, (count, other) -> null, ONE, false, null);
+        var read = counts.map(it -> it._2().intValue()).mapPartitions(all -> takeAllMemoryAfter(5, all, encrypted));
+        assertTrue(app.tally(() -> assertEquals(12_000, (int) read.reduce(Integer::sum))).reducersSpilled > 10_000_000);
+      }
+    }
+  }
+
+  private static LongAdder one() {
+    LongAdder count = new LongAdder();
+    count.increment();
+    return count;
+  }
+
+  @Test
+  public void theCombinerThatIsNextIsNotSerialized() {
+    try (App app = App.tungsten()) {
+      var pairs = numbers(app, 100, 1).mapToPair(n -> new Tuple2<>(0, n._1()));
+      var unserializable = pairs.combineByKey(n -> new Object[] {new Object(), new byte[8 << 20]}, (all, n) -> all, (all, other) -> all, ONE, false, null);
+      var read =
+          unserializable.mapPartitions(
+              all -> {
+                assertTrue(SparkEnv.get().memoryManager().executionMemoryUsed() > 0);
+                askForAllMemory();
+                return all;
+              });
+      assertEquals(1, read.count());
+    }
+  }
+
+  @Test
+  public void aResultThatIsPartlyReadGivesTheRestEvenAfterItsTask() {
+    try (App app = App.tungsten()) {
+      var sorted = numbers(app, 6, 1).sortByKey(true, 1).rdd();
+      var partition = sorted.partitions()[0];
+      sorted.count();
+      app.context.parallelize(List.of(0), 1).foreach(
+          task -> {
+            var records = new ArrayList<scala.collection.Iterator<Tuple2<Integer, Integer>>>();
+            // Listeners run in reverse, so this one follows the reducer's.
+            TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> {
+              assertEquals(4, (int) records.get(0).next()._1());
+              assertEquals(5, (int) records.get(0).next()._1());
+              assertFalse(records.get(0).hasNext());
+              assertThrows(NoSuchElementException.class, records.get(0)::next);
+            });
+            var all = sorted.iterator(partition, TaskContext.get());
+            assertEquals(0, (int) all.next()._1());
+            records.add(all.drop(2));
+            assertEquals(3, (int) records.get(0).next()._1());
+          });
+    }
+  }
+
   private static Iterator<Integer> takeAllMemoryAfter(int count, Iterator<Integer> keys, boolean encrypted) throws Exception {
     List<Integer> all = new ArrayList<>();
     IntStream.range(0, count).forEach(at -> all.add(keys.next()));
@@ -162,6 +227,13 @@ public class ReducerTest {
 
   private static Iterator<Integer> takeAllMemory(Iterator<Integer> keys, boolean encrypted) throws Exception {
     assertTrue(SparkEnv.get().memoryManager().executionMemoryUsed() > 5 << 20);
+    askForAllMemory();
+    assertEquals(1, spills().size());
+    assertEquals(!encrypted, Files.readString(spills().get(0), StandardCharsets.ISO_8859_1).contains("xxxxxxxx"));
+    return keys;
+  }
+
+  private static void askForAllMemory() {
     MemoryConsumer later =
         new MemoryConsumer(TaskContext.get().taskMemoryManager(), MemoryMode.ON_HEAP) {
           @Override
@@ -171,9 +243,6 @@ public class ReducerTest {
         };
     later.freeMemory(later.acquireMemory(1L << 40));
     assertEquals(0, SparkEnv.get().memoryManager().executionMemoryUsed());
-    assertEquals(1, spills().size());
-    assertEquals(!encrypted, Files.readString(spills().get(0), StandardCharsets.ISO_8859_1).contains("xxxxxxxx"));
-    return keys;
   }
 
   @Test

@@ -28,6 +28,8 @@ public final class Settings {
   public final String checksumAlgorithm;
   public final long spillAfterRecords;
   public final long spillAfterBytes;
+  /** Spark's collections of objects hold this much without asking, so that a task that is granted nothing still advances. */
+  public final long unchargedBytes;
   public final boolean sync;
   public final boolean encrypted;
   /** Up to this many partitions, Spark's own writer serializes each record as it comes. */
@@ -46,6 +48,7 @@ public final class Settings {
     checksumAlgorithm = checksums ? conf.text("spark.shuffle.checksum.algorithm", "ADLER32") : "ADLER32";
     spillAfterRecords = Math.max(1, conf.number("spark.shuffle.spill.numElementsForceSpillThreshold", Long.MAX_VALUE));
     spillAfterBytes = Math.max(1, conf.number("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE));
+    unchargedBytes = conf.number("spark.shuffle.spill.initialMemoryThreshold", 5 << 20);
     sync = conf.flag("spark.shuffle.sync", false);
     encrypted = conf.flag("spark.io.encryption.enabled", false);
     bypassThreshold = conf.number("spark.shuffle.sort.bypassMergeThreshold", 0);

@@ -1,17 +1,21 @@
 package dev.tungsten.spark.objects;
 
-import java.util.HashMap;
-import java.util.Map;
+import dev.tungsten.spark.versions.Scala;
+import java.util.Arrays;
 import java.util.Objects;
 import org.apache.spark.Aggregator;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import scala.Function1;
 import scala.Function2;
 import scala.Product2;
+import scala.runtime.BoxesRunTime;
+import scala.runtime.Statics;
 
 /**
- * A buffer that holds one combiner for each key of each partition. Keys are the same when {@code equals} says so,
- * and null is a key like any other.
+ * A buffer that holds one combiner for each key of each partition. Null is a key like any other.
+ *
+ * <p>Keys are the same when they are for Spark. Its reducer asks {@code equals}. Its map task looks up a Scala pair of the
+ * partition and the key, and so asks Scala's {@code ==}, by which 1 is 1L, 0.0 is -0.0, and one NaN is not another.
  *
  * <p>The table hashes, probes and grows as Spark's {@code AppendOnlyMap} does. Spark promises no order of keys, but
  * this way a reducer gives them in the order that its users have always seen.
@@ -19,6 +23,9 @@ import scala.Product2;
 public final class CombiningMap extends ObjectBuffer {
   private static final int FIRST_SLOTS = 64;
   private static final double MAX_LOAD = 0.7;
+  private static final int NONE = -1;
+  /** Where the hash code of a Scala pair starts. Scala 2.13 mixes in the name of its class. */
+  private static final int PAIR_SEED = Scala.IS_2_12 ? 0xCAFEBABE : Statics.mix(0xCAFEBABE, "Tuple2".hashCode());
 
   /** Marks a value that was handed over, and so is a combiner already. */
   private static final class Combined {
@@ -32,15 +39,26 @@ public final class CombiningMap extends ObjectBuffer {
   private final Function1<Object, Object> createCombiner;
   private final Function2<Object, Object, Object> mergeValue;
   private final Function2<Object, Object, Object> mergeCombiners;
-  /** The record of each partition's null key, which has no slot. */
-  private final Map<Integer, Integer> nullKeys = new HashMap<>();
+  private final boolean mapSide;
+  /** The record of a reducer's null key, which has no slot. */
+  private int nullKey = NONE;
   /**
    * A slot is 0, or a hash above a record's number plus one. So a probe reads only keys whose hash matches, and
    * growing reads none.
    */
   private long[] slots = new long[FIRST_SLOTS];
 
-  public CombiningMap(Aggregator<Object, Object, Object> aggregator) {
+  public static CombiningMap ofMapTask(Aggregator<Object, Object, Object> aggregator) {
+    return new CombiningMap(aggregator, true);
+  }
+
+  /** All its records must be in partition 0. */
+  public static CombiningMap ofReducer(Aggregator<Object, Object, Object> aggregator) {
+    return new CombiningMap(aggregator, false);
+  }
+
+  private CombiningMap(Aggregator<Object, Object, Object> aggregator, boolean mapSide) {
+    this.mapSide = mapSide;
     createCombiner = aggregator.createCombiner();
     mergeValue = aggregator.mergeValue();
     mergeCombiners = aggregator.mergeCombiners();
@@ -48,17 +66,16 @@ public final class CombiningMap extends ObjectBuffer {
 
   @Override
   public void add(int partition, Object key, Object value) {
-    if (key == null) {
-      addNull(partition, value);
+    if (key == null && !mapSide) {
+      addNull(value);
       return;
     }
-    // Every step of the hash can be undone, so equal keys have the same one only if they are in the same partition.
-    int hash = Murmur3_x86_32.hashInt(key.hashCode() + partition * 0x632BE5AB, 0);
+    int hash = Murmur3_x86_32.hashInt(mapSide ? hashOfPair(partition, key) : key.hashCode(), 0);
     int mask = slots.length - 1;
     int at = hash & mask;
     for (int step = 1; slots[at] != 0; at = (at + step++) & mask) {
       int record = (int) slots[at] - 1;
-      if ((int) (slots[at] >>> 32) == hash && Objects.equals(key, key(record))) {
+      if ((int) (slots[at] >>> 32) == hash && holds(record, partition, key)) {
         merge(record, value);
         return;
       }
@@ -67,12 +84,23 @@ public final class CombiningMap extends ObjectBuffer {
     create(partition, key, value);
   }
 
-  private void addNull(int partition, Object value) {
-    Integer record = nullKeys.putIfAbsent(partition, size());
-    if (record == null) {
-      create(partition, null, value);
+  /** The hash code of a Scala pair, without the cost of making one. */
+  private static int hashOfPair(int partition, Object key) {
+    return Statics.finalizeHash(Statics.mix(Statics.mix(PAIR_SEED, partition), Statics.anyHash(key)), 2);
+  }
+
+  private boolean holds(int record, int partition, Object key) {
+    return mapSide
+        ? partition == partition(record) && BoxesRunTime.equals(key, key(record))
+        : Objects.equals(key, key(record));
+  }
+
+  private void addNull(Object value) {
+    if (nullKey == NONE) {
+      nullKey = size();
+      create(0, null, value);
     } else {
-      merge(record, value);
+      merge(nullKey, value);
     }
   }
 
@@ -108,21 +136,24 @@ public final class CombiningMap extends ObjectBuffer {
   }
 
   /**
-   * Inside a partition, keys are in the order of their hash codes, as Spark writes them. That puts like numbers and
-   * strings side by side, so they compress as well as Spark's.
+   * Inside a partition, keys are in the order of their hash codes and then of the table, as Spark writes them. That
+   * puts like numbers and strings side by side, so they compress as well as Spark's.
    */
   @Override
   public int[] inPartitionOrder(int partitionCount) {
-    slots = null;
-    return byPartition(partitionCount, new Ranking(size(), record -> Objects.hashCode(key(record)))::recordAt);
+    int[] records = inTableOrder();
+    // Keys lie on the heap in the order in which they came, so they are read fastest in that order.
+    int[] hashCodes = new int[size()];
+    Arrays.setAll(hashCodes, record -> Objects.hashCode(key(record)));
+    return byPartition(partitionCount, new Ranking(records, record -> hashCodes[record])::recordAt);
   }
 
   /** The records' numbers in the order in which Spark's reducer gives them. Call {@link #clear} before adding more. */
   public int[] inTableOrder() {
     int[] order = new int[size()];
     int count = 0;
-    for (int record : nullKeys.values()) {
-      order[count++] = record;
+    if (nullKey != NONE) {
+      order[count++] = nullKey;
     }
     for (long slot : slots) {
       if (slot != 0) {
@@ -153,14 +184,15 @@ public final class CombiningMap extends ObjectBuffer {
   }
 
   @Override
-  long estimateBytes() {
-    return super.estimateBytes() + Math.max((long) Long.BYTES * slots.length, (long) Ranking.BYTES_PER_RECORD * size());
+  long indexBytes() {
+    long ranking = mapSide ? (long) (Ranking.BYTES_PER_RECORD + Integer.BYTES) * size() : 0;
+    return super.indexBytes() + Math.max((long) Long.BYTES * slots.length, ranking);
   }
 
   @Override
   public void clear() {
     super.clear();
-    nullKeys.clear();
+    nullKey = NONE;
     slots = new long[FIRST_SLOTS];
   }
 }

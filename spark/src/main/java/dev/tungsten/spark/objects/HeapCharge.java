@@ -2,27 +2,34 @@ package dev.tungsten.spark.objects;
 
 import com.sun.management.ThreadMXBean;
 import dev.tungsten.spark.config.Settings;
+import dev.tungsten.spark.versions.MemoryGrants;
 import java.lang.management.ManagementFactory;
+import java.util.function.Supplier;
 import org.apache.spark.TaskContext;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
+import org.apache.spark.util.collection.Spillable;
 import scala.Product2;
 import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
-/** Charges one {@link ObjectBuffer} to its task's execution memory on the heap, on the terms of Spark's own sorter. */
+/**
+ * Charges one {@link ObjectBuffer} to its task's execution memory on the heap, on the terms of Spark's own collections.
+ *
+ * <p>A spill serializes the user's objects and changes their order, so there must be none that Spark would not have had.
+ * A buffer's index can make it larger than Spark's collection, though. So a charge grows only into memory that is free,
+ * passes whole to that collection when there is no more, and leaves out the index once the records are in order.
+ */
 public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
-  /** Spark's sorter holds this much without asking, so that a task that is granted nothing still advances. */
-  private static final long UNCHARGED_BYTES = 5 << 20;
   /** Measuring is slow, so it waits until the updates have grown by this factor, and we extrapolate in between. */
   private static final double MEASURE_GROWTH = 1.1;
   /** The buffer grows by no more than the thread allocates. So measuring also waits for this many new bytes. */
   private static final long MEASURE_AFTER_BYTES = 4 << 20;
   private static final int UPDATES_PER_CHECK = 32;
-  private static final int HAND_OVER_STEPS = 16;
   private static final Object THREADS = ManagementFactory.getThreadMXBean();
 
   private final ObjectBuffer buffer;
+  private final TaskContext context;
   private final Settings settings;
   private long updates;
   private long measuredAt;
@@ -35,6 +42,7 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
   public HeapCharge(ObjectBuffer buffer, TaskContext context, Settings settings) {
     super(context.taskMemoryManager(), MemoryMode.ON_HEAP);
     this.buffer = buffer;
+    this.context = context;
     this.settings = settings;
   }
 
@@ -54,7 +62,7 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
       return false;
     }
     if (!isCovered(bytes)) {
-      acquireMemory(2 * bytes - UNCHARGED_BYTES - getUsed());
+      MemoryGrants.acquireIfFree(this, 2 * bytes - settings.unchargedBytes - getUsed(), context);
     }
     return isCovered(bytes);
   }
@@ -68,7 +76,7 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
   }
 
   private boolean isCovered(long bytes) {
-    return bytes < UNCHARGED_BYTES + getUsed();
+    return bytes < settings.unchargedBytes + getUsed();
   }
 
   private boolean mayHaveGrown() {
@@ -92,53 +100,59 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
 
   /** The buffer's estimated size. */
   public long bytes() {
-    if (isStale()) {
+    if (updates > 0 && isStale()) {
       measure();
     }
     return extrapolated();
   }
 
   /**
-   * The buffer's records and then {@code rest}, for the collection of Spark's that takes over when the buffer has outgrown
-   * the task's memory. The charge is repaid in steps, each just before that collection needs it.
+   * Gives this charge to {@code heir}, the new collection of Spark's that takes over when the buffer has outgrown the
+   * task's memory. Returns what to insert there: the buffer's records, and then {@code rest}.
    */
-  public Iterator<Product2<Object, Object>> handOver(Iterator<Product2<Object, Object>> rest) {
-    int count = buffer.size();
-    int recordsPerStep = count / HAND_OVER_STEPS + 1;
-    long bytesPerStep = getUsed() / HAND_OVER_STEPS;
+  public Iterator<Product2<Object, Object>> handOver(Spillable<?> heir, Iterator<Product2<Object, Object>> rest) {
+    MemoryGrants.transfer(this, heir, context);
     return new AbstractIterator<Product2<Object, Object>>() {
       private int next;
 
       @Override
       public boolean hasNext() {
-        return next < count || rest.hasNext();
+        return isInBuffer() || rest.hasNext();
       }
 
       @Override
       public Product2<Object, Object> next() {
-        if (next == count) {
-          return rest.next();
-        } else if (next % recordsPerStep == 0) {
-          freeMemory(bytesPerStep);
-        }
-        Product2<Object, Object> record = buffer.handOver(next++);
-        if (next == count) {
+        return isInBuffer() ? buffer.handOver(next++) : rest.next();
+      }
+
+      /** The buffer is cleared only when a further record is asked for, since the last one's partition is read till then. */
+      private boolean isInBuffer() {
+        if (next > 0 && next == buffer.size()) {
           buffer.clear();
-          close();
         }
-        return record;
+        return next < buffer.size();
       }
     };
   }
 
-  void spillOnRequest(HeldRecords records) {
+  /** Puts the records in order and gives them out. Until they are read, the charge is for them alone. */
+  public Iterator<Product2<Object, Object>> hold(Supplier<int[]> order, SpillFormat format) {
+    long bytes = Math.max(0, bytes() - buffer.indexBytes());
+    HeldRecords records = new HeldRecords(buffer, order.get(), this, bytes, format, context);
+    buffer.dropPartitions();
+    freeMemory(Math.max(0, getUsed() - Math.max(0, bytes - settings.unchargedBytes)));
     held = records;
+    return records;
   }
 
-  /** A request can come from any thread. So as in Spark's sorter, it frees nothing while records are being added. */
+  /**
+   * A request can come from any thread. So as in Spark's sorter, it frees nothing while records are being added.
+   * Spark's collections also refuse every request when its pages are off the heap.
+   */
   @Override
   public long spill(long size, MemoryConsumer trigger) {
-    return held != null && getUsed() > 0 && held.spill() ? release() : 0;
+    boolean maySpill = held != null && getUsed() > 0 && taskMemoryManager.getTungstenMemoryMode() == MemoryMode.ON_HEAP;
+    return maySpill && held.spill() ? release() : 0;
   }
 
   @Override

@@ -4,7 +4,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
-import org.apache.spark.serializer.Serializer;
 import org.apache.spark.util.TaskCompletionListener;
 import scala.Product2;
 import scala.collection.AbstractIterator;
@@ -13,29 +12,29 @@ import scala.collection.AbstractIterator;
  * A reducer's result, read out of its buffer. If a later step of the task needs the memory, the records that are left
  * go to disk and are read from there, as those of Spark's own reducers are.
  */
-public final class HeldRecords extends AbstractIterator<Product2<Object, Object>> {
+final class HeldRecords extends AbstractIterator<Product2<Object, Object>> {
   private final ObjectBuffer buffer;
   private final HeapCharge charge;
   private final long bytes;
-  private final Serializer serializer;
+  private final SpillFormat format;
   private final TaskContext context;
   private final int count;
   /** The records' numbers. It is null once they have left the buffer. */
   private int[] order;
   private int next;
+  /** The record that was next at the spill. Spark's reducers have read that one ahead, and so never serialize it. */
+  private Product2<Object, Object> unspilled;
   private SpilledRecords spilled;
 
   /** Takes over the buffer and its charge, which is for {@code bytes}. */
-  public HeldRecords(
-      ObjectBuffer buffer, int[] order, HeapCharge charge, long bytes, Serializer serializer, TaskContext context) {
+  HeldRecords(ObjectBuffer buffer, int[] order, HeapCharge charge, long bytes, SpillFormat format, TaskContext context) {
     this.buffer = buffer;
     this.order = order;
     this.charge = charge;
     this.bytes = bytes;
-    this.serializer = serializer;
+    this.format = format;
     this.context = context;
     count = order.length;
-    charge.spillOnRequest(this);
     context.addTaskCompletionListener((TaskCompletionListener) done -> close());
   }
 
@@ -55,11 +54,20 @@ public final class HeldRecords extends AbstractIterator<Product2<Object, Object>
 
   private synchronized Product2<Object, Object> take() {
     if (next == count) {
-      throw new NoSuchElementException();
+      throw new NoSuchElementException("the reducer has no more records");
     }
-    next++;
+    Product2<Object, Object> record = spilled == null ? buffer.take(order[next]) : takeAfterSpill();
+    if (++next == count) {
+      dropBuffer();
+    }
+    return record;
+  }
+
+  private Product2<Object, Object> takeAfterSpill() {
+    Product2<Object, Object> record = unspilled;
+    unspilled = null;
     try {
-      return spilled == null ? buffer.take(order[next - 1]) : spilled.next();
+      return record != null ? record : spilled.next();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -70,25 +78,24 @@ public final class HeldRecords extends AbstractIterator<Product2<Object, Object>
     if (order == null || next == count) {
       return false;
     }
-    spilled = new SpilledRecords(buffer, order, next, serializer);
+    spilled = new SpilledRecords(buffer, order, next + 1, format);
+    unspilled = buffer.take(order[next]);
     context.taskMetrics().incDiskBytesSpilled(spilled.diskBytes());
     context.taskMetrics().incMemoryBytesSpilled(bytes);
     dropBuffer();
     return true;
   }
 
+  /** Records that are still on the heap can be read after this, as Spark's can. Those on disk are then an error. */
   private void close() {
-    discard();
+    deleteSpill();
     // Spark asks for a spill while it holds its memory manager's lock, so ours must not be held here.
     charge.close();
   }
 
-  private synchronized void discard() {
-    next = count;
-    dropBuffer();
+  private synchronized void deleteSpill() {
     if (spilled != null) {
       spilled.close();
-      spilled = null;
     }
   }
 

@@ -29,9 +29,19 @@ public class ObjectBuffer {
     size++;
   }
 
-  /** The bytes of the heap that it holds, by sampling. They include what it needs to put its records in order. */
-  long estimateBytes() {
-    return SizeEstimator.estimate(objects) + 2L * Integer.BYTES * partitions.length;
+  /** The bytes of the heap that it holds, by sampling. */
+  final long estimateBytes() {
+    return SizeEstimator.estimate(objects) + indexBytes();
+  }
+
+  /** The part of {@link #estimateBytes} that serves only to find the records and to put them in order. */
+  long indexBytes() {
+    return 2L * Integer.BYTES * partitions.length;
+  }
+
+  /** From here on the records can only be taken. */
+  final void dropPartitions() {
+    partitions = null;
   }
 
   /** Drops the records, and the arrays that grew for them. */
@@ -41,7 +51,7 @@ public class ObjectBuffer {
     size = 0;
   }
 
-  final int size() {
+  public final int size() {
     return size;
   }
 

@@ -4,7 +4,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import org.apache.spark.util.collection.SortDataFormat;
 import org.apache.spark.util.collection.Sorter;
-import scala.Product2;
+import scala.Tuple2;
 
 /**
  * A buffer that sorts its records stably by any order of keys.
@@ -26,6 +26,7 @@ public final class SortingBuffer extends ObjectBuffer {
   /** The records' numbers by key, and for equal keys as they came. */
   public int[] inKeyOrder() {
     int[] order = new int[size()];
+    Arrays.setAll(order, record -> record);
     if (!sortByPrefix(order)) {
       Arrays.setAll(order, record -> record);
       sorter.sort(order, 0, order.length, keyOrder);
@@ -35,7 +36,7 @@ public final class SortingBuffer extends ObjectBuffer {
 
   /** Returns false if the keys' order is not that of their prefixes, or those are all equal. */
   private boolean sortByPrefix(int[] order) {
-    Ranking ranking = rankByPrefix();
+    Ranking ranking = rankByPrefix(order);
     if (ranking == null) {
       return false;
     }
@@ -56,7 +57,7 @@ public final class SortingBuffer extends ObjectBuffer {
   }
 
   /** A rank is the top 32 bits of a prefix's distance from the lowest. There is none if all prefixes are equal. */
-  private Ranking rankByPrefix() {
+  private Ranking rankByPrefix(int[] records) {
     long[] prefixes = new long[size()];
     int lowest = 0;
     int highest = 0;
@@ -72,7 +73,7 @@ public final class SortingBuffer extends ObjectBuffer {
     int shift = Math.max(0, Integer.SIZE - Long.numberOfLeadingZeros(prefixes[highest] - base));
     // Both masks turn an unsigned number into a signed one, and the second reverses its order too.
     int mask = keyOrder.compare(key(lowest), key(highest)) <= 0 ? Integer.MIN_VALUE : Integer.MAX_VALUE;
-    return new Ranking(prefixes.length, record -> (int) (prefixes[record] - base >>> shift) ^ mask);
+    return new Ranking(records, record -> (int) (prefixes[record] - base >>> shift) ^ mask);
   }
 
   /** A number that never falls as a key rises in its natural order. */
@@ -85,7 +86,8 @@ public final class SortingBuffer extends ObjectBuffer {
     } else if (key instanceof String) {
       return prefix((String) key);
     }
-    return key instanceof Product2 ? prefix(((Product2<?, ?>) key)._1()) : 0;
+    // In any other Product2, _1 may be the user's code, which Spark never calls.
+    return key instanceof Tuple2 ? prefix(((Tuple2<?, ?>) key)._1()) : 0;
   }
 
   /** The first eight characters, a byte each. One that is too large for a byte ends the prefix. */
@@ -100,8 +102,8 @@ public final class SortingBuffer extends ObjectBuffer {
   }
 
   @Override
-  long estimateBytes() {
-    return super.estimateBytes() + (long) (Long.BYTES + Ranking.BYTES_PER_RECORD) * size();
+  long indexBytes() {
+    return super.indexBytes() + (long) (Long.BYTES + Ranking.BYTES_PER_RECORD) * size();
   }
 
   /** Lets Spark's TimSort move records' numbers, which unlike references cost the collector nothing to store. */

@@ -11,11 +11,10 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.executor.ShuffleWriteMetrics;
 import org.apache.spark.network.util.LimitedInputStream;
 import org.apache.spark.serializer.DeserializationStream;
-import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerInstance;
+import org.apache.spark.storage.BlockId;
 import org.apache.spark.storage.DiskBlockObjectWriter;
 import org.apache.spark.storage.FileSegment;
-import org.apache.spark.storage.TempShuffleBlockId;
 import scala.Product2;
 import scala.Tuple2;
 import scala.reflect.ClassTag;
@@ -29,17 +28,19 @@ final class SpilledRecords implements AutoCloseable {
   private static final ClassTag<Object> ANY = ClassTag$.MODULE$.Object();
 
   private final SparkEnv env = SparkEnv.get();
-  private final Tuple2<TempShuffleBlockId, File> block = env.blockManager().diskBlockManager().createTempShuffleBlock();
+  private final Tuple2<? extends BlockId, File> block;
   private final Queue<FileSegment> segments = new ArrayDeque<>();
   private final SerializerInstance serializer;
   private DeserializationStream stream;
   private int read;
+  private boolean closed;
 
   /** Writes the records whose numbers are in {@code order} from {@code first} on. */
-  SpilledRecords(ObjectBuffer buffer, int[] order, int first, Serializer serializer) {
-    this.serializer = serializer.newInstance();
+  SpilledRecords(ObjectBuffer buffer, int[] order, int first, SpillFormat format) {
+    serializer = format.serializer.newInstance();
+    block = format.newFile.apply(env.blockManager().diskBlockManager());
     DiskBlockObjectWriter writer =
-        env.blockManager().getDiskWriter(block._1(), block._2(), this.serializer, FILE_BUFFER, new ShuffleWriteMetrics());
+        env.blockManager().getDiskWriter(block._1(), block._2(), serializer, FILE_BUFFER, new ShuffleWriteMetrics());
     try {
       for (int at = first; at < order.length; ) {
         writer.write(buffer.key(order[at]), buffer.value(order[at]));
@@ -59,6 +60,9 @@ final class SpilledRecords implements AutoCloseable {
   }
 
   Product2<Object, Object> next() throws IOException {
+    if (closed) {
+      throw new IOException("the spill was deleted when its task ended");
+    }
     if (read++ % RECORDS_PER_SEGMENT == 0) {
       closeStream();
       stream = open(segments.remove());
@@ -87,6 +91,7 @@ final class SpilledRecords implements AutoCloseable {
 
   @Override
   public void close() {
+    closed = true;
     closeStream();
     block._2().delete();
   }

@@ -50,7 +50,7 @@ public final class DecodedBlocks {
   private final Iterator<Tuple2<BlockId, InputStream>> fetcher;
   private BlockDecoder decoder;
   private DecodedStream decodedStream;
-  /** The fetcher's wrapper of the current block. It diagnoses any damage, so all decoding is done through it. */
+  /** The fetcher's wrapper of the current block. It diagnoses damage in a read, so all decoding is done in one. */
   private InputStream stream;
   private boolean started;
   private boolean ended;
@@ -156,10 +156,13 @@ public final class DecodedBlocks {
 
   private boolean takePiece() throws IOException {
     if (inPlace) {
-      length = stream.available();
+      if (stream.read() < 0) {
+        return false;
+      }
+      length = 1 + decodedStream.available();
       array = decoder.array;
       offset = decodedStream.takeInPlace();
-      return length > 0;
+      return true;
     }
     if (array == null) {
       array = new byte[2 * COPIED_PIECE];

@@ -28,12 +28,12 @@ public final class DecodedStream extends InputStream {
 
   @Override
   public int read() throws IOException {
-    return available() > 0 ? decoder.array[next++] & 0xFF : -1;
+    return next < end || decode() ? decoder.array[next++] & 0xFF : -1;
   }
 
   @Override
   public int read(byte[] bytes, int offset, int length) throws IOException {
-    if (length > 0 && available() == 0) {
+    if (length > 0 && next == end && !decode()) {
       return -1;
     }
     int count = Math.min(length, end - next);
@@ -42,15 +42,18 @@ public final class DecodedStream extends InputStream {
     return count;
   }
 
-  /** Decodes more if nothing is left, so it returns 0 only at the end. */
+  /** It never decodes, because Spark 3.5.0 turns damage into a fetch failure only where a stream is read. */
   @Override
-  public int available() throws IOException {
-    return next < end || decode() ? end - next : 0;
+  public int available() {
+    return end - next;
   }
 
-  /** Takes all the available bytes without a copy, and returns where they start in the decoder's array. */
+  /**
+   * Takes the byte that was just read and all the available ones without a copy, and returns where they start in the
+   * decoder's array.
+   */
   int takeInPlace() {
-    int start = next;
+    int start = next - 1;
     next = end;
     return start;
   }

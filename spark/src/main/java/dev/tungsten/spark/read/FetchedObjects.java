@@ -1,6 +1,7 @@
 package dev.tungsten.spark.read;
 
 import java.io.InputStream;
+import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
 import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
@@ -36,6 +37,10 @@ final class FetchedObjects extends AbstractIterator<Product2<Object, Object>> {
   @Override
   public boolean hasNext() {
     context.killTaskIfInterrupted();
+    return findRecord();
+  }
+
+  private boolean findRecord() {
     return block != null && block.hasNext() || nextBlock();
   }
 
@@ -53,9 +58,11 @@ final class FetchedObjects extends AbstractIterator<Product2<Object, Object>> {
     return false;
   }
 
-  /** Call {@link #hasNext} first. */
   @Override
   public Product2<Object, Object> next() {
+    if (!findRecord()) {
+      throw new NoSuchElementException("the shuffle has no more records");
+    }
     if (++records.unreported == RECORDS_PER_REPORT) {
       records.report();
     }

@@ -3,17 +3,20 @@ package dev.tungsten.spark.read;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.objects.CombiningMap;
 import dev.tungsten.spark.objects.HeapCharge;
-import dev.tungsten.spark.objects.HeldRecords;
 import dev.tungsten.spark.objects.ObjectBuffer;
 import dev.tungsten.spark.objects.SortingBuffer;
+import dev.tungsten.spark.objects.SpillFormat;
 import dev.tungsten.spark.versions.SparkVersions;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
+import org.apache.spark.util.collection.ExternalAppendOnlyMap;
+import org.apache.spark.util.collection.ExternalSorter;
 import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
@@ -51,26 +54,45 @@ final class Reducer {
 
   private Iterator<?> sort() {
     SortingBuffer buffer = new SortingBuffer(dependency.keyOrdering().get());
-    return reduce(buffer, buffer::inKeyOrder, this::sortInSpark);
+    return reduce(buffer, buffer::inKeyOrder, SpillFormat.ofSortedRecords(dependency.serializer()), this::sortInSpark);
   }
 
-  private Iterator<?> sortInSpark(Iterator<Product2<Object, Object>> all) {
-    return SparkVersions.externalSorter(context, Option.empty(), null, dependency.keyOrdering(), dependency.serializer())
-        .insertAllAndUpdateMetrics(all);
+  private Iterator<?> sortInSpark(HeapCharge charge) {
+    ExternalSorter<Object, Object, Object> sorter =
+        SparkVersions.externalSorter(context, Option.empty(), null, dependency.keyOrdering(), dependency.serializer());
+    return sorter.insertAllAndUpdateMetrics(charge.handOver(sorter, records));
   }
 
   private Iterator<?> combine() {
     Aggregator<Object, Object, Object> users = dependency.aggregator().get();
     CombiningMap map =
-        new CombiningMap(
+        CombiningMap.ofReducer(
             dependency.mapSideCombine()
                 ? new Aggregator<>(combiner -> combiner, users.mergeCombiners(), users.mergeCombiners())
                 : users);
-    return reduce(map, map::inTableOrder, all -> map.afterHandOver().combineValuesByKey(all, context));
+    return reduce(map, map::inTableOrder, SpillFormat.ofCombiners(), charge -> combineInSpark(map.afterHandOver(), charge));
+  }
+
+  private Iterator<?> combineInSpark(Aggregator<Object, Object, Object> aggregator, HeapCharge charge) {
+    SparkEnv env = SparkEnv.get();
+    ExternalAppendOnlyMap<Object, Object, Object> map =
+        new ExternalAppendOnlyMap<>(
+            aggregator.createCombiner(),
+            aggregator.mergeValue(),
+            aggregator.mergeCombiners(),
+            env.serializer(),
+            env.blockManager(),
+            context,
+            env.serializerManager());
+    map.insertAll(charge.handOver(map, records));
+    context.taskMetrics().incMemoryBytesSpilled(map.memoryBytesSpilled());
+    context.taskMetrics().incDiskBytesSpilled(map.diskBytesSpilled());
+    context.taskMetrics().incPeakExecutionMemory(map.peakMemoryUsedBytes());
+    return map.iterator();
   }
 
   private Iterator<?> reduce(
-      ObjectBuffer buffer, Supplier<int[]> order, Function<Iterator<Product2<Object, Object>>, Iterator<?>> inSpark) {
+      ObjectBuffer buffer, Supplier<int[]> order, SpillFormat format, Function<HeapCharge, Iterator<?>> inSpark) {
     HeapCharge charge = new HeapCharge(buffer, context, settings);
     // The user's functions may throw while the buffer is charged.
     context.addTaskCompletionListener((TaskCompletionListener) done -> charge.close());
@@ -78,11 +100,10 @@ final class Reducer {
       Product2<Object, Object> record = records.next();
       buffer.add(0, record._1(), record._2());
       if (!charge.coversUpdate()) {
-        return inSpark.apply(charge.handOver(records));
+        return inSpark.apply(charge);
       }
     }
-    long bytes = charge.bytes();
-    context.taskMetrics().incPeakExecutionMemory(bytes);
-    return new HeldRecords(buffer, order.get(), charge, bytes, dependency.serializer(), context);
+    context.taskMetrics().incPeakExecutionMemory(charge.bytes());
+    return charge.hold(order, format);
   }
 }

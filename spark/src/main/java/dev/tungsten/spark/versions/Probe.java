@@ -9,6 +9,7 @@ import java.lang.invoke.MethodHandles;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.MapOutputTracker;
 import org.apache.spark.MapSizesByExecutorId;
 import org.apache.spark.ShuffleDependency;
@@ -18,6 +19,8 @@ import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.ConfigEntry$;
 import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryManager;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.util.LimitedInputStream;
@@ -42,10 +45,13 @@ import org.apache.spark.storage.ShuffleBlockFetcherIterator;
 import org.apache.spark.unsafe.array.LongArray;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import org.apache.spark.util.Clock;
+import org.apache.spark.util.collection.ExternalAppendOnlyMap;
 import org.apache.spark.util.collection.ExternalSorter;
 import org.apache.spark.util.collection.SortDataFormat;
 import org.apache.spark.util.collection.Sorter;
+import org.apache.spark.util.collection.Spillable;
 import org.apache.spark.util.collection.unsafe.sort.RadixSort;
+import scala.Function1;
 import scala.Function2;
 import scala.Option;
 import scala.Tuple2;
@@ -70,6 +76,7 @@ public final class Probe {
       settingsAndMemory();
       writer();
       objects();
+      grants();
       reader();
       sqlRows();
       return Optional.empty();
@@ -125,14 +132,21 @@ public final class Probe {
     method(sorter, Iterator.class, "insertAllAndUpdateMetrics", Iterator.class);
     method(sorter, Iterator.class, "partitionedIterator");
     method(sorter, void.class, "stop");
+    Class<?> map = ExternalAppendOnlyMap.class;
+    map.getConstructor(
+        Function1.class, Function2.class, Function2.class, Serializer.class, BlockManager.class, TaskContext.class,
+        SerializerManager.class);
+    method(map, void.class, "insertAll", Iterator.class);
     for (String metric : new String[] {"diskBytesSpilled", "memoryBytesSpilled", "peakMemoryUsedBytes"}) {
       method(sorter, long.class, metric);
+      method(map, long.class, metric);
     }
     RadixSort.class.getMethod("sort", LongArray.class, long.class, int.class, int.class, boolean.class, boolean.class);
     Sorter.class.getConstructor(SortDataFormat.class);
     method(Sorter.class, void.class, "sort", Object.class, int.class, int.class, Comparator.class);
     Murmur3_x86_32.class.getMethod("hashInt", int.class, int.class);
     method(DiskBlockManager.class, Tuple2.class, "createTempShuffleBlock");
+    method(DiskBlockManager.class, Tuple2.class, "createTempLocalBlock");
     Class<?> writer = DiskBlockObjectWriter.class;
     method(
         BlockManager.class, writer, "getDiskWriter", BlockId.class, File.class, SerializerInstance.class, int.class,
@@ -141,6 +155,17 @@ public final class Probe {
     method(writer, FileSegment.class, "commitAndGet");
     method(writer, void.class, "closeAndDelete");
     LimitedInputStream.class.getConstructor(InputStream.class, long.class);
+  }
+
+  private static void grants() throws ReflectiveOperationException {
+    method(MemoryManager.class, long.class, "acquireExecutionMemory", long.class, long.class, MemoryMode.class);
+    method(MemoryManager.class, void.class, "releaseExecutionMemory", long.class, long.class, MemoryMode.class);
+    method(TaskMemoryManager.class, MemoryMode.class, "getTungstenMemoryMode");
+    field(TaskMemoryManager.class, "java.util.HashSet", MemoryGrants.CONSUMERS);
+    field(Spillable.class, "long", MemoryGrants.THRESHOLD);
+    if (MemoryConsumer.class.getDeclaredField(MemoryGrants.USED).getType() != AtomicLong.class) {
+      field(MemoryConsumer.class, "long", MemoryGrants.USED);
+    }
   }
 
   private static void reader() throws ReflectiveOperationException {

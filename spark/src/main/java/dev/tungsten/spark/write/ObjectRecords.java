@@ -20,6 +20,9 @@ import scala.collection.Iterator;
  *
  * <p>Each partition gets a stream of its own. An object is serialized when Spark's own writer would do it, so one that
  * is reused or shared arrives as it would there: at once under the bypass threshold, and else at the end of the input.
+ *
+ * <p>The input is asked {@code hasNext} once for each record and once at its end, as Spark's sorter asks it. A user's
+ * iterator over a cursor often advances there.
  */
 final class ObjectRecords {
   /** A stream that is resumed describes its classes again. That is negligible after this many bytes of objects. */
@@ -59,7 +62,7 @@ final class ObjectRecords {
     Iterator<Product2<Object, Object>> records = (Iterator<Product2<Object, Object>>) input;
     ObjectRecords objects = new ObjectRecords((ShuffleDependency<Object, Object, Object>) dependency, writer, settings);
     if (dependency.mapSideCombine()) {
-      objects.buffer(records, new CombiningMap(objects.dependency.aggregator().get()));
+      objects.buffer(records, CombiningMap.ofMapTask(objects.dependency.aggregator().get()));
     } else if (objects.partitions > settings.bypassThreshold) {
       objects.buffer(records, new ObjectBuffer());
     } else {
@@ -88,27 +91,33 @@ final class ObjectRecords {
   }
 
   private void buffer(Iterator<Product2<Object, Object>> records, ObjectBuffer buffer) throws IOException {
-    while (records.hasNext()) {
+    // Only Spark's sorter writes combiners in an order of the user's.
+    boolean sorts = dependency.mapSideCombine() && dependency.keyOrdering().isDefined();
+    for (boolean ended = false; !ended; ) {
       try (HeapCharge charge = new HeapCharge(buffer, context, settings)) {
-        fill(records, buffer, charge);
+        ended = !sorts && fill(records, buffer, charge);
         long bytes = charge.bytes();
         peakBytes = Math.max(peakBytes, bytes);
-        if (!records.hasNext() || canResumeAfter(bytes)) {
-          write(buffer);
-        } else {
-          overflow(buffer, charge.handOver(records));
+        if (!ended && !canResumeAfter(bytes)) {
+          overflow(buffer, charge, records);
+          return;
         }
+        write(buffer);
       }
     }
   }
 
-  /** Stops at the end of the input or of the memory. */
-  private void fill(Iterator<Product2<Object, Object>> records, ObjectBuffer buffer, HeapCharge charge) {
-    do {
+  /** Returns true at the end of the input, and false at the end of the memory. */
+  private boolean fill(Iterator<Product2<Object, Object>> records, ObjectBuffer buffer, HeapCharge charge) {
+    while (records.hasNext()) {
       Product2<Object, Object> record = records.next();
       // Spark's sorter does not call a partitioner that has only one partition.
       buffer.add(partitions == 1 ? 0 : partitionOf(record._1()), record._1(), record._2());
-    } while (charge.coversUpdate() && records.hasNext());
+      if (!charge.coversUpdate()) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Whether a full buffer can be written out, and filled again, without making the output larger. */
@@ -132,9 +141,10 @@ final class ObjectRecords {
     buffer.clear();
   }
 
-  private void overflow(ObjectBuffer buffer, Iterator<Product2<Object, Object>> records) throws IOException {
-    try (OverflowSorter sorter = new OverflowSorter(buffer, dependency, context)) {
-      sorter.insert(records);
+  private void overflow(ObjectBuffer buffer, HeapCharge charge, Iterator<Product2<Object, Object>> rest)
+      throws IOException {
+    try (OverflowSorter sorter = new OverflowSorter(buffer, this::partitionOf, dependency, context)) {
+      sorter.insert(charge, rest);
       sorter.drain(this::writePartition);
       peakBytes = Math.max(peakBytes, sorter.peakBytes());
     }

@@ -1,6 +1,7 @@
 package dev.tungsten.spark.write;
 
 import dev.tungsten.spark.objects.CombiningMap;
+import dev.tungsten.spark.objects.HeapCharge;
 import dev.tungsten.spark.objects.ObjectBuffer;
 import dev.tungsten.spark.versions.SparkVersions;
 import java.io.IOException;
@@ -8,6 +9,8 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.ToIntFunction;
+import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.collection.ExternalSorter;
@@ -26,30 +29,65 @@ final class OverflowSorter implements AutoCloseable {
     void write(int partition, java.util.Iterator<Product2<Object, Object>> records) throws IOException;
   }
 
+  /**
+   * Spark's sorter asks for each record's partition as it takes it. Those of the buffer keep the ones that they have,
+   * since the user's partitioner may answer otherwise when it is asked again.
+   */
+  private static final class KeptPartitions extends Partitioner {
+    private static final long serialVersionUID = 1;
+
+    private final transient ObjectBuffer buffer;
+    private final transient ToIntFunction<Object> partitionOf;
+    private final int partitions;
+    private int asked;
+
+    KeptPartitions(ObjectBuffer buffer, ToIntFunction<Object> partitionOf, int partitions) {
+      this.buffer = buffer;
+      this.partitionOf = partitionOf;
+      this.partitions = partitions;
+    }
+
+    @Override
+    public int numPartitions() {
+      return partitions;
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return asked < buffer.size() ? buffer.partition(asked++) : partitionOf.applyAsInt(key);
+    }
+  }
+
   private final TaskContext context;
-  private final boolean combines;
+  private final boolean ordersByHashCode;
   private final ExternalSorter<Object, Object, Object> sorter;
 
-  OverflowSorter(ObjectBuffer buffer, ShuffleDependency<Object, Object, Object> dependency, TaskContext context) {
+  OverflowSorter(
+      ObjectBuffer buffer,
+      ToIntFunction<Object> partitionOf,
+      ShuffleDependency<Object, Object, Object> dependency,
+      TaskContext context) {
     this.context = context;
-    combines = buffer instanceof CombiningMap;
+    boolean combines = buffer instanceof CombiningMap;
+    ordersByHashCode = combines && dependency.keyOrdering().isEmpty();
     sorter =
         SparkVersions.externalSorter(
             context,
             combines ? Option.apply(((CombiningMap) buffer).afterHandOver()) : Option.empty(),
-            dependency.partitioner(),
+            new KeptPartitions(buffer, partitionOf, dependency.partitioner().numPartitions()),
             combines ? dependency.keyOrdering() : Option.empty(),
             dependency.serializer());
   }
 
-  void insert(Iterator<Product2<Object, Object>> records) {
-    sorter.insertAll(records);
+  /** Takes the buffer's records with their charge, and then {@code rest}. */
+  void insert(HeapCharge charge, Iterator<Product2<Object, Object>> rest) {
+    sorter.insertAll(charge.handOver(sorter, rest));
   }
 
-  /** Gives each partition's records to {@code sink}. Combined keys come in the order of their hash codes. */
+  /** Gives each partition's records to {@code sink}, in the order in which Spark would write them. */
   void drain(Sink sink) throws IOException {
-    // Spark's sorter orders keys only when it merges spills. Without any, all records are in memory anyway.
-    boolean unordered = combines && sorter.diskBytesSpilled() == 0;
+    // Spark's sorter orders hash codes only when it merges spills. Without any, all records are in memory anyway.
+    boolean unordered = ordersByHashCode && sorter.diskBytesSpilled() == 0;
     Iterator<Tuple2<Object, Iterator<Product2<Object, Object>>>> partitions = sorter.partitionedIterator();
     while (partitions.hasNext()) {
       Tuple2<Object, Iterator<Product2<Object, Object>>> partition = partitions.next();
