@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.HashPartitioner;
@@ -14,7 +15,11 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
 import scala.Tuple2;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
 
 /** RDD jobs, with mutable combiners, null keys, keys with their own equality, and objects that are reused or linked. */
 final class RddJobs {
@@ -43,7 +48,8 @@ final class RddJobs {
     PARTITION_A_REUSED_VALUE,
     SORT,
     SORT_NUMBERS,
-    JOIN
+    JOIN,
+    SPILL_COMBINERS
   }
 
   /** A key that ignores case, and whose hash it shares with others. */
@@ -152,7 +158,55 @@ final class RddJobs {
       case SORT_NUMBERS -> ids.mapToPair(id -> new Tuple2<>(id % distinct * 0x9E3779B97F4A7C15L, 1))
           .sortByKey(partitions % 2 == 0, partitions).map(String::valueOf).collect();
       case JOIN -> sorted(pairs.join(pairs.reduceByKey(Math::max, 3), partitions));
+      case SPILL_COMBINERS -> spillCombiners(pairs, Math.min(partitions, 5), context.getConf().contains("spark.serializer"));
     };
+  }
+
+  /**
+   * Spark shuffles pairs that are tagged as strings with Kryo, but spills their combiners with the application's
+   * serializer. Only Java's keeps the total of a {@link LongAdder}, so under Kryo the combiner is a list.
+   */
+  private static List<String> spillCombiners(JavaPairRDD<Object, Integer> pairs, int partitions, boolean kryo) {
+    ClassTag<String> tag = ClassTag$.MODULE$.apply(String.class);
+    JavaPairRDD<String, String> strings =
+        JavaPairRDD.fromRDD(pairs.mapToPair(pair -> new Tuple2<>("" + pair._1(), "" + pair._2())).rdd(), tag, tag);
+    HashPartitioner partitioner = new HashPartitioner(partitions);
+    if (kryo) {
+      return sorted(
+          strings
+              .combineByKey(
+                  id -> add(new ArrayList<>(), Integer.valueOf(id)),
+                  (list, id) -> add(list, Integer.valueOf(id)),
+                  RddJobs::addAll,
+                  partitioner,
+                  false,
+                  null)
+              .mapPartitionsToPair(RddJobs::underPressure)
+              .mapValues(list -> list.stream().sorted().toList().toString()));
+    }
+    return sorted(
+        strings
+            .combineByKey(
+                id -> plus(new LongAdder(), Long.parseLong(id)),
+                (sum, id) -> plus(sum, Long.parseLong(id)),
+                (sum, more) -> plus(sum, more.sum()),
+                partitioner,
+                false,
+                null)
+            .mapPartitionsToPair(RddJobs::underPressure));
+  }
+
+  /** Asks for all of the task's memory before it reads a record, as a later step of the task might. */
+  private static <T> Iterator<T> underPressure(Iterator<T> records) {
+    MemoryConsumer greedy =
+        new MemoryConsumer(TaskContext.get().taskMemoryManager(), 1 << 20, MemoryMode.ON_HEAP) {
+          @Override
+          public long spill(long bytes, MemoryConsumer trigger) {
+            return 0;
+          }
+        };
+    greedy.freeMemory(greedy.acquireMemory(Runtime.getRuntime().maxMemory()));
+    return records;
   }
 
   /** Where Spark's writer holds on to objects, what a reused one gives depends on when it spills. */
@@ -195,6 +249,11 @@ final class RddJobs {
 
   private static Node plus(Node sum, Node more) {
     sum.id += more.id;
+    return sum;
+  }
+
+  private static LongAdder plus(LongAdder sum, long more) {
+    sum.add(more);
     return sum;
   }
 

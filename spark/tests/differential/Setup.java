@@ -12,25 +12,68 @@ final class Setup {
 
   private final Map<String, String> common = new TreeMap<>();
   private final Map<String, String> ours = new TreeMap<>();
-  private final boolean addsJar;
+  /** What our side's second budget changes. */
+  private final Map<String, String> tight = new TreeMap<>();
+  private boolean addsJar;
 
-  /** With {@code cluster}, executors are processes of their own, which takes several times as long. */
-  Setup(Dice dice, boolean cluster) {
-    String master = cluster ? "local-cluster[2,1,1024]" : dice.pick("local[1]", "local[2]", "local[2]", "local[8]");
+  enum Side {
+    STOCK,
+    OURS,
+    OURS_WITH_LITTLE_MEMORY
+  }
+
+  private Setup(String master) {
     common.put("master", master);
     common.put("unsafe.exceptionOnMemoryLeak", "true");
     ours.put("shuffle.manager", "dev.tungsten.spark.TungstenShuffleManager");
     ours.put("tungsten.strict", "true");
+  }
+
+  /** With {@code cluster}, executors are processes of their own, which takes several times as long. */
+  static Setup draw(Dice dice, boolean cluster) {
+    Setup setup = new Setup(cluster ? "local-cluster[2,1,1024]" : dice.pick("local[1]", "local[2]", "local[2]", "local[8]"));
     if (!dice.oneIn(4)) {
-      ours.put("plugins", PLUGIN);
+      setup.ours.put("plugins", PLUGIN);
     }
-    addsJar = dice.oneIn(4);
-    drawClassLoading(dice);
-    drawMemory(dice);
-    drawFormat(dice);
-    drawPlanning(dice);
-    maybe(dice, common, "io.encryption.enabled", "true");
-    maybe(dice, common, "serializer.objectStreamReset", "1", "7", "-1");
+    setup.addsJar = dice.oneIn(4);
+    setup.drawClassLoading(dice);
+    setup.drawMemory(dice);
+    setup.drawFormat(dice);
+    setup.drawPlanning(dice);
+    maybe(dice, setup.common, "io.encryption.enabled", "true");
+    maybe(dice, setup.common, "serializer.objectStreamReset", "1", "7", "-1");
+    return setup;
+  }
+
+  /**
+   * Settings under which stock Spark's order is stable: it has the memory not to spill, and fetches every block from
+   * one executor. Each query draws its own SQL settings.
+   */
+  static Setup drawStable(Dice dice) {
+    int cores = dice.pick(1, 2, 2, 2);
+    Setup setup = new Setup("local[" + cores + "]");
+    setup.common.put("plugins", SharedCode.class.getName());
+    setup.ours.put("plugins", PLUGIN + "," + SharedCode.class.getName());
+    // Spark's default pages take longer to clear than a small query takes to run.
+    setup.common.put("buffer.pageSize", "1m");
+    // Small queries spend their time on compiling code and on describing plans. These settings do less of both.
+    setup.common.put("sql.artifact.isolation.enabled", "false");
+    setup.common.put("sql.codegen.cache.maxEntries", "1000");
+    setup.common.put("sql.ui.explainMode", "simple");
+    // A stack overflow in a task would otherwise end the JVM, and the other queries with it.
+    setup.common.put("executor.killOnFatalError.depth", "0");
+    // A fetch failure drops the executor's blocks, among them any large result that is on its way to the driver.
+    setup.common.put("task.maxDirectResultSize", "128m");
+    setup.drawFormat(dice);
+    maybe(dice, setup.common, "io.encryption.enabled", "true");
+    maybe(dice, setup.common, "shuffle.sort.bypassMergeThreshold", "0");
+    if (dice.oneIn(4)) {
+      setup.ours.put("memory.offHeap.enabled", "true");
+      setup.ours.put("memory.offHeap.size", "1g");
+      setup.tight.put("memory.offHeap.enabled", "false");
+    }
+    setup.tight.put("tungsten.memory", cores * dice.pick(2, 3) + "m");
+    return setup;
   }
 
   /** The jar is always on the class path. These settings give tasks a second copy of its classes. */
@@ -83,11 +126,14 @@ final class Setup {
     }
   }
 
-  SparkSession start(boolean withTungsten) {
+  SparkSession start(Side side) {
     SparkConf conf = new SparkConf();
     common.forEach((key, value) -> conf.set("spark." + key, value));
-    if (withTungsten) {
+    if (side != Side.STOCK) {
       ours.forEach((key, value) -> conf.set("spark." + key, value));
+    }
+    if (side == Side.OURS_WITH_LITTLE_MEMORY) {
+      tight.forEach((key, value) -> conf.set("spark." + key, value));
     }
     // Spark keeps the first application's folders for the life of the JVM.
     org.apache.spark.util.Utils$.MODULE$.clearLocalRootDirs();
@@ -100,6 +146,7 @@ final class Setup {
 
   @Override
   public String toString() {
-    return common + (addsJar ? ", ADD JAR" : "") + ", and on our side " + ours;
+    return common + (addsJar ? ", ADD JAR" : "") + ", and on our side " + ours
+        + (tight.isEmpty() ? "" : ", and with little memory " + tight);
   }
 }

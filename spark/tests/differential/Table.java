@@ -1,13 +1,19 @@
 package dev.tungsten.spark.differential;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.StructType;
 
 /**
- * A table of random types and awkward values, with the columns id (unique), c0, c1 and so on.
+ * A table with the columns id (unique), c0, c1 and so on. {@link #draw} gives those random types and awkward values,
+ * and {@link Facts} adds columns of its own.
  *
  * @param format the file format that it is read from, or empty if it is computed as it is read
  */
@@ -34,6 +40,9 @@ record Table(String query, int columns, String format) {
           List.of("string", "repeat('a long start ', 9) || id % 50", "repeat('a long start ', 9)", "string(id)"),
           List.of("string", "repeat('x', if(id % 1500 = 7, 3000000, if(id % 100 = 1, 16300 + id % 90, id % 20)))"),
           List.of("binary", "x''", "x'00'", "x'0000'", "x'00ff'", "x'ff'", "x'80'", "unhex(md5(string(id % 100)))"));
+
+  /** The schemas of the tables whose files this JVM has written. */
+  private static final Map<Table, StructType> WRITTEN = new HashMap<>();
 
   static Table draw(Dice dice) {
     String format = dice.pick("", "", "parquet", "parquet", "orc");
@@ -75,7 +84,13 @@ record Table(String query, int columns, String format) {
     }
     // A round robin depends on which rows each task reads, so there is one file, whose name then cannot matter.
     String path = System.getProperty("java.io.tmpdir") + "/table-" + Integer.toHexString(hashCode());
-    spark.sql(query).coalesce(1).write().mode("ignore").format(format).save(path);
-    spark.read().format(format).load(path).createOrReplaceTempView("t");
+    StructType schema = WRITTEN.computeIfAbsent(this, table -> write(spark, path));
+    spark.read().schema(schema).format(format).load(path).createOrReplaceTempView("t");
+  }
+
+  private StructType write(SparkSession spark, String path) {
+    Dataset<Row> rows = spark.sql(query);
+    rows.coalesce(1).write().mode("overwrite").format(format).save(path);
+    return rows.schema();
   }
 }
