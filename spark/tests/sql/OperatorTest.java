@@ -67,8 +67,8 @@ public class OperatorTest {
     String rows = "(SELECT id, id % 11 AS k, repeat('x', if(id % 500 = 3, 5000000, id % 50)) AS pad FROM range(0, 2000, 1, 2))";
     for (String pool : List.of("8m", "16k")) {
       try (App app = App.tungsten(PLUGIN, "tungsten.memory=" + pool, "sql.shuffle.partitions=3")) {
-        int small = pool.equals("8m") ? 1996 : 0;
-        assertEquals(small, metric(compare(app, "SELECT * FROM " + rows + " ORDER BY k, id").ours(), "TungstenSort", "nativeRows"));
+        int beforeLargeRows = pool.equals("8m") ? 6 : 0;
+        assertEquals(beforeLargeRows, metric(compare(app, "SELECT * FROM " + rows + " SORT BY k").ours(), "TungstenSort", "nativeRows"));
         for (Column[] keys : new Column[][] {{}, {col("k")}, {col("k").plus(1), col("pad")}}) {
           Dataset<Row> query =
               compare(app, () -> app.sql.sql(rows).repartition(5, keys)
@@ -104,9 +104,9 @@ public class OperatorTest {
         table.write().format(format).save(path + "/part=p");
         // A round robin sorts by the rows' bytes, so one wrong byte would move a row.
         Plans.Pair both =
-            compare(app, () -> app.sql.read().format(format).load(path).where("i IS NOT NULL AND id % 5 != 0")
+            compare(app, () -> app.sql.read().format(format).load(path).where("i IS NOT NULL AND k IS NOT NULL")
                 .repartition(7).selectExpr("*", "spark_partition_id()"));
-        assertEquals(5399, metric(both.ours(), "TungstenExchange", "nativeRows"));
+        assertEquals(6749, metric(both.ours(), "TungstenExchange", "nativeRows"));
         for (String node : List.of("Filter", "ColumnarToRow")) {
           assertEquals(metric(both.sparks(), node, "numOutputRows"), metric(both.ours(), node, "numOutputRows"));
         }
@@ -115,31 +115,31 @@ public class OperatorTest {
 
         // The files lack the columns n and o, which are then null throughout.
         Dataset<Row> wider = app.sql.read().schema(table.schema().add("n", "string").add("o", "int")).format(format).load(path);
-        both = compare(app, () -> wider.where("e < -5").select("m", "d", "n", "o", "part", "id").orderBy(col("d").plus(1), col("id")));
-        assertEquals("the sample came from a scan of its own", 8994, metric(both.ours(), "Filter", "numOutputRows"));
+        both = compare(app, () -> wider.where("k IS NOT NULL").select("m", "d", "n", "o", "part", "id").orderBy(col("d").plus(1), col("id")));
+        assertEquals("the sample came from a scan of its own", 8999, metric(both.ours(), "Filter", "numOutputRows"));
       }
     }
   }
 
   @Test
   public void aPipelineWritesItsRowsIntoBatchesUnlessItDoesNotCompile() {
-    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3")) {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3", App.offHeap("64m"))) {
       // The join gives many rows for each of its input, and one in a hundred is large.
       String rows = "(SELECT /*+ BROADCAST(b) */ a.id AS a, b.id AS b, repeat('x', if(a.id = 7, 20000, 9)) AS pad"
           + " FROM range(0, 100, 1, 2) a JOIN range(90) b ON a.id % 3 = b.id % 3)";
       for (boolean compiles : List.of(true, false)) {
         app.sql.conf().set("spark.sql.codegen.hugeMethodLimit", compiles ? 65535 : 1);
         Plans.Pair both = compare(app, "SELECT * FROM " + rows + " SORT BY b, a");
-        assertEquals(2970, metric(both.ours(), "TungstenSort", "nativeRows"));
+        assertEquals("the first task hands over at its large rows", 7 * 30 + 1500, metric(both.ours(), "TungstenSort", "nativeRows"));
         assertEquals(3000, metric(both.ours(), "BroadcastHashJoin", "numOutputRows"));
         // A computed key and a range's sample read the same pipeline row by row.
         compare(app, "SELECT * FROM " + rows + " ORDER BY b + 1, a");
         compare(app, "SELECT * FROM " + rows + " WHERE a * b < 0 ORDER BY b, a");
 
-        // Spark's sorter is asked for memory at the first large row, and the request shows how that row came.
+        // The sort asks Spark for memory when it has filled its first page, and the request shows how the rows came.
         askedByPipeline = false;
         app.sql.udf().register("watched", (UDF1<Long, Long>) OperatorTest::holdAllMemory, DataTypes.LongType);
-        app.sql.sql("SELECT watched(id) AS k, repeat('x', 20000) FROM range(0, 2, 1, 1) SORT BY k").collectAsList();
+        app.sql.sql("SELECT if(id = 0, watched(id), id) AS k, repeat('x', 500) FROM range(0, 9000, 1, 1) SORT BY k").collectAsList();
         assertEquals(compiles, askedByPipeline);
       }
     }
@@ -169,10 +169,10 @@ public class OperatorTest {
     }
   }
 
-  /** Takes the task's heap memory, and gives it back when asked. */
+  /** Takes the task's off-heap memory, and gives it back when asked. */
   private static long holdAllMemory(long id) {
     MemoryConsumer holder =
-        new MemoryConsumer(TaskContext.get().taskMemoryManager(), MemoryMode.ON_HEAP) {
+        new MemoryConsumer(TaskContext.get().taskMemoryManager(), MemoryMode.OFF_HEAP) {
           @Override
           public long spill(long size, MemoryConsumer trigger) {
             askedByPipeline |= StackWalker.getInstance().walk(frames -> frames.anyMatch(it -> it.getClassName().endsWith("StageOutput")));

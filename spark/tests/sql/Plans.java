@@ -16,8 +16,19 @@ import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec;
 /** Looks into executed plans. */
 final class Plans {
   static final String PLUGIN = "plugins=dev.tungsten.spark.TungstenPlugin";
+  static final String COMPARE_RETRIES = "sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch";
 
   private Plans() {}
+
+  /** Runs {@code work} with a setting, given as `key=value`, changed in the session. */
+  static <T> T with(App app, String setting, Supplier<T> work) {
+    app.sql.conf().set(setting.split("=")[0], setting.split("=")[1]);
+    try {
+      return work.get();
+    } finally {
+      app.sql.conf().unset(setting.split("=")[0]);
+    }
+  }
 
   /** The nodes of this name in a query's final plan. */
   static List<SparkPlan> nodes(Dataset<?> query, String name) {

@@ -103,7 +103,7 @@ extern "system" fn Java_dev_tungsten_spark_sql_NativeAggregate_open<'a>(
     _: JClass<'a>,
     task: jlong,
     codes: JIntArray<'a>,
-    partial: jboolean,
+    splits: jboolean,
     spill_after_records: jlong,
     folders: JObjectArray<'a, JString<'a>>,
 ) -> jlong {
@@ -114,7 +114,7 @@ extern "system" fn Java_dev_tungsten_spark_sql_NativeAggregate_open<'a>(
             settings = settings.temp_dir(folder);
         }
         let task = TASKS.get(task)?;
-        let phase = match partial {
+        let phase = match splits {
             true => Phase::Partial(Box::new(settings.build_partial(&task)?)),
             false => Phase::Filling(Box::new(settings.build(&task)?)),
         };

@@ -11,6 +11,8 @@ import dev.tungsten.spark.report.DriverReport;
 import dev.tungsten.spark.report.Startup;
 import dev.tungsten.spark.report.Work;
 import dev.tungsten.spark.versions.Probe;
+import dev.tungsten.spark.versions.SparkVersions;
+import dev.tungsten.spark.write.InputChecksumWriter;
 import dev.tungsten.spark.write.NativeWriter;
 import dev.tungsten.spark.write.TungstenShuffleWriter;
 import java.io.IOException;
@@ -98,7 +100,8 @@ public final class TungstenShuffleManager extends SortShuffleManager {
         throw new UncheckedIOException(e);
       }
     }
-    return super.getWriter(sparksHandle(handle), mapId, context, metrics);
+    ShuffleWriter<K, V> sparks = super.getWriter(sparksHandle(handle), mapId, context, metrics);
+    return ours != null && SparkVersions.wantsRowChecksums(ours.dependency()) ? new InputChecksumWriter<>(sparks) : sparks;
   }
 
   @Override

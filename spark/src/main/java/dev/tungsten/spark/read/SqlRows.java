@@ -13,7 +13,7 @@ import scala.collection.Iterator;
  * Points one row after another into decoded blocks. As with Spark's own reader, a row stays valid through
  * {@link #hasNext} and until {@link #next}.
  */
-final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
+public final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
   private final RowCursor cursor;
   private final RecordCount records;
   private final TaskContext context;
@@ -42,6 +42,13 @@ final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
 
   @Override
   public Product2<K, C> next() {
+    readInto(row, cursor);
+    records.unreported++;
+    return pair;
+  }
+
+  /** Points {@code row} at the cursor's next row, and moves past that. */
+  public static void readInto(UnsafeRow row, RowCursor cursor) {
     int start = cursor.next + Integer.BYTES;
     int size = start <= cursor.end ? RowCursor.lengthAt(cursor.piece, cursor.next) : -1;
     if (size >= 0 && size <= cursor.end - start) {
@@ -53,7 +60,5 @@ final class SqlRows<K, C> extends AbstractIterator<Product2<K, C>> {
     } else {
       throw new NoSuchElementException("the shuffle has no more rows");
     }
-    records.unreported++;
-    return pair;
   }
 }

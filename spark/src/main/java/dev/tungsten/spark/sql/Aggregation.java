@@ -8,104 +8,91 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.DeclarativeAggregate;
-import org.apache.spark.sql.catalyst.expressions.aggregate.First;
-import org.apache.spark.sql.catalyst.expressions.aggregate.Last;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.types.DataType;
-import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.MapType;
 import org.apache.spark.sql.types.StringType;
 
-/**
- * One hash aggregate in three steps: the columns that Spark evaluates for each row, what native code does with them,
- * and the results that Spark evaluates from each group's keys and buffers.
- */
+/** One hash aggregate up to its groups: the columns that Spark evaluates for each row, and what is done with them. */
 final class Aggregation implements Serializable {
   private static final long serialVersionUID = 1;
   /** With no more fields than this, only a long key makes a row large, and a group's row always fits in a batch. */
   private static final int MAX_FIELDS = 600;
 
-  /** Whether a later aggregate merges the output, so that a group may come out more than once. */
-  final boolean isPartial;
-  /** The columns of the rows that native code takes, bound to the child's rows. */
+  /** The columns of the rows that are aggregated, bound to the child's rows. */
   final Expression[] columns;
   /** Whether {@link #columns} are the child's rows as they are. */
   final boolean takesRowsAsTheyAre;
   /** For native code: the columns' layouts, the keys, and the functions with their inputs. */
   final int[] codes;
-  /** The number of keys and buffer fields in a group's row. */
-  final int groupFields;
-  /** The output, bound to a group's row. It is null if that row is the output. */
-  final Expression[] results;
-
-  final boolean hasLongKeys;
-  final boolean hasFloatingBuffers;
-  /** Whether the same rows in another order may give other results. */
-  final boolean dependsOnOrder;
+  /** For Spark's aggregate: the keys and buffers of a group that has just one row, bound to that row's columns. */
+  final Expression[] groupOfOne;
   final TaskReport report;
 
-  /** Set on the driver, once the input is known, if no task may run this aggregate natively. */
-  boolean isLeftToSpark;
-  /** Set likewise if the map task's checksum must be that of this aggregate's input, and not of its output. */
-  boolean checksumsInput;
-  /** Set likewise if the rows may come in another order when a task runs again. */
-  boolean hasUnorderedInput;
-
-  private final boolean hasLargeDecimalBuffers;
   private final AggregateExpression[] calls;
 
   Aggregation(HashAggregateExec node) {
-    List<Expression> keys = keysOf(node);
+    List<NamedExpression> named = keysOf(node);
+    List<Expression> keys = named.stream().map(Expression.class::cast).collect(Collectors.toList());
     List<Attribute> input = Scala.list(node, "inputAttributes");
     calls = callsOf(node).toArray(new AggregateExpression[0]);
-    boolean finishes = Stream.of(calls).anyMatch(AggregateFunctions::finishes);
-    isPartial = node.requiredChildDistributionExpressions().isEmpty() && !finishes;
-    hasLongKeys = keys.stream().anyMatch(key -> layout(key.dataType()) == Layout.BYTES);
-    hasLargeDecimalBuffers = buffersOf(node).anyMatch(field -> layout(field.dataType()) == Layout.LARGE_DECIMAL);
-    hasFloatingBuffers = buffersOf(node).anyMatch(field -> field.dataType() instanceof DoubleType);
-    dependsOnOrder =
-        hasFloatingBuffers
-            || Stream.of(calls).anyMatch(call -> call.aggregateFunction() instanceof First || call.aggregateFunction() instanceof Last);
     report = Nodes.report(node).tasks;
-    groupFields = keys.size() + (int) buffersOf(node).count();
 
     // Starting from the child's own columns shows whether any other is needed, or any is left over.
     List<Expression> evaluated = new ArrayList<>(input);
-    int[] steps = encode(keys, evaluated);
+    keys.forEach(key -> place(Collections.singletonList(key), evaluated));
+    Stream.of(calls).forEach(call -> place(AggregateFunctions.inputs(call), evaluated));
     takesRowsAsTheyAre = evaluated.size() == input.size() && isAllUsed(input, keys);
     if (!takesRowsAsTheyAre) {
       // A key that is named twice gets two columns, so that a group's row is never far larger than its input.
-      evaluated = new ArrayList<>(keys);
-      steps = encode(keys, evaluated);
+      evaluated.clear();
+      evaluated.addAll(keys);
     }
+
+    IntStream.Builder steps = IntStream.builder().add(keys.size());
+    List<Expression> group = new ArrayList<>();
+    for (Expression key : keys) {
+      int column = place(Collections.singletonList(key), evaluated);
+      steps.add(column);
+      group.add(Expressions.fieldAt(column, key));
+    }
+    steps.add(calls.length);
+    for (AggregateExpression call : calls) {
+      List<? extends Expression> inputs = AggregateFunctions.inputs(call);
+      int first = place(inputs, evaluated);
+      AggregateFunctions.encode(call, steps);
+      steps.add(inputs.isEmpty() ? 0 : AggregateFunctions.readsBuffers(call) ? 2 : 1).add(first);
+      group.addAll(AggregateFunctions.bufferOfOne(call, first));
+    }
+    groupOfOne = group.toArray(new Expression[0]);
     columns = Expressions.bind(evaluated, input);
     IntStream layouts = evaluated.stream().mapToInt(column -> layout(column.dataType()).ordinal());
-    codes = IntStream.concat(IntStream.concat(IntStream.of(columns.length), layouts), IntStream.of(steps)).toArray();
-    Expression[] bound = finishes || calls.length == 0 ? bindResults(node) : null;
-    results = bound == null || isGroupRow(bound) ? null : bound;
+    codes = IntStream.concat(IntStream.concat(IntStream.of(columns.length), layouts), steps.build()).toArray();
   }
 
   /** Why an aggregate must stay with Spark, if it must. */
   static Optional<String> obstacle(HashAggregateExec node) {
-    List<Expression> keys = keysOf(node);
+    List<NamedExpression> keys = keysOf(node);
     if (keys.isEmpty()) {
       return Optional.of("it has no keys, and so needs no hash table");
     } else if (keys.size() + buffersOf(node).count() > MAX_FIELDS) {
       return Optional.of("its keys and buffers have more than " + MAX_FIELDS + " fields");
     }
-    for (Expression key : keys) {
+    for (NamedExpression named : keys) {
+      Expression key = (Expression) named;
       if (layout(key.dataType()) == Layout.UNKNOWN) {
         return Optional.of("a key has the type " + key.dataType().simpleString());
+      } else if (Effects.countsCalls(key)) {
+        return Optional.of("a key calls a UDF or is not deterministic");
       }
     }
     return callsOf(node).stream()
@@ -115,13 +102,16 @@ final class Aggregation implements Serializable {
         .map(Optional::get);
   }
 
-  /**
-   * Whether a task gives its first rows to Spark's generated code, whose first-level map is best for few groups. A final
-   * aggregate has no such map, and Spark would turn each row's large decimals into objects and back. Which rows come
-   * first must also be certain if the input is checksummed, since Spark's share of it is known only by its groups.
-   */
-  boolean startsInSpark() {
-    return isPartial && !hasLargeDecimalBuffers && !(checksumsInput && hasUnorderedInput);
+  /** Whether a later aggregate merges this one's output, and gets the same results however a group is cut into parts. */
+  static boolean isExactInParts(HashAggregateExec node) {
+    return node.requiredChildDistributionExpressions().isEmpty()
+        && !AggregateResults.of(node).isPresent()
+        && callsOf(node).stream().allMatch(call -> !AggregateFunctions.finishes(call) && AggregateFunctions.isExactInParts(call));
+  }
+
+  /** Whether the same rows in another order may give other groups. */
+  static boolean dependsOnOrder(HashAggregateExec node) {
+    return callsOf(node).stream().anyMatch(AggregateFunctions::dependsOnOrder);
   }
 
   /** Has Spark repeat an addition that overflowed in native code, so that it throws its own error. */
@@ -143,19 +133,6 @@ final class Aggregation implements Serializable {
     Layout layout = DataTypes.layout(type);
     boolean nested = layout == Layout.STRUCT || layout == Layout.ARRAY || type instanceof MapType;
     return nested || type instanceof StringType ? Layout.BYTES : layout;
-  }
-
-  /** The codes of the keys and the functions. Each column that they need is found in {@code evaluated}, or added. */
-  private int[] encode(List<Expression> keys, List<Expression> evaluated) {
-    IntStream.Builder steps = IntStream.builder().add(keys.size());
-    keys.forEach(key -> steps.add(place(Collections.singletonList(key), evaluated)));
-    steps.add(calls.length);
-    for (AggregateExpression call : calls) {
-      AggregateFunctions.encode(call, steps);
-      List<? extends Expression> inputs = AggregateFunctions.inputs(call);
-      steps.add(inputs.isEmpty() ? 0 : AggregateFunctions.readsBuffers(call) ? 2 : 1).add(place(inputs, evaluated));
-    }
-    return steps.build().toArray();
   }
 
   /** Where {@code wanted} stand side by side in {@code evaluated}. They are appended if they do nowhere. */
@@ -181,50 +158,11 @@ final class Aggregation implements Serializable {
     return columns.mapToInt(column -> Expressions.field(column, input)).filter(field -> field >= 0).distinct().count();
   }
 
-  /** Each function's result becomes its formula over its own buffer, so that one projection makes the output. */
-  private Expression[] bindResults(HashAggregateExec node) {
-    List<Attribute> names = new ArrayList<>();
-    List<Expression> values = new ArrayList<>();
-    for (Expression key : keysOf(node)) {
-      values.add(at(names.size(), key));
-      names.add(((NamedExpression) key).toAttribute());
-    }
-    int next = names.size();
-    for (AggregateExpression call : calls) {
-      List<Attribute> buffer = AggregateFunctions.buffer(call);
-      int start = next;
-      Expression formula = ((DeclarativeAggregate) call.aggregateFunction()).evaluateExpression();
-      values.add(replaceColumns(formula, field -> at(start + Expressions.field(field, buffer), field)));
-      next += buffer.size();
-    }
-    names.addAll(Scala.list(node, "aggregateAttributes"));
-    return Scala.<Expression>list(node, "resultExpressions").stream()
-        .map(result -> replaceColumns(result, it -> values.get(Expressions.field(it, names))))
-        .toArray(Expression[]::new);
-  }
-
-  private static Expression at(int field, Expression value) {
-    return new BoundReference(field, value.dataType(), value.nullable());
-  }
-
-  private static Expression replaceColumns(Expression expression, Function<Attribute, Expression> replacement) {
-    if (expression instanceof Attribute) {
-      return replacement.apply((Attribute) expression);
-    }
-    return expression.mapChildren(child -> replaceColumns(child, replacement));
-  }
-
-  private boolean isGroupRow(Expression[] bound) {
-    return bound.length == groupFields
-        && IntStream.range(0, groupFields)
-            .allMatch(i -> bound[i] instanceof BoundReference && ((BoundReference) bound[i]).ordinal() == i);
-  }
-
-  private static List<Expression> keysOf(HashAggregateExec node) {
+  static List<NamedExpression> keysOf(HashAggregateExec node) {
     return Scala.list(node, "groupingExpressions");
   }
 
-  private static List<AggregateExpression> callsOf(HashAggregateExec node) {
+  static List<AggregateExpression> callsOf(HashAggregateExec node) {
     return Scala.list(node, "aggregateExpressions");
   }
 

@@ -3,7 +3,6 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.read.RowCursor;
 import java.io.IOException;
 import java.util.NoSuchElementException;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.unsafe.Platform;
 
@@ -18,8 +17,11 @@ abstract class BatchRows extends RowSource {
     row = new UnsafeRow(fields);
   }
 
-  /** Puts the next rows, none of them large, at the start of the array. Returns their bytes, or 0 from the end on. */
+  /** Puts the next rows at the start of the array. Returns their bytes, or 0 from the end on. */
   abstract int fill(byte[] batch) throws IOException;
+
+  /** Writes all rows that {@link #fill} has not yet given into an exchange, without their coming into the JVM. */
+  abstract void writeRestTo(NativeExchange exchange) throws IOException;
 
   @Override
   public final boolean hasNext() {
@@ -27,7 +29,7 @@ abstract class BatchRows extends RowSource {
   }
 
   @Override
-  public final InternalRow next() {
+  public final UnsafeRow next() {
     if (!hasNext()) {
       throw new NoSuchElementException();
     }
@@ -38,11 +40,23 @@ abstract class BatchRows extends RowSource {
   }
 
   @Override
-  void drainTo(RowSink sink) throws IOException {
-    while (hasNext()) {
-      sink.addBatch(batch, next, end - next);
-      next = end;
-    }
+  final UnsafeRow drainTo(RowSink sink) throws IOException {
+    do {
+      // A group's buffers can make its row large, although the rows that it came from were not.
+      int start = next;
+      while (next < end && RowCursor.lengthAt(batch, next) <= RowSink.MAX_ROW - RowSink.PREFIX) {
+        next += RowSink.PREFIX + RowCursor.lengthAt(batch, next);
+      }
+      if (start < next) {
+        sink.addBatch(batch, start, next - start);
+      }
+      if (next < end) {
+        return next();
+      } else if (sink instanceof NativeExchange) {
+        writeRestTo((NativeExchange) sink);
+      }
+    } while (refill());
+    return null;
   }
 
   private boolean refill() {

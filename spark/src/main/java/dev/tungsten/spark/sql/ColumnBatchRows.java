@@ -23,18 +23,24 @@ import scala.collection.Iterator;
 final class ColumnBatchRows extends RowSource {
   private final Iterator<ColumnarBatch> batches;
   private final ColumnScan scan;
-  private final BatchFilter.Selector selector;
   private ColumnarBatch batch;
   /** The rows of {@link #batch} that pass the filter are the first {@link #count} here. */
   private int[] selected = new int[0];
   private int count;
   private int next;
   private UnsafeProjection projection;
+  private final RowBuffer rows;
+  private final ColumnWriter[] writers;
+  /** The size of each selected row, with its length. */
+  private long[] sizes = new long[0];
+  /** Whether {@link #writers} and {@link #sizes} are those of the current batch. */
+  private boolean isLoaded;
 
   ColumnBatchRows(Iterator<ColumnarBatch> batches, ColumnScan scan) {
     this.batches = batches;
     this.scan = scan;
-    selector = scan.filter.open();
+    rows = new RowBuffer(scan.columns.length);
+    writers = new ColumnWriter[scan.columns.length];
   }
 
   @Override
@@ -45,7 +51,8 @@ final class ColumnBatchRows extends RowSource {
         selected = new int[batch.numRows()];
       }
       next = 0;
-      count = selector.select(batch, selected);
+      isLoaded = false;
+      count = scan.filter.select(batch, selected);
       scan.count(batch.numRows(), count);
     }
     return next < count;
@@ -68,10 +75,10 @@ final class ColumnBatchRows extends RowSource {
 
   /** Only the columns that the expressions use are read. */
   @Override
-  Iterator<UnsafeRow> evaluate(Expression[] bound) {
+  Iterator<InternalRow> evaluate(Expression[] bound) {
     UnaryOperator<Expression> inScan = expression -> Expressions.rebind(expression, scan.columns);
     UnsafeProjection values = Expressions.projection(Arrays.stream(bound).map(inScan).toArray(Expression[]::new));
-    return new AbstractIterator<UnsafeRow>() {
+    return new AbstractIterator<InternalRow>() {
       @Override
       public boolean hasNext() {
         return ColumnBatchRows.this.hasNext();
@@ -85,34 +92,36 @@ final class ColumnBatchRows extends RowSource {
   }
 
   @Override
-  void drainTo(RowSink sink) throws IOException {
-    RowBuffer rows = new RowBuffer(scan.columns.length);
-    ColumnWriter[] writers = new ColumnWriter[scan.columns.length];
-    Arrays.setAll(writers, field -> ColumnWriter.of(scan.columns[field], field));
-    long[] sizes = new long[0];
+  UnsafeRow drainTo(RowSink sink) throws IOException {
     while (hasNext()) {
-      if (sizes.length < count) {
-        sizes = new long[selected.length];
+      if (!isLoaded) {
+        load();
       }
-      Arrays.fill(sizes, 0, count, PREFIX + rows.fixedSize);
+      if (sizes[next] > MAX_ROW) {
+        return next();
+      }
+      int first = next;
+      rows.clear();
+      while (next < count && sizes[next] <= Math.min(MAX_ROW, MAX_BATCH - rows.length)) {
+        rows.begin((int) sizes[next++]);
+      }
       for (ColumnWriter writer : writers) {
-        writer.load(batch, selected, count, sizes);
+        writer.write(selected, first, rows);
       }
-      while (next < count) {
-        if (sizes[next] > MAX_ROW) {
-          sink.addLarge(next());
-          continue;
-        }
-        int first = next;
-        rows.clear();
-        while (next < count && sizes[next] <= Math.min(MAX_ROW, MAX_BATCH - rows.length)) {
-          rows.begin((int) sizes[next++]);
-        }
-        for (ColumnWriter writer : writers) {
-          writer.write(selected, first, rows);
-        }
-        sink.addBatch(rows.bytes, 0, rows.length);
-      }
+      sink.addBatch(rows.bytes, 0, rows.length);
     }
+    return null;
+  }
+
+  private void load() {
+    if (sizes.length < count) {
+      sizes = new long[selected.length];
+    }
+    Arrays.fill(sizes, 0, count, PREFIX + rows.fixedSize);
+    for (int field = 0; field < writers.length; field++) {
+      writers[field] = writers[field] == null ? ColumnWriter.of(scan.columns[field], field) : writers[field];
+      writers[field].load(batch, selected, count, sizes);
+    }
+    isLoaded = true;
   }
 }

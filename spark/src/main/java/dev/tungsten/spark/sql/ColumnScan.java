@@ -10,7 +10,6 @@ import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
@@ -29,7 +28,7 @@ import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /**
- * A file scan that gives column batches, with at most a filter and a choice of columns above it. Spark would turn each
+ * A file scan that gives column batches, with at most a {@link NullFilter} and a choice of columns above it. Spark would turn each
  * row into an `UnsafeRow` a field at a time. {@link ColumnBatchRows} makes the same bytes a column at a time.
  */
 final class ColumnScan implements Serializable {
@@ -37,7 +36,7 @@ final class ColumnScan implements Serializable {
 
   /** The output's fields, each as a column of the scan. In a {@link #narrowedTo} scan, some are null. */
   final BoundReference[] columns;
-  final BatchFilter filter;
+  final NullFilter filter;
 
   private final transient SparkPlan scan;
   private final transient List<Expression> output;
@@ -53,7 +52,7 @@ final class ColumnScan implements Serializable {
     this.condition = condition;
     this.output = output;
     List<Attribute> scanned = Expressions.output(scan);
-    filter = new BatchFilter(condition, scanned);
+    filter = new NullFilter(condition, scanned);
     columns = new BoundReference[output.size()];
     for (int field = 0; field < columns.length; field++) {
       int column = Expressions.field(output.get(field), scanned);
@@ -69,7 +68,7 @@ final class ColumnScan implements Serializable {
     List<Expression> output = new ArrayList<>(Expressions.output(node));
     if (node instanceof ProjectExec) {
       output = Scala.list(node, "projectList");
-      output.replaceAll(column -> column instanceof Alias ? ((Alias) column).child() : column);
+      output.replaceAll(Expressions::unaliased);
       node = ((ProjectExec) node).child();
     }
     FilterExec filter = node instanceof FilterExec ? (FilterExec) node : null;
@@ -78,7 +77,7 @@ final class ColumnScan implements Serializable {
     source = source instanceof InputAdapter ? ((InputAdapter) source).child() : source;
     // A file scan's reader owns its batches. Other sources may expect their consumer to close each one.
     if (!(source instanceof FileSourceScanExec)
-        || filter != null && !BatchFilter.takes(filter.condition())
+        || filter != null && !NullFilter.takes(filter.condition(), Expressions.output(source))
         || !output.stream().allMatch(column -> column instanceof Attribute && ColumnWriter.takes(column.dataType()))) {
       return Optional.empty();
     }
@@ -125,7 +124,7 @@ final class ColumnScan implements Serializable {
 
   RDD<InternalRow> execute() {
     return new OperatorRDD<ColumnarBatch, InternalRow>(
-        scan.executeColumnar(), InternalRow.class, (batches, context) -> new ColumnBatchRows(batches.get(), this));
+        scan.executeColumnar(), InternalRow.class, (batches, partition) -> new ColumnBatchRows(batches.get(), this));
   }
 
   void count(int rows, int kept) {

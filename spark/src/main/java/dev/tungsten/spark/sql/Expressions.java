@@ -3,8 +3,10 @@ package dev.tungsten.spark.sql;
 import dev.tungsten.spark.versions.Scala;
 import java.util.Arrays;
 import java.util.List;
-import org.apache.spark.TaskContext;
+import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Alias;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BindReferences$;
@@ -12,11 +14,8 @@ import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.SparkPlan;
-import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
-import scala.runtime.AbstractFunction1;
 
 /** Has Spark bind and compile expressions. We evaluate none ourselves. */
 final class Expressions {
@@ -45,40 +44,46 @@ final class Expressions {
         .toArray(Expression[]::new);
   }
 
-  /** Compiles bound expressions for the running task. */
-  static UnsafeProjection projection(Expression... bound) {
-    UnsafeProjection projection = Scala.call(UnsafeProjection$.MODULE$, "create", Scala.seq(Arrays.asList(bound)));
-    projection.initialize(TaskContext.getPartitionId());
-    return projection;
+  /** The field with this number, in a row where it holds {@code value}. */
+  static Expression fieldAt(int field, Expression value) {
+    return new BoundReference(field, value.dataType(), value.nullable());
   }
 
-  /** The values of bound expressions for each of the rows. The row that holds them is reused. */
-  static Iterator<UnsafeRow> evaluate(Expression[] bound, Iterator<InternalRow> rows) {
-    UnsafeProjection values = projection(bound);
-    return new AbstractIterator<UnsafeRow>() {
-      @Override
-      public boolean hasNext() {
-        return rows.hasNext();
-      }
+  /** The fields of a row that holds just these values. */
+  static Expression[] fields(List<? extends Expression> values) {
+    return IntStream.range(0, values.size()).mapToObj(field -> fieldAt(field, values.get(field))).toArray(Expression[]::new);
+  }
 
-      @Override
-      public UnsafeRow next() {
-        return values.apply(rows.next());
-      }
-    };
+  static Expression unaliased(Expression expression) {
+    return expression instanceof Alias ? ((Alias) expression).child() : expression;
+  }
+
+  /** What arithmetic, a cast or a sum does with bad input: `LEGACY`, `ANSI` or `TRY`. */
+  static String evalMode(Expression expression) {
+    // Newer versions of Spark keep the mode inside a context.
+    boolean inContext = Arrays.stream(expression.getClass().getMethods()).anyMatch(it -> it.getName().equals("evalContext"));
+    return Scala.call(inContext ? Scala.<Object>call(expression, "evalContext") : expression, "evalMode").toString();
+  }
+
+  /** Compiles bound expressions. If any is not deterministic, the caller must seed the result with its RDD's partition. */
+  static UnsafeProjection projection(Expression... bound) {
+    return Scala.call(UnsafeProjection$.MODULE$, "create", Scala.seq(Arrays.asList(bound)));
+  }
+
+  /** The values of deterministic, bound expressions for each of the rows. The row that holds them is reused. */
+  static Iterator<InternalRow> evaluate(Expression[] bound, Iterator<InternalRow> rows) {
+    return rows.map(projection(bound)::apply);
   }
 
   /** A bound expression, with each field replaced by the column that it comes from. */
   static Expression rebind(Expression bound, BoundReference[] columns) {
-    if (bound instanceof BoundReference) {
-      return columns[((BoundReference) bound).ordinal()];
-    }
-    return bound.mapChildren(
-        new AbstractFunction1<Expression, Expression>() {
-          @Override
-          public Expression apply(Expression child) {
-            return rebind(child, columns);
-          }
-        });
+    return replace(bound, BoundReference.class, field -> columns[field.ordinal()]);
+  }
+
+  /** An expression, with each part of one kind replaced. */
+  static <T> Expression replace(Expression expression, Class<T> kind, Function<T, Expression> replacement) {
+    return kind.isInstance(expression)
+        ? replacement.apply(kind.cast(expression))
+        : expression.mapChildren(child -> replace(child, kind, replacement));
   }
 }

@@ -1,21 +1,19 @@
 package dev.tungsten.spark.sql;
 
-import java.io.IOException;
+import dev.tungsten.spark.versions.Scala;
 import java.io.Serializable;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.Descending$;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.NullsLast$;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.types.DataType;
-import scala.collection.Iterator;
 
 /**
  * The keys of a sort or an exchange. Native code reads plain columns from the rows themselves. If any key is computed,
@@ -26,19 +24,20 @@ final class Keys implements Serializable {
 
   /** For native code: whether there are key rows, their or the rows' fields, the count of keys, and each key. */
   final int[] codes;
-
-  private final Expression[] bound;
-  private final boolean computed;
+  /** The keys' values, bound to the rows. */
+  final Expression[] bound;
+  /** Whether there are key rows. */
+  final boolean areComputed;
 
   /** Each of {@code keys} is an expression, or a {@link SortOrder} around one. */
   Keys(List<? extends Expression> keys, List<Attribute> input) {
     List<Expression> values = keys.stream().map(Keys::value).collect(Collectors.toList());
     bound = Expressions.bind(values, input);
-    computed = values.stream().anyMatch(value -> Expressions.field(value, input) < 0);
+    areComputed = values.stream().anyMatch(value -> Expressions.field(value, input) < 0);
     IntStream.Builder all = IntStream.builder();
-    all.add(computed ? 1 : 0).add(computed ? keys.size() : input.size()).add(keys.size());
+    all.add(areComputed ? 1 : 0).add(areComputed ? keys.size() : input.size()).add(keys.size());
     for (int i = 0; i < keys.size(); i++) {
-      all.add(computed ? i : Expressions.field(values.get(i), input));
+      all.add(areComputed ? i : Expressions.field(values.get(i), input));
       DataTypes.encode(values.get(i).dataType(), all);
       SortOrder order = keys.get(i) instanceof SortOrder ? (SortOrder) keys.get(i) : null;
       all.add(order != null && order.direction() instanceof Descending$ ? 1 : 0);
@@ -60,29 +59,23 @@ final class Keys implements Serializable {
     return Optional.empty();
   }
 
-  /** The keys of each row, in place of the rows. */
-  Iterator<UnsafeRow> of(Iterator<InternalRow> rows) {
-    return rows instanceof RowSource ? ((RowSource) rows).evaluate(bound) : Expressions.evaluate(bound, rows);
-  }
-
-  /** Makes rows of just the keys. */
-  UnsafeProjection projection() {
-    return Expressions.projection(bound);
-  }
-
-  /** Pushes all rows into a sink that was opened with {@link #codes}. */
-  void drain(Iterator<InternalRow> rows, RowSink sink) throws IOException {
-    if (!computed) {
-      RowSource.drain(rows, sink);
-      return;
+  /**
+   * Why a sort of {@code child} cannot have these keys, if it cannot. We evaluate every key once for every row. Spark's
+   * sorter does that with the first key only, and evaluates keys again in each comparison, as far as the rows tie.
+   */
+  static Optional<String> obstacleToSorting(List<SortOrder> keys, SparkPlan child) {
+    if (keys.stream().anyMatch(Effects::countsCalls)) {
+      return Optional.of("a key calls a UDF or is not deterministic");
     }
-    UnsafeProjection keyOf = projection();
-    RowBatcher batcher = new RowBatcher(sink);
-    while (rows.hasNext()) {
-      UnsafeRow row = (UnsafeRow) rows.next();
-      batcher.add(keyOf.apply(row), row);
+    // An exchange has evaluated its keys for all the rows, so those cannot fail any more.
+    Object partitioning = child.outputPartitioning();
+    List<Expression> passed = partitioning instanceof Expression ? Scala.list(partitioning, "children") : Collections.emptyList();
+    for (SortOrder later : keys.subList(Math.min(1, keys.size()), keys.size())) {
+      if (Effects.mayFail(later.child()) && passed.stream().noneMatch(key -> value(key).semanticEquals(later.child()))) {
+        return Optional.of("a key that Spark evaluates only for ties could raise an error");
+      }
     }
-    batcher.flush();
+    return obstacle(keys);
   }
 
   private static Expression value(Expression key) {

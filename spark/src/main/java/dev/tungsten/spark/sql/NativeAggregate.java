@@ -1,6 +1,5 @@
 package dev.tungsten.spark.sql;
 
-import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
 import dev.tungsten.spark.read.RowCursor;
@@ -10,64 +9,80 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.TaskContext;
 
-/** One partition's native hash table. It reports to the node's metrics when it is closed, at the latest with its task. */
-final class NativeAggregate {
+/**
+ * One partition's native hash table: it takes batches, and is then read. It reports to the node's metrics when it is
+ * closed, which is after its last group or at the latest with its task.
+ */
+final class NativeAggregate extends BatchRows implements RowSink {
   private final TungstenAggregateExec node;
   private final Aggregation aggregation;
   private final NativeTask task;
+  /** Where groups go when the table is full or does not pay. If it is null, the table keeps them whole and spills. */
+  private final NativeExchange early;
   private final long handle;
   private final long openedAt = System.nanoTime();
+  /** Whether the groups that are read are the node's output, rather than input for Spark's aggregate. */
+  private boolean isOutput;
   private long groups;
-  private boolean closed;
+  private volatile boolean closed;
 
-  private NativeAggregate(TungstenAggregateExec node, Aggregation aggregation, NativeTask task) throws IOException {
+  private NativeAggregate(TungstenAggregateExec node, Aggregation aggregation, NativeExchange early) throws IOException {
+    super(aggregation.groupOfOne.length);
     this.node = node;
     this.aggregation = aggregation;
-    this.task = task;
+    this.early = early;
+    task = NativeTask.of(TaskContext.get());
     long spillAfter = NativeExecutor.get().settings.spillAfterRecords;
     String[] folders = task.spillFolders();
-    handle = task.call(() -> open(task.handle(), aggregation.codes, aggregation.isPartial, spillAfter, folders));
+    handle = task.call(() -> open(task.handle(), aggregation.codes, early != null, spillAfter, folders));
     task.onClose(this::close);
   }
 
-  /** There is none if the aggregate is left to Spark, or the task lacks the library or the minimum memory. */
-  static Optional<NativeAggregate> open(TungstenAggregateExec node, Aggregation aggregation) throws IOException {
-    if (aggregation.isLeftToSpark) {
-      return Optional.empty();
+  /** There is none if the task lacks the library or the minimum memory. */
+  static Optional<NativeAggregate> open(TungstenAggregateExec node, Aggregation aggregation, NativeExchange early)
+      throws IOException {
+    return Nodes.tryNatively(Work.AGGREGATE_TASK, aggregation.report, () -> new NativeAggregate(node, aggregation, early));
+  }
+
+  @Override
+  public void addBatch(byte[] rows, int offset, int length) throws IOException {
+    for (int end = offset + length, next = offset; next < end; ) {
+      int start = next;
+      next += (int) task.call(() -> write(handle, rows, start, end - start));
+      if (early != null) {
+        writeRestTo(early);
+      }
     }
-    return Nodes.tryNatively(
-        Work.AGGREGATE_TASK, aggregation.report, () -> new NativeAggregate(node, aggregation, NativeTask.of(TaskContext.get())));
   }
 
-  /** Takes rows of a batch, and returns their bytes. A partial aggregate stops early when it has rows to give. */
-  int add(byte[] rows, int offset, int length) throws IOException {
-    return (int) task.call(() -> write(handle, rows, offset, length));
-  }
-
-  /** Puts groups that are due at the start of the array. Returns their bytes, or 0 if none is due. */
-  int fill(byte[] batch) throws IOException {
-    int length = (int) task.call(() -> read(handle, batch));
-    for (int at = 0; at < length; at += RowSink.PREFIX + RowCursor.lengthAt(batch, at)) {
-      groups++;
-    }
-    return length;
-  }
-
-  /** Writes all groups that are due into an exchange, without their coming into the JVM. */
-  void writeTo(NativeExchange exchange) throws IOException {
-    long written = task.call(() -> writeTo(handle, exchange.handle));
-    exchange.countNative(written);
-    groups += written;
-  }
-
-  /** Ends the input, which makes all groups due. */
-  void finish() throws IOException {
+  /** Ends the input. The groups are the node's output, unless Spark's aggregate is to go on with them. */
+  void finish(boolean isOutput) throws IOException {
+    this.isOutput = isOutput;
     task.call(() -> finish(handle));
     node.longMetric("aggTime").add(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - openedAt));
   }
 
+  @Override
+  int fill(byte[] batch) throws IOException {
+    int length = closed ? 0 : (int) task.call(() -> read(handle, batch));
+    for (int at = 0; isOutput && at < length; at += PREFIX + RowCursor.lengthAt(batch, at)) {
+      groups++;
+    }
+    if (length == 0) {
+      close();
+    }
+    return length;
+  }
+
+  @Override
+  void writeRestTo(NativeExchange exchange) throws IOException {
+    long written = closed ? 0 : task.call(() -> writeTo(handle, exchange.handle));
+    exchange.countNative(written);
+    groups += written;
+  }
+
   /** Frees the memory and the spills. */
-  synchronized void close() {
+  private synchronized void close() {
     if (closed) {
       return;
     }
@@ -94,10 +109,11 @@ final class NativeAggregate {
     throw new ArithmeticException("the sum of " + total + " and " + addend + " overflows");
   }
 
-  /** Waits for the aggregate's minimum memory. */
-  private static native long open(long task, int[] codes, boolean partial, long spillAfterRecords, String[] spillFolders)
+  /** Waits for the aggregate's minimum memory. One that {@code splits} gives its groups rather than spill. */
+  private static native long open(long task, int[] codes, boolean splits, long spillAfterRecords, String[] spillFolders)
       throws IOException;
 
+  /** Returns the bytes that it took. One that splits stops early when it has groups to give. */
   private native int write(long aggregate, byte[] rows, int offset, int length) throws IOException;
 
   private native int finish(long aggregate) throws IOException;

@@ -10,15 +10,11 @@ final class NativeExchange implements RowSink, AutoCloseable {
   final long handle;
 
   private final NativeWriter writer;
-  private final Placement placement;
   private long nativeRows;
   private long largeRows;
-  /** Spark's way to a partition, which is compiled when the first large row comes. */
-  private Placement.RowToPartition partitionOf;
 
   NativeExchange(NativeWriter writer, Placement placement) {
     this.writer = writer;
-    this.placement = placement;
     handle = placement.openNative(writer.handle());
   }
 
@@ -27,12 +23,8 @@ final class NativeExchange implements RowSink, AutoCloseable {
     countNative(writer.task().call(() -> write(handle, rows, offset, length)));
   }
 
-  @Override
-  public void addLarge(UnsafeRow row) throws IOException {
-    if (partitionOf == null) {
-      partitionOf = placement.inJava();
-    }
-    int partition = partitionOf.apply(row, rows());
+  /** Writes a row that is too large for a batch, in its turn. */
+  void addLarge(int partition, UnsafeRow row) throws IOException {
     writer.batch.addPrefixed(partition, row.getBaseObject(), row.getBaseOffset(), row.getSizeInBytes());
     // Later batches bypass the writer's own, and rows must stay in order.
     writer.batch.flush();

@@ -9,7 +9,7 @@ import java.util.Optional;
 import org.apache.spark.TaskContext;
 
 /** One native sort: it takes batches, and is then read. */
-final class NativeSorter extends BatchRows {
+final class NativeSorter extends BatchRows implements RowSink {
   /** What a closed sort reports. */
   static final class Figures {
     long rows;
@@ -46,7 +46,8 @@ final class NativeSorter extends BatchRows {
     return Nodes.tryNatively(Work.SORT_TASK, report, () -> new NativeSorter(NativeTask.of(context), key, fields, spillAfterRecords));
   }
 
-  void add(byte[] rows, int offset, int length) throws IOException {
+  @Override
+  public void addBatch(byte[] rows, int offset, int length) throws IOException {
     task.call(() -> write(handle, rows, offset, length));
   }
 
@@ -55,15 +56,9 @@ final class NativeSorter extends BatchRows {
     return closed ? 0 : (int) task.call(() -> read(handle, batch));
   }
 
-  /** An exchange gets the rows without their coming into the JVM. */
   @Override
-  void drainTo(RowSink sink) throws IOException {
-    if (sink instanceof NativeExchange) {
-      NativeExchange exchange = (NativeExchange) sink;
-      exchange.countNative(task.call(() -> writeTo(handle, exchange.handle)));
-    } else {
-      super.drainTo(sink);
-    }
+  void writeRestTo(NativeExchange exchange) throws IOException {
+    exchange.countNative(task.call(() -> writeTo(handle, exchange.handle)));
   }
 
   /** Frees the memory and the spills. Call it once. The figures are zeros unless the sort was read. */

@@ -1,8 +1,6 @@
 package dev.tungsten.spark.sql;
 
-import java.io.IOException;
 import java.io.Serializable;
-import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
 import scala.collection.Iterator;
 
@@ -11,23 +9,22 @@ import scala.collection.Iterator;
  * for a task whose writer is Spark's. The two always agree.
  */
 interface Placement extends Serializable {
-  interface RowToPartition {
-    /** {@code index} counts the task's rows from 0. */
-    int apply(InternalRow row, long index);
+  interface KeysToPartition {
+    /** {@code keys} is a row of just the keys, and {@code index} counts the task's rows from 0. */
+    int apply(InternalRow keys, long index);
   }
 
   int partitions();
 
-  RowToPartition inJava();
+  Keys keys();
+
+  KeysToPartition inJava();
 
   /** Opens a native exchange into a writer, and returns its handle. */
   long openNative(long writer);
 
-  /** Pushes rows into that exchange, in the form that it was opened for. */
-  void drain(Iterator<InternalRow> rows, RowSink exchange) throws IOException;
-
-  /** A task's rows, in the order in which they are placed. */
-  default Iterator<InternalRow> ordered(Iterator<InternalRow> rows, TaskContext context) {
+  /** The running task's rows, in the order in which they are placed. */
+  default Iterator<InternalRow> ordered(Iterator<InternalRow> rows) {
     return rows;
   }
 

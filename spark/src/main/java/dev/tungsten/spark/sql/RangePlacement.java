@@ -2,7 +2,6 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.versions.ExchangeVersions;
 import dev.tungsten.spark.versions.Scala;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -12,9 +11,8 @@ import org.apache.spark.RangePartitioner;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
-import org.apache.spark.sql.catalyst.expressions.BoundReference;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
-import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.LazilyGeneratedOrdering;
 import org.apache.spark.sql.catalyst.plans.physical.RangePartitioning;
@@ -52,13 +50,13 @@ final class RangePlacement implements Placement {
 
   private static RDD<Product2<InternalRow, Object>> keyRows(RDD<InternalRow> rows, Keys keys) {
     return new OperatorRDD<InternalRow, Product2<InternalRow, Object>>(
-        rows, Product2.class, (input, context) -> new KeyRows(keys.of(input.get())));
+        rows, Product2.class, (input, partition) -> new KeyRows(RowSource.of(input.get()).evaluate(keys.bound)));
   }
 
   private static LazilyGeneratedOrdering orderOfKeyRows(List<SortOrder> order) {
     List<SortOrder> bound = new ArrayList<>();
     for (SortOrder key : order) {
-      BoundReference field = new BoundReference(bound.size(), key.dataType(), key.nullable());
+      Expression field = Expressions.fieldAt(bound.size(), key);
       bound.add(Scala.construct(SortOrder.class, field, key.direction(), key.nullOrdering(), Scala.seq(Arrays.asList())));
     }
     return Scala.construct(LazilyGeneratedOrdering.class, Scala.seq(bound));
@@ -71,9 +69,13 @@ final class RangePlacement implements Placement {
   }
 
   @Override
-  public RowToPartition inJava() {
-    UnsafeProjection keyOf = keys.projection();
-    return (row, index) -> ranges.getPartition(keyOf.apply(row));
+  public Keys keys() {
+    return keys;
+  }
+
+  @Override
+  public KeysToPartition inJava() {
+    return (values, index) -> ranges.getPartition(values);
   }
 
   @Override
@@ -88,17 +90,12 @@ final class RangePlacement implements Placement {
     return NativeExchange.byRange(writer, keys.codes, batch.array());
   }
 
-  @Override
-  public void drain(Iterator<InternalRow> rows, RowSink exchange) throws IOException {
-    keys.drain(rows, exchange);
-  }
-
   /** Each row's keys, as the first half of a pair. They are copied, because the sample keeps some. */
   private static final class KeyRows extends AbstractIterator<Product2<InternalRow, Object>> {
-    private final Iterator<UnsafeRow> rows;
+    private final Iterator<InternalRow> rows;
     private final MutablePair<InternalRow, Object> pair = new MutablePair<>();
 
-    KeyRows(Iterator<UnsafeRow> rows) {
+    KeyRows(Iterator<InternalRow> rows) {
       this.rows = rows;
     }
 

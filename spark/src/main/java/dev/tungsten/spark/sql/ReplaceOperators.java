@@ -39,7 +39,7 @@ final class ReplaceOperators extends Rule<SparkPlan> {
   }
 
   /** Logs and counts a node whose work stays with Spark. */
-  static void explain(SparkPlan node, Work work, String reason) {
+  private static void explain(SparkPlan node, Work work, String reason) {
     LOG.info("{} stays with Spark: {}", node.nodeName(), reason);
     Nodes.report(node).left(work, reason);
   }

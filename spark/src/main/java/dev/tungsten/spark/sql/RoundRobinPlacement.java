@@ -2,11 +2,10 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.report.TaskReport;
 import java.io.IOException;
-import java.util.Comparator;
+import java.util.Collections;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.RecordBinaryComparator;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.sql.internal.SQLConf;
@@ -36,9 +35,14 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
   }
 
   @Override
-  public RowToPartition inJava() {
+  public Keys keys() {
+    return new Keys(Collections.emptyList(), Collections.emptyList());
+  }
+
+  @Override
+  public KeysToPartition inJava() {
     int start = start();
-    return (row, index) -> Math.floorMod((int) (start + index + 1), partitions);
+    return (none, index) -> Math.floorMod((int) (start + index + 1), partitions);
   }
 
   @Override
@@ -51,13 +55,8 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
   }
 
   @Override
-  public void drain(Iterator<InternalRow> rows, RowSink exchange) throws IOException {
-    RowSource.drain(rows, exchange);
-  }
-
-  @Override
-  public Iterator<InternalRow> ordered(Iterator<InternalRow> rows, TaskContext context) {
-    return sorts && partitions > 1 ? new SortedRows(rows, schema.length(), this, Long.MAX_VALUE, context, metrics -> {}) : rows;
+  public Iterator<InternalRow> ordered(Iterator<InternalRow> rows) {
+    return sorts && partitions > 1 ? new SortedRows(rows, schema.length(), this, Long.MAX_VALUE, metrics -> {}) : rows;
   }
 
   @Override
@@ -71,7 +70,7 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
   }
 
   @Override
-  public Keys keys() {
+  public Keys sortKeys() {
     return null;
   }
 
@@ -90,11 +89,5 @@ final class RoundRobinPlacement implements Placement, SortedRows.Order {
     long pageSize = SparkEnv.get().memoryManager().pageSizeBytes();
     return UnsafeExternalRowSorter.createWithRecordComparator(
         schema, RecordBinaryComparator::new, PrefixComparators.LONG, byHash, pageSize, false);
-  }
-
-  /** It compares a large row with one that is not, so their lengths differ, and their bytes never decide. */
-  @Override
-  public Comparator<InternalRow> comparator() {
-    return Comparator.comparingInt(InternalRow::hashCode).thenComparingInt(row -> ((UnsafeRow) row).getSizeInBytes());
   }
 }

@@ -14,7 +14,8 @@ final class RowBatcher {
   /** Up to this length, moving words costs less than the call to copy them. */
   private static final int SHORT_ROW = 64;
 
-  private final RowSink sink;
+  final RowSink sink;
+
   private final byte[] batch = new byte[MAX_BATCH];
   private int length;
 
@@ -26,22 +27,23 @@ final class RowBatcher {
     Platform.putInt(batch, (long) BYTE_ARRAY_OFFSET + at, Integer.reverseBytes(length));
   }
 
-  void add(UnsafeRow row) throws IOException {
-    if (makeRoom((long) PREFIX + row.getSizeInBytes())) {
+  /** Returns false, and does not add the row, if it is large. All earlier rows have then gone to the sink. */
+  boolean add(UnsafeRow row) throws IOException {
+    boolean fits = makeRoom((long) PREFIX + row.getSizeInBytes());
+    if (fits) {
       append(row);
-    } else {
-      sink.addLarge(row);
     }
+    return fits;
   }
 
-  /** Adds a row after its key row. If the two are large together, the sink gets the row alone. */
-  void add(UnsafeRow key, UnsafeRow row) throws IOException {
-    if (makeRoom(2L * PREFIX + key.getSizeInBytes() + row.getSizeInBytes())) {
+  /** The same for a row after its key row. Neither is added if the two are large together. */
+  boolean add(UnsafeRow key, UnsafeRow row) throws IOException {
+    boolean fits = makeRoom(2L * PREFIX + key.getSizeInBytes() + row.getSizeInBytes());
+    if (fits) {
       append(key);
       append(row);
-    } else {
-      sink.addLarge(row);
     }
+    return fits;
   }
 
   void flush() throws IOException {

@@ -14,15 +14,43 @@ import scala.collection.Iterator;
 
 /**
  * A partition's rows, which can go to one of our operators in whole batches. To Spark's operators it is an ordinary
- * iterator. It is used in one of the two ways, and once.
+ * iterator. The two ways of reading may be mixed, and each goes on where the other stopped.
  */
 abstract class RowSource extends AbstractIterator<InternalRow> {
-  /** Pushes all rows into the sink, in order. */
-  abstract void drainTo(RowSink sink) throws IOException;
+  private RowBatcher batcher;
+
+  /**
+   * Pushes the unread rows into the sink, in order, up to the first large one. Returns that row, which then counts as
+   * read, or null at the end. Subclasses have quicker ways than this one, which takes the rows one by one.
+   */
+  UnsafeRow drainTo(RowSink sink) throws IOException {
+    RowBatcher batches = batcherFor(sink);
+    while (hasNext()) {
+      UnsafeRow row = (UnsafeRow) next();
+      if (!batches.add(row)) {
+        return row;
+      }
+    }
+    batches.flush();
+    return null;
+  }
 
   /** The values of bound expressions for each row, in place of the rows. */
-  Iterator<UnsafeRow> evaluate(Expression[] bound) {
+  Iterator<InternalRow> evaluate(Expression[] bound) {
     return Expressions.evaluate(bound, this);
+  }
+
+  /** The unread rows, with one that {@link #drainTo} has just returned put back before them. */
+  final Iterator<InternalRow> after(UnsafeRow large) {
+    return Iterators.concat(Iterators.of(large), this);
+  }
+
+  /** A source is drained again after each large row, so it keeps its batcher. */
+  final RowBatcher batcherFor(RowSink sink) {
+    if (batcher == null || batcher.sink != sink) {
+      batcher = new RowBatcher(sink);
+    }
+    return batcher;
   }
 
   /** Like {@code plan.execute()}, but the iterators are sources wherever that saves handling each row. */
@@ -37,16 +65,21 @@ abstract class RowSource extends AbstractIterator<InternalRow> {
     return rows instanceof ShuffledRowRDD ? ShuffledRows.over(rows, Expressions.output(plan).size()) : rows;
   }
 
-  /** Pushes all rows of any iterator into the sink, by the quickest way that it has. */
-  static void drain(Iterator<InternalRow> rows, RowSink sink) throws IOException {
+  /** Any iterator as a source. */
+  static RowSource of(Iterator<InternalRow> rows) {
     if (rows instanceof RowSource) {
-      ((RowSource) rows).drainTo(sink);
-      return;
+      return (RowSource) rows;
     }
-    RowBatcher batcher = new RowBatcher(sink);
-    while (rows.hasNext()) {
-      batcher.add((UnsafeRow) rows.next());
-    }
-    batcher.flush();
+    return new RowSource() {
+      @Override
+      public boolean hasNext() {
+        return rows.hasNext();
+      }
+
+      @Override
+      public InternalRow next() {
+        return rows.next();
+      }
+    };
   }
 }

@@ -6,11 +6,11 @@ import static dev.tungsten.spark.sql.RowSink.PREFIX;
 
 import dev.tungsten.spark.read.DecodedBlocks;
 import dev.tungsten.spark.read.RowCursor;
+import dev.tungsten.spark.read.SqlRows;
 import java.io.IOException;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
-import org.apache.spark.unsafe.Platform;
 import scala.collection.Iterator;
 
 /**
@@ -18,16 +18,14 @@ import scala.collection.Iterator;
  * row that lies across two pieces of them is copied.
  */
 final class ShuffledRows extends RowSource {
-  private final Iterator<InternalRow> rows;
   private final DecodedBlocks blocks;
-  private final UnsafeRow large;
   private final RowCursor cursor;
+  private final UnsafeRow row;
 
-  private ShuffledRows(Iterator<InternalRow> rows, DecodedBlocks blocks, int fields) {
-    this.rows = rows;
+  private ShuffledRows(DecodedBlocks blocks, int fields) {
     this.blocks = blocks;
     cursor = new RowCursor(blocks);
-    large = new UnsafeRow(fields);
+    row = new UnsafeRow(fields);
   }
 
   /** Wraps the RDD that reads a shuffle. A partition that Spark's own reader reads is left as it is. */
@@ -35,34 +33,42 @@ final class ShuffledRows extends RowSource {
     return new OperatorRDD<InternalRow, InternalRow>(
         shuffled,
         InternalRow.class,
-        (input, context) -> {
+        (input, partition) -> {
           DecodedBlocks.Captured<Iterator<InternalRow>> opened = DecodedBlocks.capture(input);
-          return opened.blocks == null ? opened.result : new ShuffledRows(opened.result, opened.blocks, fields);
+          return opened.blocks == null ? opened.result : new ShuffledRows(opened.blocks, fields);
         });
   }
 
   @Override
   public boolean hasNext() {
-    return rows.hasNext();
+    return cursor.hasMore();
   }
 
   @Override
-  public InternalRow next() {
-    return rows.next();
+  public UnsafeRow next() {
+    SqlRows.readInto(row, cursor);
+    blocks.addRecordsRead(1);
+    return row;
   }
 
   @Override
-  void drainTo(RowSink sink) throws IOException {
+  UnsafeRow drainTo(RowSink sink) throws IOException {
     while (cursor.hasMore()) {
       int start = cursor.next;
       int count = skipWholeRows(Math.min(cursor.end, start + MAX_BATCH));
       if (count > 0) {
         sink.addBatch(cursor.piece, start, cursor.next - start);
-      } else {
-        deliverAlone(sink);
+        blocks.addRecordsRead(count);
+        continue;
       }
-      blocks.addRecordsRead(Math.max(count, 1));
+      // The next row is large, or goes on in the next piece.
+      RowBatcher batches = batcherFor(sink);
+      if (!batches.add(next())) {
+        return row;
+      }
+      batches.flush();
     }
+    return null;
   }
 
   /** Moves past the rows that end by {@code limit}, up to the first large one, and returns their count. */
@@ -78,16 +84,5 @@ final class ShuffledRows extends RowSource {
     }
     cursor.next = at;
     return count;
-  }
-
-  /** Delivers a row that is large, or that goes on in the next piece. */
-  private void deliverAlone(RowSink sink) throws IOException {
-    int size = cursor.joinRow();
-    if (PREFIX + size <= MAX_ROW) {
-      sink.addBatch(cursor.joined, 0, PREFIX + size);
-    } else {
-      large.pointTo(cursor.joined, Platform.BYTE_ARRAY_OFFSET + PREFIX, size);
-      sink.addLarge(large);
-    }
   }
 }

@@ -1,14 +1,11 @@
 package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.report.TaskReport;
-import dev.tungsten.spark.versions.Scala;
+import dev.tungsten.spark.report.Work;
 import java.io.IOException;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.spark.TaskContext;
-import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
@@ -19,18 +16,18 @@ import scala.collection.Iterator;
 /**
  * A partition's rows in order. They are sorted when the first is asked for.
  *
- * <p>Spark's own sorter takes the large rows, and the two results are merged. It takes all rows in a task that cannot
- * have a native sorter. So no input fails here that Spark would sort.
+ * <p>At the first large row, Spark's sorter takes over the rows so far, which are in order with their ties as they came,
+ * and then the rest. It takes all rows in a task that cannot have a native sorter. So no input fails here that Spark
+ * would sort.
  */
 final class SortedRows extends RowSource {
   /** One order, as native code and as Spark's sorter know it. */
   interface Order {
     /** The keys, or null for the order by content that comes before a round robin. */
-    Keys keys();
+    Keys sortKeys();
 
+    /** A sorter that keeps ties in the order in which they came. */
     UnsafeExternalRowSorter sparksSorter() throws IOException;
-
-    Comparator<InternalRow> comparator();
 
     TaskReport report();
   }
@@ -46,28 +43,22 @@ final class SortedRows extends RowSource {
   private final int fields;
   private final Order order;
   private final long spillAfterRecords;
-  private final TaskContext context;
+  private final TaskContext context = TaskContext.get();
   private final Consumer<Metrics> onClose;
   private Iterator<InternalRow> input;
   private NativeSorter ours;
+  private NativeSorter.Figures figures = new NativeSorter.Figures();
   private UnsafeExternalRowSorter sparks;
   /** The bytes that Spark's sorter spilled from memory. */
   private long spilledBySpark;
-  private Iterator<InternalRow> sorted;
+  private RowSource sorted;
   private boolean closed;
 
-  SortedRows(
-      Iterator<InternalRow> input,
-      int fields,
-      Order order,
-      long spillAfterRecords,
-      TaskContext context,
-      Consumer<Metrics> onClose) {
+  SortedRows(Iterator<InternalRow> input, int fields, Order order, long spillAfterRecords, Consumer<Metrics> onClose) {
     this.input = input;
     this.fields = fields;
     this.order = order;
     this.spillAfterRecords = spillAfterRecords;
-    this.context = context;
     this.onClose = onClose;
     // A LIMIT leaves rows unread.
     context.addTaskCompletionListener((TaskCompletionListener) done -> close());
@@ -88,9 +79,12 @@ final class SortedRows extends RowSource {
   }
 
   @Override
-  void drainTo(RowSink sink) throws IOException {
-    drain(sorted(), sink);
-    close();
+  UnsafeRow drainTo(RowSink sink) throws IOException {
+    UnsafeRow large = sorted().drainTo(sink);
+    if (large == null) {
+      close();
+    }
+    return large;
   }
 
   /** Frees all memory and files, and ends the rows. */
@@ -99,7 +93,7 @@ final class SortedRows extends RowSource {
       return;
     }
     closed = true;
-    NativeSorter.Figures figures = ours == null ? new NativeSorter.Figures() : ours.close();
+    closeOurs();
     Metrics metrics = new Metrics();
     metrics.nativeRows = figures.rows;
     metrics.sortMillis = TimeUnit.NANOSECONDS.toMillis(figures.sortNanos + (sparks == null ? 0 : sparks.getSortTimeNanos()));
@@ -117,15 +111,21 @@ final class SortedRows extends RowSource {
     }
     // The task keeps this object until it completes, and a coalesced task may sort thousands of partitions.
     input = null;
-    ours = null;
     sparks = null;
-    sorted = Scala.<InternalRow>seq(Collections.emptyList()).iterator();
+    sorted = RowSource.of(Iterators.of());
   }
 
-  private Iterator<InternalRow> sorted() {
+  private synchronized void closeOurs() {
+    if (ours != null) {
+      figures = ours.close();
+      ours = null;
+    }
+  }
+
+  private RowSource sorted() {
     if (sorted == null) {
       try {
-        sorted = sort();
+        sorted = RowSource.of(sort());
       } catch (IOException e) {
         Platform.throwException(e);
       }
@@ -134,41 +134,32 @@ final class SortedRows extends RowSource {
   }
 
   private Iterator<InternalRow> sort() throws IOException {
-    Keys keys = order.keys();
-    int[] codes = keys == null ? null : keys.codes;
-    ours = NativeSorter.open(context, codes, fields, spillAfterRecords, order.report()).orElse(null);
-    TaskMetrics metrics = context.taskMetrics();
-    long spilledBefore = metrics.memoryBytesSpilled();
-    Input sink = new Input();
+    Keys keys = order.sortKeys();
+    ours = NativeSorter.open(context, keys == null ? null : keys.codes, fields, spillAfterRecords, order.report()).orElse(null);
     if (ours == null) {
-      sparks = order.sparksSorter();
-      while (input.hasNext()) {
-        sink.addLarge((UnsafeRow) input.next());
-      }
-    } else if (keys == null) {
-      drain(input, sink);
-    } else {
-      keys.drain(input, sink);
+      return sortInSpark(input);
     }
-    if (sparks == null) {
+    RowSource rows = keys == null ? RowSource.of(input) : new KeyedRows(input, keys);
+    UnsafeRow large = rows.drainTo(ours);
+    if (large == null) {
       return ours;
     }
-    spilledBySpark = metrics.memoryBytesSpilled() - spilledBefore;
-    return ours == null ? sparks.sort() : new MergedRows(ours, sparks.sort(), order.comparator());
+    order.report().left(Work.SORT_TASK, "a row took over " + (RowSink.MAX_ROW >> 10) + " KiB");
+    return sortInSpark(rows.after(large));
   }
 
-  private final class Input implements RowSink {
-    @Override
-    public void addBatch(byte[] rows, int offset, int length) throws IOException {
-      ours.add(rows, offset, length);
+  /** Gives Spark's sorter what ours holds, and then {@code rest}. */
+  private Iterator<InternalRow> sortInSpark(Iterator<InternalRow> rest) throws IOException {
+    long spilledBefore = context.taskMetrics().memoryBytesSpilled();
+    sparks = order.sparksSorter();
+    while (ours != null && ours.hasNext()) {
+      sparks.insertRow(ours.next());
     }
-
-    @Override
-    public void addLarge(UnsafeRow row) throws IOException {
-      if (sparks == null) {
-        sparks = order.sparksSorter();
-      }
-      sparks.insertRow(row);
+    closeOurs();
+    while (rest.hasNext()) {
+      sparks.insertRow((UnsafeRow) rest.next());
     }
+    spilledBySpark = context.taskMetrics().memoryBytesSpilled() - spilledBefore;
+    return sparks.sort();
   }
 }

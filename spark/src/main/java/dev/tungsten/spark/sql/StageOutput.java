@@ -2,12 +2,16 @@ package dev.tungsten.spark.sql;
 
 import java.io.IOException;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
 /** Where the pipeline of a {@link StageRows} puts its rows. It is public because generated code calls it. */
 public final class StageOutput {
-  /** The pipeline gives this row before any other, since its reader has no other way to reach this object. */
-  public final InternalRow signal = Signal.from(this);
+  /**
+   * The pipeline gives this row before any other, since its reader has no other way to reach this object. Every real row
+   * there is an `UnsafeRow`.
+   */
+  public final InternalRow signal = new GenericInternalRow(new Object[] {this});
 
   /** It is null while rows are read one by one. */
   RowBatcher batcher;
@@ -16,6 +20,11 @@ public final class StageOutput {
 
   public StageOutput() {}
 
+  /** The output whose signal this row is, or null if it is none. */
+  static StageOutput signalledBy(InternalRow row) {
+    return row instanceof GenericInternalRow ? (StageOutput) ((GenericInternalRow) row).values()[0] : null;
+  }
+
   /** Returns true the first time. */
   public boolean starts() {
     boolean first = !started;
@@ -23,10 +32,10 @@ public final class StageOutput {
     return first;
   }
 
-  /** Copies a row into the batch, if there is one. */
+  /** Copies a row into the batch, if there is one. A large row is refused, and so are those that must queue behind it. */
   public boolean takes(InternalRow row) throws IOException {
-    if (batcher != null) {
-      batcher.add((UnsafeRow) row);
+    if (batcher != null && !batcher.add((UnsafeRow) row)) {
+      batcher = null;
     }
     return batcher != null;
   }

@@ -2,13 +2,25 @@ package dev.tungsten.spark.sql;
 
 import static dev.tungsten.spark.sql.CodegenNode.lines;
 
+import dev.tungsten.spark.versions.Scala;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.function.Supplier;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Alias;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression$;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.catalyst.expressions.codegen.ExprCode;
+import org.apache.spark.sql.execution.ProjectExec;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import scala.Option;
 import scala.collection.Iterator;
 
 /**
@@ -27,8 +39,22 @@ final class StageRows extends RowSource {
   }
 
   static RDD<InternalRow> execute(WholeStageCodegenExec shown) {
-    RDD<InternalRow> stage = Nodes.inSessionOf(shown, () -> CodegenNode.above(shown.child(), new ToOutput()).executeAs(shown));
-    return new OperatorRDD<InternalRow, InternalRow>(stage, InternalRow.class, (rows, context) -> new StageRows(rows.get()));
+    return execute(shown, shown::child);
+  }
+
+  /** The values of bound expressions for each of a pipeline's rows, evaluated in its own loop. */
+  static RDD<InternalRow> evaluate(WholeStageCodegenExec shown, Expression[] bound) {
+    Object none = Scala.seq(Collections.emptyList());
+    List<Alias> named = new ArrayList<>();
+    for (Expression value : bound) {
+      named.add(Scala.construct(Alias.class, value, "column", NamedExpression$.MODULE$.newExprId(), none, Option.empty(), none));
+    }
+    return execute(shown, () -> Scala.construct(ProjectExec.class, Scala.seq(named), CodegenNode.above(shown.child(), new AllColumns())));
+  }
+
+  private static RDD<InternalRow> execute(WholeStageCodegenExec shown, Supplier<SparkPlan> top) {
+    RDD<InternalRow> stage = Nodes.inSessionOf(shown, () -> CodegenNode.above(top.get(), new ToOutput()).executeAs(shown));
+    return new OperatorRDD<InternalRow, InternalRow>(stage, InternalRow.class, (rows, partition) -> new StageRows(rows.get()));
   }
 
   @Override
@@ -39,34 +65,53 @@ final class StageRows extends RowSource {
 
   @Override
   public InternalRow next() {
-    start();
-    if (first != null) {
-      InternalRow row = first;
-      first = null;
-      return row;
+    if (!hasNext()) {
+      throw new NoSuchElementException();
     }
-    return rows.next();
+    InternalRow row = first == null ? rows.next() : first;
+    first = null;
+    return row;
   }
 
   @Override
-  void drainTo(RowSink sink) throws IOException {
+  UnsafeRow drainTo(RowSink sink) throws IOException {
     start();
-    RowBatcher batcher = new RowBatcher(sink);
-    if (output != null) {
-      output.batcher = batcher;
+    if (output == null) {
+      return super.drainTo(sink);
     }
-    while (hasNext()) {
-      batcher.add((UnsafeRow) next());
+    RowBatcher batches = batcherFor(sink);
+    while (fillsUntilRowIsQueued(batches)) {
+      UnsafeRow queued = (UnsafeRow) rows.next();
+      if (!batches.add(queued)) {
+        return queued;
+      }
     }
-    batcher.flush();
+    batches.flush();
+    return null;
+  }
+
+  /** Returns false at the end. The generated loop runs only while no row is queued, so none is overtaken. */
+  private boolean fillsUntilRowIsQueued(RowBatcher batches) {
+    output.batcher = batches;
+    boolean isQueued = rows.hasNext();
+    output.batcher = null;
+    return isQueued;
   }
 
   private void start() {
     if (!started) {
       started = true;
       first = rows.hasNext() ? rows.next() : null;
-      output = Signal.senderOf(first, StageOutput.class);
+      output = StageOutput.signalledBy(first);
       first = output == null ? first : null;
+    }
+  }
+
+  /** Has every column of the child evaluated for every row, as Spark's aggregate does. A projection would skip some. */
+  private static final class AllColumns implements CodegenNode.Source {
+    @Override
+    public boolean readsColumns() {
+      return true;
     }
   }
 

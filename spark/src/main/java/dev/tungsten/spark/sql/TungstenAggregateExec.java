@@ -1,18 +1,28 @@
 package dev.tungsten.spark.sql;
 
-import dev.tungsten.spark.report.Work;
-import dev.tungsten.spark.versions.ExchangeVersions;
 import dev.tungsten.spark.versions.Scala;
-import org.apache.spark.TaskContext;
-import org.apache.spark.rdd.DeterministicLevel$;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Collectors;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.MutableProjection$;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+import org.apache.spark.sql.catalyst.expressions.aggregate.PartialMerge$;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback;
+import org.apache.spark.sql.execution.InputAdapter;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.WholeStageCodegenExec;
+import org.apache.spark.sql.execution.WholeStageCodegenExec$;
 import org.apache.spark.sql.execution.aggregate.HashAggregateExec;
 import org.apache.spark.sql.execution.aggregate.TungstenAggregationIterator;
 import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.sql.functions;
 import scala.Function2;
 import scala.Option;
 import scala.collection.Iterator;
@@ -27,15 +37,7 @@ import scala.collection.immutable.Map;
 public abstract class TungstenAggregateExec extends HashAggregateExec {
   private static final long serialVersionUID = 1;
 
-  /** Those of our nodes that can hide from Spark how a partial aggregate below them has split its groups. */
-  enum Parent {
-    EXCHANGE,
-    FINAL_AGGREGATE
-  }
-
   private Map<String, SQLMetric> metrics;
-  /** It is null if the parent is none of those. */
-  private transient Parent reader;
 
   private TungstenAggregateExec(
       Option<?> distribution,
@@ -64,7 +66,7 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
   }
 
   static TungstenAggregateExec of(HashAggregateExec aggregate) {
-    FusedAggregate.requireFields();
+    CodegenNode.requireFields();
     return like(aggregate, aggregate.child());
   }
 
@@ -73,81 +75,88 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     return Nodes.copy(aggregate, type, child);
   }
 
-  /** Call it before executing {@code child}, which need not be an aggregate. */
-  static void tellOfParent(SparkPlan child, Parent parent) {
-    if (child instanceof TungstenAggregateExec) {
-      ((TungstenAggregateExec) child).reader = parent;
-    }
+  @Override
+  public RDD<InternalRow> doExecute() {
+    RDD<InternalRow> groups = groupsOf(child());
+    AggregateResults results = AggregateResults.of(this).orElse(null);
+    return results == null
+        ? groups
+        : new OperatorRDD<InternalRow, InternalRow>(groups, InternalRow.class, (rows, partition) -> results.evaluate(rows.get(), partition));
+  }
+
+  /** Results belong in the parent's generated code. Without any, the groups go on in batches, which is quicker. */
+  @Override
+  public boolean supportCodegen() {
+    return super.supportCodegen() && AggregateResults.of(this).isPresent();
+  }
+
+  /** This node is the leaf of its pipeline. What Spark has put in the same pipeline below it runs as one of its own. */
+  @Override
+  public scala.collection.immutable.Seq<RDD<InternalRow>> inputRDDs() {
+    SparkPlan input =
+        child() instanceof InputAdapter ? ((InputAdapter) child()).child() : Nodes.inSessionOf(this, () -> new WholeStageCodegenExec(child(), 0));
+    return Scala.seq(Collections.singletonList(groupsOf(input)));
   }
 
   @Override
-  public RDD<InternalRow> doExecute() {
+  public String doProduce(CodegenContext code) {
+    return AggregateResults.of(this).get().produce(this, code);
+  }
+
+  /** The groups of the child's rows, which {@code input} gives. */
+  private RDD<InternalRow> groupsOf(SparkPlan input) {
     // The metrics must exist on the driver, before a task gets its copy of this node.
     metrics();
     Aggregation aggregation = new Aggregation(this);
-    if (!aggregation.isPartial) {
-      tellOfParent(child(), Parent.FINAL_AGGREGATE);
-    }
-    // The rows of a shuffle or of one of our operators come in batches already.
-    boolean batched = aggregation.takesRowsAsTheyAre && !(child() instanceof WholeStageCodegenExec);
-    boolean fused = (aggregation.isPartial || !batched) && FusedAggregate.isPossible(this);
-    RDD<InternalRow> input =
-        fused ? Nodes.inSessionOf(this, () -> FusedAggregate.execute(this, aggregation)) : RowSource.execute(child());
-    if (aggregation.isPartial && ExchangeVersions.comparesAttempts(conf())) {
-      makeAttemptsAgree(aggregation, input);
-    }
+    boolean inPipeline = !aggregation.takesRowsAsTheyAre && input instanceof WholeStageCodegenExec && generatesCodeInSpark();
+    boolean isEvaluated = aggregation.takesRowsAsTheyAre || inPipeline;
     return new OperatorRDD<InternalRow, InternalRow>(
-        input,
+        inPipeline ? StageRows.evaluate((WholeStageCodegenExec) input, aggregation.columns) : RowSource.execute(input),
         InternalRow.class,
-        (rows, context) ->
-            fused
-                ? AggregatedRows.ofStage(this, aggregation, rows.get())
-                : AggregatedRows.ofRows(this, aggregation, rows.get()));
+        (rows, partition) ->
+            new AggregatedRows(this, aggregation, isEvaluated ? rows.get() : Expressions.evaluate(aggregation.columns, rows.get())));
   }
 
-  /**
-   * How our partial aggregate splits a group depends on its memory and on the order of its rows, which may both differ
-   * when a task runs again. A Spark that compares the attempts' rows would then roll stages back, or fail the job.
-   *
-   * <p>Our exchange reports a checksum of the aggregate's input instead. That is enough, because all parts of a group
-   * go to one partition, unless another order of that input gives other results. A final aggregate in the same task joins
-   * the parts again, but floating sums would still differ.
-   */
-  private void makeAttemptsAgree(Aggregation aggregation, RDD<InternalRow> input) {
-    boolean isUnordered = !input.outputDeterministicLevel().equals(DeterministicLevel$.MODULE$.DETERMINATE());
-    if (reader == Parent.EXCHANGE && !(isUnordered && aggregation.dependsOnOrder)) {
-      aggregation.checksumsInput = true;
-      aggregation.hasUnorderedInput = isUnordered;
-    } else if (reader != Parent.FINAL_AGGREGATE || aggregation.hasFloatingBuffers) {
-      aggregation.isLeftToSpark = true;
-      ReplaceOperators.explain(this, Work.AGGREGATE, "Spark compares a task's attempts, and this partial aggregate's could differ");
-    }
+  /** Whether Spark's own aggregate would have joined its child's pipeline. */
+  private boolean generatesCodeInSpark() {
+    return !WholeStageCodegenExec$.MODULE$.isTooManyFields(conf(), schema())
+        && Scala.<Expression>list(this, "expressions").stream().noneMatch(it -> it.exists(TungstenAggregateExec::isInterpreted));
+  }
+
+  private static Object isInterpreted(Expression expression) {
+    return expression instanceof CodegenFallback && !Scala.list(expression, "children").isEmpty();
   }
 
   /** Spark's own node, with these keys and functions. */
-  HashAggregateExec sparksTwin(SparkPlan child) {
-    return super.withNewChildInternal(child);
+  private HashAggregateExec sparksTwin() {
+    return super.withNewChildInternal(child());
   }
 
-  /** The output for the child's rows, by the code that Spark uses outside a whole-stage pipeline. */
-  Iterator<InternalRow> aggregateInSpark(Iterator<InternalRow> rows) {
-    if (!rows.hasNext()) {
-      return rows;
+  /** Has Spark's hash aggregate merge rows of keys and buffers into one such row for each key. */
+  Iterator<InternalRow> mergeInSpark(Iterator<InternalRow> parts) {
+    if (!parts.hasNext()) {
+      return parts;
     }
-    Function2<Object, Object, Object> compile =
-        (values, input) -> Scala.call(MutableProjection$.MODULE$, "create", values, input);
+    List<Attribute> keys = Aggregation.keysOf(this).stream().map(NamedExpression::toAttribute).collect(Collectors.toList());
+    List<Attribute> input = new ArrayList<>(keys);
+    List<AggregateExpression> merges = new ArrayList<>();
+    for (AggregateExpression call : Aggregation.callsOf(this)) {
+      merges.add(new AggregateExpression(call.aggregateFunction(), PartialMerge$.MODULE$, false, Option.empty(), call.resultId()));
+      input.addAll(Scala.list(call.aggregateFunction(), "inputAggBufferAttributes"));
+    }
+    Function2<Object, Object, Object> compile = (values, schema) -> Scala.call(MutableProjection$.MODULE$, "create", values, schema);
     Iterator<? extends InternalRow> groups =
         Scala.construct(
             TungstenAggregationIterator.class,
-            TaskContext.getPartitionId(),
-            Scala.<Object>call(this, "groupingExpressions"),
-            Scala.<Object>call(this, "aggregateExpressions"),
-            Scala.<Object>call(this, "aggregateAttributes"),
-            initialInputBufferOffset(),
-            Scala.<Object>call(this, "resultExpressions"),
+            /* partIndex, which seeds nothing here */ 0,
+            /* groupingExpressions */ Scala.seq(keys),
+            /* aggregateExpressions */ Scala.seq(merges),
+            /* aggregateAttributes */ Scala.seq(Collections.emptyList()),
+            /* initialInputBufferOffset */ keys.size(),
+            /* resultExpressions */ Scala.seq(keys),
             compile,
-            Scala.<Object>call(this, "inputAttributes"),
-            rows,
+            Scala.seq(input),
+            parts,
             Option.empty(),
             longMetric("numOutputRows"),
             longMetric("peakMemory"),
@@ -155,12 +164,6 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
             longMetric("avgHashProbe"),
             longMetric("numTasksFallBacked"));
     return groups.map(row -> row);
-  }
-
-  /** The output comes in batches from native code. {@link FusedAggregate} generates the code for the input. */
-  @Override
-  public boolean supportCodegen() {
-    return false;
   }
 
   @Override
@@ -194,14 +197,14 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
   /** This node gives the result that Spark's gives, so each can stand for the other where plans are reused. */
   @Override
   public SparkPlan doCanonicalize() {
-    return sparksTwin(child()).canonicalized();
+    return sparksTwin().canonicalized();
   }
 
   /** Spark finds the fields' names by Scala's reflection, which cannot read a Java class. */
   @Override
   @SuppressWarnings({"rawtypes", "unchecked"})
   public scala.collection.immutable.List jsonFields() {
-    return sparksTwin(child()).jsonFields();
+    return sparksTwin().jsonFields();
   }
 
   /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */

@@ -82,9 +82,6 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
   @Override
   public synchronized RDD<InternalRow> inputRDD() {
     if (input == null) {
-      if (hasOurWriter()) {
-        TungstenAggregateExec.tellOfParent(child(), TungstenAggregateExec.Parent.EXCHANGE);
-      }
       input = RowSource.execute(child());
     }
     return input;
@@ -99,7 +96,7 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
     return dependency;
   }
 
-  /** Spark's writer would checksum an aggregate's output, and not its input. */
+  /** Where the driver leaves a shuffle to Spark's writer, that would checksum an aggregate's output and not its input. */
   private boolean hasOurWriter() {
     SparkConf conf = sparkContext().conf();
     return Settings.isEnabled(conf) && !new Settings(conf).obstacle().isPresent() && !Probe.obstacle().isPresent();
@@ -107,13 +104,14 @@ public final class TungstenExchangeExec extends ShuffleExchangeExec {
 
   private ShuffleDependency<Object, InternalRow, InternalRow> prepareShuffle() {
     Placement placement = placement();
+    Splitting splitting = hasOurWriter() ? Splitting.of(child()) : Splitting.FORBIDDEN;
     SQLMetric nativeRows = longMetric(Nodes.NATIVE_ROWS);
     RDD<?> pairs =
         new OperatorRDD<InternalRow, Product2<Object, InternalRow>>(
             inputRDD(),
             Product2.class,
             placement.isOrderSensitive(),
-            (rows, context) -> new ExchangeRows(placement.ordered(rows.get(), context), placement, nativeRows));
+            (rows, partition) -> new ExchangeRows(rows.get(), placement, splitting, nativeRows));
     reportPartitions(placement.partitions());
     return ExchangeVersions.dependency(
         pairs,

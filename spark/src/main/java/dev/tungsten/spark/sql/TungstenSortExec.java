@@ -2,13 +2,11 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.versions.Scala;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.expressions.RowOrdering$;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -41,7 +39,7 @@ public abstract class TungstenSortExec extends SortExec {
 
   /** Why a sort must stay with Spark, if it must. */
   static Optional<String> obstacle(SortExec sort) {
-    return Keys.obstacle(orderOf(sort));
+    return Keys.obstacleToSorting(orderOf(sort), sort.child());
   }
 
   static TungstenSortExec of(SortExec sort) {
@@ -66,25 +64,21 @@ public abstract class TungstenSortExec extends SortExec {
     int fields = Expressions.output(child()).size();
     TaskReport report = Nodes.report(this).tasks;
     return new OperatorRDD<InternalRow, InternalRow>(
-        RowSource.execute(child()), InternalRow.class, (input, context) -> sort(input.get(), keys, fields, report, context));
+        RowSource.execute(child()), InternalRow.class, (input, partition) -> sort(input.get(), keys, fields, report));
   }
 
-  private SortedRows sort(Iterator<InternalRow> input, Keys keys, int fields, TaskReport report, TaskContext context) {
+  private SortedRows sort(Iterator<InternalRow> input, Keys keys, int fields, TaskReport report) {
+    TaskContext context = TaskContext.get();
     SortedRows.Order order =
         new SortedRows.Order() {
           @Override
-          public Keys keys() {
+          public Keys sortKeys() {
             return keys;
           }
 
           @Override
           public UnsafeExternalRowSorter sparksSorter() {
-            return createSorter();
-          }
-
-          @Override
-          public Comparator<InternalRow> comparator() {
-            return Scala.call(RowOrdering$.MODULE$, "create", productElement(0), Scala.seq(Expressions.output(child())));
+            return stableSorter();
           }
 
           @Override
@@ -93,8 +87,17 @@ public abstract class TungstenSortExec extends SortExec {
           }
         };
     long spillAfter = testSpillFrequency() > 0 ? testSpillFrequency() : Long.MAX_VALUE;
-    rows = new SortedRows(input, fields, order, spillAfter, context, figures -> record(figures, context));
+    rows = new SortedRows(input, fields, order, spillAfter, figures -> record(figures, context));
     return rows;
+  }
+
+  /** Spark radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice avoids that. */
+  private UnsafeExternalRowSorter stableSorter() {
+    List<SortOrder> order = orderOf(this);
+    if (order.size() == 1 && order.get(0).nullable()) {
+      order.add(order.get(0));
+    }
+    return Scala.construct(SortExec.class, Scala.seq(order), global(), child(), testSpillFrequency()).createSorter();
   }
 
   private void record(SortedRows.Metrics figures, TaskContext context) {

@@ -38,9 +38,7 @@ public final class ExchangeVersions {
     Collections.addAll(arguments, Option.empty(), Option.empty(), false, processor);
     SQLConf conf = SQLConf.get();
     if (PARAMETERS >= OLDEST_PARAMETERS + 2) {
-      boolean retries = comparesAttempts(conf);
-      boolean checksums = retries || Scala.<Boolean>call(conf, "shuffleOrderIndependentChecksumEnabled");
-      Collections.addAll(arguments, rowChecksums(checksums ? partitions : 0), retries);
+      Collections.addAll(arguments, rowChecksums(checksumsRows(conf) ? partitions : 0), retriesOnMismatch(conf));
     }
     if (PARAMETERS >= OLDEST_PARAMETERS + 3) {
       arguments.add(Scala.call(conf, "shuffleChecksumMismatchQueryLevelRollbackEnabled"));
@@ -49,9 +47,15 @@ public final class ExchangeVersions {
     return Scala.construct(ShuffleDependency.class, arguments.toArray());
   }
 
-  /** Whether Spark rolls later stages back, or fails the job, when a map task that ran again wrote other rows. */
-  public static boolean comparesAttempts(SQLConf conf) {
-    return PARAMETERS >= OLDEST_PARAMETERS + 2 && Scala.<Boolean>call(conf, "shuffleChecksumMismatchFullRetryEnabled");
+  /** Whether Spark compares a checksum of a map task's rows between its attempts. */
+  public static boolean checksumsRows(SQLConf conf) {
+    return PARAMETERS >= OLDEST_PARAMETERS + 2
+        && (retriesOnMismatch(conf) || Scala.<Boolean>call(conf, "shuffleOrderIndependentChecksumEnabled"));
+  }
+
+  /** Whether Spark rolls later stages back, or fails the job, when those checksums differ. */
+  private static boolean retriesOnMismatch(SQLConf conf) {
+    return Scala.call(conf, "shuffleChecksumMismatchFullRetryEnabled");
   }
 
   /** The highest key of each range but the last. */

@@ -13,4 +13,9 @@ public interface SelfWritingRows {
 
   /** After the write: what Spark must compare between attempts, if equal input does not always give equal rows. */
   OptionalLong checksumOfInput();
+
+  /** The same for any map task's records. */
+  static OptionalLong checksumOfInput(Object records) {
+    return records instanceof SelfWritingRows ? ((SelfWritingRows) records).checksumOfInput() : OptionalLong.empty();
+  }
 }

@@ -63,10 +63,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
       report(count, outcome);
       // If an earlier attempt won, the resolver has put its lengths in the array.
       lengths = outcome.lengths;
-      long checksum = outcome.rowChecksum;
-      if (records instanceof SelfWritingRows) {
-        checksum = ((SelfWritingRows) records).checksumOfInput().orElse(checksum);
-      }
+      long checksum = SelfWritingRows.checksumOfInput(records).orElse(outcome.rowChecksum);
       status = SparkVersions.mapStatus(SparkEnv.get().blockManager().shuffleServerId(), reportedSizes(), mapId, checksum);
     } finally {
       writer.close();

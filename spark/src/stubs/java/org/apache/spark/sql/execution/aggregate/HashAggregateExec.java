@@ -1,8 +1,12 @@
 package org.apache.spark.sql.execution.aggregate;
 
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.StubPlan;
+import org.apache.spark.sql.functions;
 import scala.Option;
 
 @SuppressWarnings("serial")
@@ -36,6 +40,10 @@ public class HashAggregateExec extends StubPlan {
   public native int initialInputBufferOffset();
 
   public native boolean supportCodegen();
+
+  public native scala.collection.Seq<RDD<InternalRow>> inputRDDs();
+
+  public native String doProduce(CodegenContext code);
 
   public native HashAggregateExec withNewChildInternal(SparkPlan child);
 }
