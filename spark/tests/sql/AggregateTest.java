@@ -142,7 +142,7 @@ public class AggregateTest {
     String values = "(SELECT id, nullif(id % 9, 4) AS v, repeat('x', int(if(id % 1000 = 700, 20000, id % 5))) AS k FROM " + range(2000) + ")";
     String functions =
         "count(*), count(v, id), sum(v), try_sum(v), sum(v / 7), avg(v), avg(decimal(v) / 3), min(v), max(v) FILTER (WHERE id > 5),"
-            + " count(*) FILTER (WHERE v > 2), first(v), last(v), first(v, true), last(v, true), last(v) FILTER (WHERE id % 7 = 1)";
+            + " count(*) FILTER (WHERE v > 2), first(v), last(v), first(v, true), last(v, true), last(v) FILTER (WHERE v = 1)";
     try (App app = App.tungsten(SETTINGS)) {
       Dataset<Row> query = compare(app, "SELECT id div 1000, length(k), " + functions + " FROM " + values + " GROUP BY 1, k");
       assertEquals(List.of(1400L, 12L), List.of(ofPartial(query, "nativeRows"), ofPartial(query, "numOutputRows")));

@@ -5,12 +5,14 @@ import static dev.tungsten.spark.Plans.compare;
 import static dev.tungsten.spark.Plans.metric;
 import static dev.tungsten.spark.Plans.nodes;
 import static dev.tungsten.spark.Plans.with;
+import static java.util.stream.Collectors.joining;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF1;
@@ -86,6 +88,31 @@ public class EvaluationTest {
       for (String order : List.of("SORT BY a + 1, coalesce(b, 0), upper(s)", "ORDER BY k, a + b")) {
         assertEquals(order, 100, metric(compare(app, "SELECT * FROM t " + order).ours(), "TungstenSort", "nativeRows"));
       }
+    }
+  }
+
+  @Test
+  public void aPartThatKeysShareIsNotEvaluatedPastANull() {
+    try (App app = start()) {
+      app.sql.sql("SELECT *, if(b = 0, null, a) AS m, if(b = 0, null, id) AS n FROM t").write().saveAsTable("nulls");
+      for (String setting : List.of("spark.sql.codegen.wholeStage=true", "spark.sql.codegen.wholeStage=false")) {
+        String sql = "SELECT id % 2, count(DISTINCT n + a / b), max(m + a / b) FROM nulls GROUP BY 1";
+        assertEquals(4, nodes(with(app, setting, () -> compare(app, sql + " ORDER BY 1")).ours(), "TungstenAggregate").size());
+      }
+      String sorted = "SELECT * FROM nulls DISTRIBUTE BY m + a / b SORT BY n + a / b, m + a / b, id";
+      assertEquals(100, metric(compare(app, sorted).ours(), "TungstenSort", "nativeRows"));
+    }
+  }
+
+  /** In one method, these arguments would not compile, and the join would no longer come before the division. */
+  @Test
+  public void manyLongArgumentsLeaveThePipelineBelowIntact() {
+    String branches = IntStream.range(0, 8).mapToObj(n -> "WHEN id % ($ + " + n + ") = 1 THEN r * " + n).collect(joining(" "));
+    String sums = IntStream.range(2, 92).mapToObj(n -> "sum(CASE " + branches.replace("$", "" + n) + " END)").collect(joining(", "));
+    String guarded = "SELECT /*+ BROADCAST(d) */ x.* FROM (SELECT *, a / b AS r FROM t) x JOIN range(1, 3) d ON x.b = d.id";
+    try (App app = start()) {
+      Dataset<Row> query = compare(app, "SELECT k, " + sums + " FROM (" + guarded + ") GROUP BY k ORDER BY k").ours();
+      assertEquals(48, metric(query, "TungstenAggregate", "nativeRows"));
     }
   }
 

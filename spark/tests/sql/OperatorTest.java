@@ -106,7 +106,7 @@ public class OperatorTest {
         Plans.Pair both =
             compare(app, () -> app.sql.read().format(format).load(path).where("i IS NOT NULL AND k IS NOT NULL")
                 .repartition(7).selectExpr("*", "spark_partition_id()"));
-        assertEquals(6749, metric(both.ours(), "TungstenExchange", "nativeRows"));
+        assertEquals("all but the large row", 6748, metric(both.ours(), "TungstenExchange", "nativeRows"));
         for (String node : List.of("Filter", "ColumnarToRow")) {
           assertEquals(metric(both.sparks(), node, "numOutputRows"), metric(both.ours(), node, "numOutputRows"));
         }

@@ -1,5 +1,7 @@
 package dev.tungsten.spark.sql;
 
+import static dev.tungsten.spark.sql.Expressions.TRUE;
+
 import dev.tungsten.spark.sql.DataTypes.Layout;
 import dev.tungsten.spark.versions.Scala;
 import java.util.ArrayList;
@@ -31,6 +33,8 @@ import org.apache.spark.sql.types.BooleanType$;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.Decimal;
 import org.apache.spark.sql.types.DecimalType;
+import org.apache.spark.sql.types.DoubleType;
+import org.apache.spark.sql.types.FloatType;
 import org.apache.spark.sql.types.LongType;
 
 /** Spark's aggregate functions as native code takes them: which it has, their codes, and the columns they read. */
@@ -41,7 +45,6 @@ final class AggregateFunctions {
 
   /** Spark gives a total of decimals this many more digits than its values have, unless that would be over 38. */
   private static final int SPARE_DIGITS = 10;
-  private static final Literal TRUE = new Literal(true, BooleanType$.MODULE$);
   private static final Literal FALSE = new Literal(false, BooleanType$.MODULE$);
 
   /** What becomes of an integer sum that overflows. Native code knows each by its ordinal. */
@@ -107,7 +110,10 @@ final class AggregateFunctions {
 
   /** Whether the same rows in another order may give another buffer. */
   static boolean dependsOnOrder(AggregateExpression call) {
-    return call.aggregateFunction() instanceof First || call.aggregateFunction() instanceof Last || !isExactInParts(call);
+    AggregateFunction function = call.aggregateFunction();
+    // The least or greatest of 0.0 and -0.0 is whichever comes first.
+    boolean isFloating = function.dataType() instanceof FloatType || function.dataType() instanceof DoubleType;
+    return function instanceof First || function instanceof Last || isFloating || !isExactInParts(call);
   }
 
   private static boolean isTotal(AggregateFunction function) {

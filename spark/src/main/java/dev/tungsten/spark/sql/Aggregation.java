@@ -75,6 +75,10 @@ final class Aggregation implements Serializable {
     }
     groupOfOne = group.toArray(new Expression[0]);
     columns = Expressions.bind(evaluated, input);
+    // Spark's aggregate shares parts between its functions' arguments, but evaluates each key by itself.
+    for (int key = 0; key < keys.size(); key++) {
+      columns[key] = Expressions.unshared(Expressions.unaliased(columns[key]));
+    }
     IntStream layouts = evaluated.stream().mapToInt(column -> layout(column.dataType()).ordinal());
     codes = IntStream.concat(IntStream.concat(IntStream.of(columns.length), layouts), steps.build()).toArray();
   }

@@ -2,6 +2,7 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.versions.Scala;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -12,13 +13,19 @@ import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.BindReferences$;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.If;
+import org.apache.spark.sql.catalyst.expressions.Literal;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection$;
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenContext;
 import org.apache.spark.sql.execution.SparkPlan;
+import org.apache.spark.sql.types.BooleanType$;
 import scala.collection.Iterator;
 
 /** Has Spark bind and compile expressions. We evaluate none ourselves. */
 final class Expressions {
+  static final Literal TRUE = new Literal(true, BooleanType$.MODULE$);
+
   private Expressions() {}
 
   static List<Attribute> output(SparkPlan plan) {
@@ -56,6 +63,21 @@ final class Expressions {
 
   static Expression unaliased(Expression expression) {
     return expression instanceof Alias ? ((Alias) expression).child() : expression;
+  }
+
+  /**
+   * The same value, in a branch that is always taken. A projection evaluates the parts that its columns share before any
+   * column, even past a null that would have skipped them. It does not look into branches for such parts.
+   */
+  static Expression unshared(Expression value) {
+    return value instanceof BoundReference ? value : new If(TRUE, value, new Literal(null, value.dataType()));
+  }
+
+  /** The length of the Java source that bound expressions have in a whole-stage pipeline, where none of it is split off. */
+  static int sourceLength(Expression[] bound, int fields) {
+    CodegenContext scratch = new CodegenContext();
+    Scala.call(scratch, "currentVars_$eq", Scala.seq(Collections.nCopies(fields, null)));
+    return Arrays.stream(bound).mapToInt(expression -> expression.genCode(scratch).code().length()).sum();
   }
 
   /** What arithmetic, a cast or a sum does with bad input: `LEGACY`, `ANSI` or `TRY`. */

@@ -2,6 +2,7 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.versions.Scala;
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -44,6 +45,13 @@ final class Keys implements Serializable {
       all.add(order != null && order.nullOrdering() instanceof NullsLast$ ? 1 : 0);
     }
     codes = all.build().toArray();
+  }
+
+  /** The keys of a sort. Spark's sorter evaluates each by itself, where its exchange shares their parts. */
+  static Keys ofSort(List<SortOrder> order, List<Attribute> input) {
+    Keys keys = new Keys(order, input);
+    Arrays.setAll(keys.bound, key -> Expressions.unshared(keys.bound[key]));
+    return keys;
   }
 
   /** Why native code cannot take these keys, if it cannot. */

@@ -36,6 +36,11 @@ import scala.collection.immutable.Map;
  */
 public abstract class TungstenAggregateExec extends HashAggregateExec {
   private static final long serialVersionUID = 1;
+  /**
+   * In the child's pipeline, all columns are evaluated in one method, and the JIT skips one of over 8,000 bytes. Source of
+   * this length stays below that. Longer columns get a projection of their own, which Spark splits into methods.
+   */
+  private static final int MAX_SOURCE_IN_PIPELINE = 16_000;
 
   private Map<String, SQLMetric> metrics;
 
@@ -108,7 +113,11 @@ public abstract class TungstenAggregateExec extends HashAggregateExec {
     // The metrics must exist on the driver, before a task gets its copy of this node.
     metrics();
     Aggregation aggregation = new Aggregation(this);
-    boolean inPipeline = !aggregation.takesRowsAsTheyAre && input instanceof WholeStageCodegenExec && generatesCodeInSpark();
+    boolean inPipeline =
+        !aggregation.takesRowsAsTheyAre
+            && input instanceof WholeStageCodegenExec
+            && generatesCodeInSpark()
+            && Expressions.sourceLength(aggregation.columns, Expressions.output(input).size()) <= MAX_SOURCE_IN_PIPELINE;
     boolean isEvaluated = aggregation.takesRowsAsTheyAre || inPipeline;
     return new OperatorRDD<InternalRow, InternalRow>(
         inPipeline ? StageRows.evaluate((WholeStageCodegenExec) input, aggregation.columns) : RowSource.execute(input),

@@ -2,6 +2,8 @@ package dev.tungsten.spark.sql;
 
 import dev.tungsten.spark.report.TaskReport;
 import dev.tungsten.spark.versions.Scala;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import org.apache.spark.TaskContext;
@@ -11,6 +13,7 @@ import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.collection.Iterator;
 import scala.collection.immutable.Map;
@@ -25,6 +28,7 @@ public abstract class TungstenSortExec extends SortExec {
   private static final long serialVersionUID = 1;
 
   private Map<String, SQLMetric> metrics;
+  private transient volatile RDD<InternalRow> executed;
   /** The running sort, in a task's copy of this node. */
   private transient SortedRows rows;
 
@@ -58,9 +62,34 @@ public abstract class TungstenSortExec extends SortExec {
 
   @Override
   public RDD<InternalRow> doExecute() {
+    if (executed == null) {
+      executeSortsBelow();
+      executed = sortedRows();
+    }
+    return executed;
+  }
+
+  /**
+   * Executing a plan recurses, and takes more of the stack for each of our sorts than for each of Spark's. So the sorts
+   * further down go first, from the bottom up, and each recursion ends at the next of them.
+   */
+  private void executeSortsBelow() {
+    List<SparkPlan> below = new ArrayList<>(Collections.singletonList(child()));
+    for (int next = 0; next < below.size(); next++) {
+      SparkPlan node = below.get(next);
+      // Another thread executes what is below a broadcast.
+      if (!(node instanceof BroadcastExchangeLike || node instanceof TungstenSortExec && ((TungstenSortExec) node).executed != null)) {
+        below.addAll(Scala.list(node, "children"));
+      }
+    }
+    Collections.reverse(below);
+    below.stream().filter(TungstenSortExec.class::isInstance).forEach(SparkPlan::execute);
+  }
+
+  private RDD<InternalRow> sortedRows() {
     // The metrics must exist on the driver, before a task gets its copy of this node.
     metrics();
-    Keys keys = new Keys(orderOf(this), Expressions.output(child()));
+    Keys keys = Keys.ofSort(orderOf(this), Expressions.output(child()));
     int fields = Expressions.output(child()).size();
     TaskReport report = Nodes.report(this).tasks;
     return new OperatorRDD<InternalRow, InternalRow>(
