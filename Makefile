@@ -7,7 +7,7 @@ PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-queries test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -54,6 +54,11 @@ SPARK ?= 4.3.0
 test-differential: SEEDS = 0..200
 test-differential: jar
 	SEEDS=$(SEEDS) spark/tests/run $(SPARK) DifferentialTest
+
+# Random whole queries, likewise. A seed has 25 and takes about half a minute.
+test-queries: SEEDS = 0..84
+test-queries: jar
+	SEEDS=$(SEEDS) spark/tests/run $(SPARK) QueryTest
 
 jar:
 	cargo build --locked --release -p tungsten-spark
