@@ -28,6 +28,8 @@ import org.apache.spark.sql.functions;
  */
 final class Loss {
   private static final int PATIENCE_SECONDS = 120;
+  /** The neighbour ends after this long at most, since in a tiny pool a writer waits for the memory that it holds. */
+  private static final int HOLD_SECONDS = 10;
   private static final int DAMAGED_BYTES = 16;
 
   /** Tasks find it here, since in local mode they run in the driver's JVM. It is null between two jobs. */
@@ -92,7 +94,7 @@ final class Loss {
         rows -> {
           rows.next();
           current.holding.countDown();
-          await(current.over);
+          current.over.await(HOLD_SECONDS, TimeUnit.SECONDS);
         });
   }
 

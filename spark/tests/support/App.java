@@ -111,9 +111,12 @@ final class App implements AutoCloseable {
     }
   }
 
-  /** The folders of the spills that this process has open. They have no names. */
+  /**
+   * The folders of the spills that this process has open. They have no names. Map outputs do not count, since Spark's
+   * fetcher leaves a block that was partly read open until the next collection.
+   */
   static List<Path> openSpills() {
-    return descriptors().filter(file -> file.toString().matches(".*/blockmgr-.*\\(deleted\\)")).map(Path::getParent).toList();
+    return descriptors().filter(file -> file.toString().matches(".*/blockmgr-.*(?<!\\.data) \\(deleted\\)")).map(Path::getParent).toList();
   }
 
   static Stream<Path> descriptors() {
