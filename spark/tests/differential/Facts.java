@@ -48,19 +48,21 @@ record Facts(Table table, int rows, int partitions, boolean isHeavy) {
   static Facts drawHeavy(Dice dice, boolean reordered) {
     return dice.oneIn(12)
         ? draw(dice, 240_000, 2, 8, false, "", reordered)
-        : draw(dice, 12_000, dice.between(1, 2), 1200, false, "", reordered);
+        : draw(dice, 18_000, dice.between(1, 2), 1200, false, "", reordered);
   }
 
   private static Facts draw(Dice dice, int rows, int partitions, int size, boolean wide, String format, boolean reordered) {
     int each = rows / partitions;
     boolean heavy = rows > 10_000;
-    String many = "pmod(xxhash64(id), %d)".formatted(rows * 2 / 3);
+    // The order of a floating sum shows only in a group of three rows or more, so some heavy tables have a body for each key.
+    boolean hasBodyOfKey = heavy && !dice.oneIn(3);
+    String many = "pmod(xxhash64(id), %d)".formatted(hasBodyOfKey ? rows / 3 : rows * 2 / 3);
     String key = heavy ? many : dice.pick("id % 7", "id % 40", "id div 3", many, many);
     List<String> columns = new ArrayList<>();
     columns.add("id, k, nullif(id * 7 % 1000, 14) AS a, pmod(k, 5) AS b, if(id % 7 = 3, 'n/a', string(id % 900)) AS s");
     columns.add("if(id % 11 = 5, null, hash(id) / 7d) AS f");
     columns.add("if(k >= 0, 0, if(id = 0, -9, 9)) * 1000000000000000000 AS big");
-    columns.add(body(dice, rows, size) + " AS body, 0d AS r");
+    columns.add(body(dice, hasBodyOfKey ? "k" : "id % " + rows / 2, rows, size) + " AS body, 0d AS r");
     IntStream.range(0, wide ? WIDE : 0).forEach(column -> columns.add("id %% %d AS c%d".formatted(column + 2, column)));
     columns.add("0d AS n");
     String ids = "range(0, %d, 1, %d)".formatted(rows, partitions);
@@ -73,9 +75,8 @@ record Facts(Table table, int rows, int partitions, boolean isHeavy) {
     return new Facts(new Table(query, wide ? WIDE : 0, format), rows, format.isEmpty() ? partitions : 1, heavy || size > 1 << 20);
   }
 
-  /** Each text comes twice. Some make a key of about {@code size} bytes, and some make a whole row of that size. */
-  private static String body(Dice dice, int rows, int size) {
-    String text = "id %% %d".formatted(rows / 2);
+  /** The expression {@code text}, padded. Some values make a key of about {@code size} bytes, and some make a whole row of that size. */
+  private static String body(Dice dice, String text, int rows, int size) {
     String length = "%d - pmod(hash(%s), %d)".formatted(size + 12, text, Math.min(size + 12, 160));
     if (size > 2048) {
       int every = size > 1 << 20 ? rows : Math.max(2, rows / 30);

@@ -36,7 +36,7 @@ final class QueryJobs {
     Ending ending = number == 0 ? dice.pick(RETRIES.subList(0, 2)) : drawEnding(dice);
     boolean retries = RETRIES.contains(ending);
     boolean reordered = ending == Ending.LOSE_OUTPUTS_AND_REORDER;
-    boolean heavy = number == 1 || dice.oneIn(retries ? 6 : 100);
+    boolean heavy = number == 1 || dice.oneIn(retries ? 2 : 100);
     Facts facts =
         heavy ? Facts.drawHeavy(dice, reordered) : reordered ? Facts.drawSmall(dice, "", true) : Facts.drawSmall(dice);
     Query query = new Query(dice, facts, reordered, retries);

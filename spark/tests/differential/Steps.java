@@ -225,7 +225,7 @@ final class Steps {
   private void aggregate(String keys) {
     boolean isFirst = query.steps == 0;
     // After an exchange by its key, the partial and the final aggregate run in one task.
-    if (query.order == Order.KEPT && dice.oneIn(5)) {
+    if (query.order == Order.KEPT && dice.oneIn(query.facts.isHeavy() ? 2 : 5)) {
       query.then("SELECT /*+ REPARTITION(2, k) */ * FROM $");
     }
     boolean isLazy = query.isLazy();
