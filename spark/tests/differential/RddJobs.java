@@ -158,7 +158,7 @@ final class RddJobs {
       case SORT_NUMBERS -> ids.mapToPair(id -> new Tuple2<>(id % distinct * 0x9E3779B97F4A7C15L, 1))
           .sortByKey(partitions % 2 == 0, partitions).map(String::valueOf).collect();
       case JOIN -> sorted(pairs.join(pairs.reduceByKey(Math::max, 3), partitions));
-      case SPILL_COMBINERS -> spillCombiners(pairs, Math.min(partitions, 5), context.getConf().contains("spark.serializer"));
+      case SPILL_COMBINERS -> spillCombiners(context, plan);
     };
   }
 
@@ -166,12 +166,16 @@ final class RddJobs {
    * Spark shuffles pairs that are tagged as strings with Kryo, but spills their combiners with the application's
    * serializer. Only Java's keeps the total of a {@link LongAdder}, so under Kryo the combiner is a list.
    */
-  private static List<String> spillCombiners(JavaPairRDD<Object, Integer> pairs, int partitions, boolean kryo) {
+  private static List<String> spillCombiners(JavaSparkContext context, Plan plan) {
+    // A reducer's combiners must take over 5 MiB, which Spark holds without charging or spilling them.
+    JavaPairRDD<String, String> pairs =
+        context
+            .parallelize(IntStream.range(0, 3000).boxed().toList(), plan.maps)
+            .mapToPair(id -> new Tuple2<>("%8000d".formatted(id % 2000), "" + id));
     ClassTag<String> tag = ClassTag$.MODULE$.apply(String.class);
-    JavaPairRDD<String, String> strings =
-        JavaPairRDD.fromRDD(pairs.mapToPair(pair -> new Tuple2<>("" + pair._1(), "" + pair._2())).rdd(), tag, tag);
-    HashPartitioner partitioner = new HashPartitioner(partitions);
-    if (kryo) {
+    JavaPairRDD<String, String> strings = JavaPairRDD.fromRDD(pairs.rdd(), tag, tag);
+    HashPartitioner partitioner = new HashPartitioner(Math.min(plan.partitions, 2));
+    if (context.getConf().contains("spark.serializer")) {
       return sorted(
           strings
               .combineByKey(

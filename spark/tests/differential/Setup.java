@@ -42,6 +42,8 @@ final class Setup {
     setup.drawPlanning(dice);
     maybe(dice, setup.common, "io.encryption.enabled", "true");
     maybe(dice, setup.common, "serializer.objectStreamReset", "1", "7", "-1");
+    // A collection is charged only beyond this size, so with the default of 5 MiB a small job's is never spilled.
+    setup.common.put("shuffle.spill.initialMemoryThreshold", dice.pick("1024", "1024", "5242880"));
     return setup;
   }
 
