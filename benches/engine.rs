@@ -8,7 +8,7 @@ use std::time::Duration;
 use criterion::{Bencher, Criterion, SamplingMode};
 use support::input::{Input, Shape};
 use support::jobs::{self, AMPLE, Write};
-use support::keys::{self, Keys};
+use support::keys::{self, KeyShape};
 use tungsten::{Codec, Strategy};
 
 fn repeat(bencher: &mut Bencher<'_>, job: impl Fn() -> Duration) {
@@ -62,7 +62,7 @@ fn sort(criterion: &mut Criterion) {
 fn keyed(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("keyed");
     group.sampling_mode(SamplingMode::Flat);
-    for kind in Keys::ALL {
+    for kind in KeyShape::ALL {
         let (many, few) =
             (LazyCell::new(|| kind.pairs(keys::RECORDS)), LazyCell::new(|| kind.pairs(1_000_000)));
         let [ample, tight, tighter] = [4 << 30, 64 << 20, 6 << 20].map(jobs::pool);

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use support::input::{Input, Shape};
 use support::jobs::{self, AMPLE, Write};
-use support::keys::{self, Keys};
+use support::keys::{self, KeyShape};
 use tungsten::{Codec, Layout, Strategy};
 
 const PARTITIONS: [u32; 3] = [200, 2000, 20_000];
@@ -122,9 +122,9 @@ fn key_sort() {
     println!(
         "\n| Keys | `sort_unstable`, ms | Ours, ms | Speed-up | In a tenth of the memory |\n|---|---:|---:|---:|---:|"
     );
-    for kind in Keys::ALL {
+    for kind in KeyShape::ALL {
         let (pairs, ample) = (
-            kind.pairs(if matches!(kind, Keys::Zipf) { keys::RECORDS } else { usize::MAX }),
+            kind.pairs(if matches!(kind, KeyShape::Zipf) { keys::RECORDS } else { usize::MAX }),
             jobs::pool(4 << 30),
         );
         keys::sort(&pairs, &ample);
@@ -146,7 +146,7 @@ fn aggregate() {
         "\n| Keys | `hashbrown`, ms | Ours, ms | Speed-up | Its MB | Our MB | In a tenth of the memory |\n|---|{}",
         "---:|".repeat(6)
     );
-    for kind in Keys::ALL {
+    for kind in KeyShape::ALL {
         let (pairs, ample) = (kind.pairs(1_000_000), jobs::pool(256 << 20));
         keys::aggregate(&pairs, &ample);
         let (tenth, sizes) = (
@@ -170,7 +170,7 @@ fn aggregate() {
 }
 
 fn combine() {
-    let (pairs, memory) = (Keys::Uniform.pairs(usize::MAX), jobs::pool(AMPLE));
+    let (pairs, memory) = (KeyShape::Uniform.pairs(usize::MAX), jobs::pool(AMPLE));
     let [plain, combining] =
         race(5, [&|| keys::map_side(&pairs, &memory, false), &|| keys::map_side(&pairs, &memory, true)]);
     println!(
@@ -181,7 +181,7 @@ fn combine() {
 
 fn layouts() {
     println!("\n| Layout | Files | Write, ms | Read, ms | Peak MB |\n|---|---:|---:|---:|---:|");
-    let pairs = Keys::Uniform.pairs(usize::MAX);
+    let pairs = KeyShape::Uniform.pairs(usize::MAX);
     for &layout in Layout::ALL {
         let ([write, read], files, peak) = keys::layout(&pairs, layout);
         println!(

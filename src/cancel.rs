@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How often a waiter looks at its token, which a signal handler can set but not announce.
 pub(crate) const TICK: Duration = Duration::from_millis(10);

@@ -45,6 +45,7 @@ mod sort;
 mod spill;
 pub mod sql;
 mod storage;
+mod store;
 mod sync;
 #[cfg(feature = "unstable-testing")]
 #[doc(hidden)]
@@ -67,7 +68,7 @@ pub use shuffle::{
     ShuffleSpec, ShuffleWriter, SqlHash, Strategy, WriteMetrics, WriterBuilder, WriterKind,
 };
 pub use sort::{Groups, KeyBuilder, KeyOrder, KeyReader, Pairs, Sorter, SorterBuilder, SpillMetrics};
-pub use storage::{Format, Framing, MapOutput};
+pub use storage::output::{Format, Framing, MapOutput};
 
 /// For an engine that keeps structures of its own in a task's memory, at 8 bytes per address.
 pub mod pages {
@@ -78,7 +79,8 @@ pub mod pages {
 pub mod transport {
     pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
     pub use crate::shuffle::{PendingOutput, Sink};
-    pub use crate::storage::{Block, BlockSource, Piece, Segment};
+    pub use crate::storage::output::{Block, BlockSource, Piece};
+    pub use crate::storage::runs::Segment;
 }
 
 /// The README's Rust examples run as tests.

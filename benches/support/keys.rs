@@ -12,7 +12,7 @@ pub const RECORDS: usize = 10_000_000;
 const VALUE: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Keys {
+pub enum KeyShape {
     /// 16 random bytes.
     Uniform,
     /// The same, where the key of rank r comes with a chance of about 1/r.
@@ -29,7 +29,7 @@ pub struct KeyedInput {
     key_len: usize,
 }
 
-impl Keys {
+impl KeyShape {
     pub const ALL: [Self; 4] = [Self::Uniform, Self::Zipf, Self::Sorted, Self::CommonPrefix];
 
     /// `RECORDS` pairs with keys out of `distinct` possible ones.

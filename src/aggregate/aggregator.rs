@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::hasher::Hasher;
 use super::table::Table;
 use super::{Combiner, States};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{ExternalSorter, MergeRules, Pair, Pairs, SortConfig};
-use crate::storage::{SpillSettings, spill_setters};
+use crate::sort::{ExternalSorter, MergeRules, Pairs, SortConfig};
+use crate::storage::runs::{SpillSettings, spill_setters};
+use crate::store::Pair;
 
 /// Combines any amount of values into one state per key, in what memory the task's budget grants.
 ///

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use super::Combiner;
 use super::hasher::Hasher;
 use super::table::Table;
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Consumer, Reservation, TaskMemory};
-use crate::sort::{Arena, Frame, KeyPrefix, Pair, SortBuffer};
+use crate::sort::SortBuffer;
 use crate::spill::Shortage;
+use crate::store::{Arena, Frame, KeyPrefix, Pair};
 
 /// How many pairs are handed to the table at a time.
 const SLICE: usize = 256;

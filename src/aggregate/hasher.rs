@@ -3,7 +3,8 @@
 use std::hash::{BuildHasher, Hasher as _};
 
 use super::slots::TAG_BITS;
-use crate::sort::{KeyOrder, KeyPrefix, Order};
+use crate::sort::{KeyOrder, Order};
+use crate::store::KeyPrefix;
 
 /// Seeded at random, so that keys cannot be crafted against it and no two levels of a job share it.
 #[derive(Clone, Default)]

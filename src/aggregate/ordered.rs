@@ -11,14 +11,14 @@ use std::sync::Arc;
 use super::hasher::Hasher;
 use super::table::Table;
 use super::{Combiner, States};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Reservation, TaskMemory};
 use crate::sort::{
-    ExternalSorter, Frame, KeyBuffer, MergeRules, Pair, Pairs, SortBuffer, SortConfig, Sorter, SorterBuilder,
-    SpillMetrics,
+    ExternalSorter, KeyBuffer, MergeRules, Pairs, SortBuffer, SortConfig, Sorter, SorterBuilder, SpillMetrics,
 };
 use crate::spill::Shortage;
-use crate::storage::SpillSettings;
+use crate::storage::runs::SpillSettings;
+use crate::store::{Frame, Pair};
 
 /// Combines states of one fixed size, and gives its keys in the order of their first states.
 pub(crate) struct OrderedAggregator {

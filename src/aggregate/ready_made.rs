@@ -1,7 +1,7 @@
 //! Count, sum, minimum and maximum. Their numbers are little-endian bytes.
 
 use super::Combiner;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Counts a key's values, whatever they are. The state is a `u64`: read it with [`Count::decode`].
 #[derive(Clone, Copy, Debug, Default)]

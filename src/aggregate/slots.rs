@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::hardware::prefetch;
 use crate::memory::{MemoryBlock, Reservation};
-use crate::sort::Place;
+use crate::store::Place;
 
 pub(super) const TAG_BITS: u32 = u64::BITS - Place::BITS - 1;
 /// A key further than this from its home ends the run, so that no keys make the table quadratic.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use super::hasher::Hasher;
 use super::slots::{MAX_PROBES, Slot, Slots};
 use super::{Addition, Combiner, create_state};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, same_short};
-use crate::sort::{Arena, Frame, Pair, Place, SortBuffer};
+use crate::sort::SortBuffer;
 use crate::spill::Shortage;
+use crate::store::{Arena, Frame, Pair, Place};
 
 /// Keys are taken this many at a time: first all their slots are prefetched, and then all their frames.
 const STAGE: usize = 64;

@@ -1,6 +1,6 @@
 //! Spark's three checksums, and joining them without reading the bytes again.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The checksum of a partition's stored bytes. The names are those of `spark.shuffle.checksum.algorithm`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Turning plain blocks into a codec's stream.
 
 use super::{Codec, lz4, packed, snappy, zstd};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::Isa;
 
 /// What one call to [`Compressor::compress`] did.

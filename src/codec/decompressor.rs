@@ -1,7 +1,7 @@
 //! Turning a codec's stream back into plain bytes, a step at a time, in the caller's buffers.
 
 use super::{Codec, lz4, packed, snappy, zstd};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::Isa;
 
 /// Why some bytes are not a valid stream.

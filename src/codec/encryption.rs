@@ -12,7 +12,7 @@ use aes::{Aes128Enc, Aes192Enc, Aes256Enc};
 use ctr::{Ctr128BE, CtrCore};
 use zeroize::Zeroizing;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The first value of a stream's counter, which is a big-endian number of 128 bits.
 pub(crate) type Iv = [u8; 16];

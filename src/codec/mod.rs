@@ -21,7 +21,7 @@ pub use decompressor::{CorruptStream, DecodeStep, Decompressor};
 pub use encryption::EncryptionKey;
 pub(crate) use encryption::Iv;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How a partition's bytes are compressed. Spark's have their names from `spark.io.compression.codec`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use zstd::zstd_safe::{CCtx, CParameter, DCtx, DParameter, InBuffer, OutBuffer};
 
 use super::{CorruptStream, DecodeStep};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) const MAGIC: &[u8] = b"\x28\xB5\x2F\xFD";
 /// Bounds the decoder's memory. It also covers what Spark writes at levels up to 8.

@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{CACHE_LINE, Hardware, HugePages};
-use crate::error::check_range;
-use crate::{Error, Result};
+use crate::error::{Error, Result, check_range};
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 /// The largest page that a packed pointer's 27-bit offset can address.

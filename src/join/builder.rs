@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::kind::Rules;
 use super::{Join, JoinKind, JoinSide};
-use crate::{Result, Sorter, SorterBuilder, TaskMemory};
+use crate::error::Result;
+use crate::memory::TaskMemory;
+use crate::sort::{Sorter, SorterBuilder};
 
 /// The settings of a [`Join`].
 #[derive(Clone, Debug)]

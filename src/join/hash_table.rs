@@ -13,8 +13,10 @@ use std::hash::BuildHasher;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use crate::error::Result;
 use crate::hardware::prefetch;
-use crate::{MemoryBlock, Reservation, Result, Sorter, SorterBuilder, TaskMemory};
+use crate::memory::{MemoryBlock, Reservation, TaskMemory};
+use crate::sort::{Sorter, SorterBuilder};
 
 /// This many keys are looked up together, so that their cache misses overlap.
 pub(super) const LOOKUP_BATCH: usize = 32;

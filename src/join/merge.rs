@@ -3,7 +3,9 @@
 use super::Joined;
 use super::kind::Rules;
 use super::stored_group::StoredGroup;
-use crate::{Error, Pairs, Result, SorterBuilder, SpillMetrics, TaskMemory};
+use crate::error::{Error, Result};
+use crate::memory::TaskMemory;
+use crate::sort::{Pairs, SorterBuilder, SpillMetrics};
 
 /// Joins the build side and the probe side, which are sorted by their keys' bytes.
 pub(super) fn merge<E: From<Error>>(

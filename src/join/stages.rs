@@ -6,7 +6,9 @@ use super::hash_table::{HashTable, LOOKUP_BATCH};
 use super::kind::{Alone, Rules};
 use super::merge::merge;
 use super::{JoinBuilder, JoinKind, Joined};
-use crate::{Error, Reservation, Result, Sorter, SorterBuilder, SpillMetrics, TaskMemory};
+use crate::error::{Error, Result};
+use crate::memory::{Reservation, TaskMemory};
+use crate::sort::{Sorter, SorterBuilder, SpillMetrics};
 
 /// Joins two inputs whose keys have equal bytes, in what memory the task's budget grants.
 ///

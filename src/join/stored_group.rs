@@ -1,6 +1,8 @@
 //! The build side's values of one key, which a merge join reads again for each probe value of that key.
 
-use crate::{Error, MemoryBlock, Result, Sorter, SorterBuilder, SpillMetrics, TaskMemory};
+use crate::error::{Error, Result};
+use crate::memory::{MemoryBlock, TaskMemory};
+use crate::sort::{Sorter, SorterBuilder, SpillMetrics};
 
 const LENGTH: usize = size_of::<usize>();
 /// The buffer takes this part of the task's share, up to the size after it.

@@ -1,7 +1,7 @@
 //! Raw memory from the heap or from the kernel. Nothing here knows of budgets.
 #![allow(unsafe_code)]
 
-use std::alloc::{self, Layout};
+use std::alloc;
 use std::ptr::NonNull;
 use std::slice;
 
@@ -114,8 +114,8 @@ fn wastes_a_mapping(len: usize, system_page: usize) -> bool {
     !len.is_multiple_of(system_page) && len < 64 * system_page
 }
 
-fn heap_layout(len: usize) -> Option<Layout> {
-    Layout::from_size_align(len, CACHE_LINE).ok().filter(|_| len > 0)
+fn heap_layout(len: usize) -> Option<alloc::Layout> {
+    alloc::Layout::from_size_align(len, CACHE_LINE).ok().filter(|_| len > 0)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Taking a caller's batch a slice at a time.
 
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::prefetch;
 
 /// How many items go in under one hold of a consumer's lock. Buffers prefetch within a slice.

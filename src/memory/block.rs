@@ -5,7 +5,7 @@ use std::{fmt, mem};
 
 use super::Reservation;
 use super::allocation::Allocation;
-use crate::Result;
+use crate::error::Result;
 
 /// Blocks are charged in multiples of this, which is the smallest page of any system.
 const GRANULE: usize = 4096;

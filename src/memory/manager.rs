@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::allocation::{Allocation, Allocator};
 use super::pool::Pool;
 use super::{TaskBuilder, TaskMemory};
+use crate::error::{Error, Result};
 use crate::hardware::{Hardware, Tuning};
-use crate::{Error, Result};
 
 /// A pool of memory that tasks share fairly. Clones share the pool.
 ///

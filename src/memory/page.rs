@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Address, MemoryBlock, PageTable, Reservation};
-use crate::Result;
+use crate::error::Result;
 
 /// Which of a task's page numbers are taken, a bit each.
 pub(super) struct PageNumbers([AtomicU64; PageTable::CAPACITY / 64]);

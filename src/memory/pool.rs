@@ -14,8 +14,7 @@ use std::sync::atomic::Ordering;
 
 use super::allocation::Allocation;
 use super::budget::Budget;
-use crate::CancelToken;
-use crate::cancel::TICK;
+use crate::cancel::{CancelToken, TICK};
 use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, lock, wait_timeout};
 
 /// After waiting this many ticks, a task that could spill is refused. The task that it waits for may be on the

@@ -3,7 +3,7 @@
 use std::ops::DerefMut;
 
 use super::{MemoryBlock, TaskMemory};
-use crate::Result;
+use crate::error::Result;
 
 /// Bytes that have been read and not yet consumed, in a block of their own or in a borrowed slice.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::TaskMemory;
-use crate::Result;
+use crate::error::Result;
 
 /// Bytes that a task's budget has granted. They go back when this is dropped.
 ///

@@ -8,9 +8,10 @@ use std::sync::{Arc, Weak};
 use super::allocation::Allocation;
 use super::page::PageNumbers;
 use super::{Budget, MemoryBlock, MemoryManager, Page, Reservation};
+use crate::cancel::CancelToken;
+use crate::error::{Error, Result};
 use crate::hardware::Tuning;
 use crate::sync::{Mutex, lock};
-use crate::{CancelToken, Error, Result};
 
 /// A holder of a task's memory that can give some back, as a shuffle writer can.
 pub trait Consumer: Send + Sync {

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use crate::storage::{Block, Disk, Format, Index, MapOutput};
-use crate::{CancelToken, Result};
+use crate::cancel::CancelToken;
+use crate::error::Result;
+use crate::storage::file::Disk;
+use crate::storage::output::{Block, Format, Index, MapOutput};
 
 /// How a writer orders its records in memory. The output is the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

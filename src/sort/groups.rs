@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::{Frame, FrameBatch, Pairs, SpillMetrics};
-use crate::Result;
+use super::{Pairs, SpillMetrics};
+use crate::error::Result;
+use crate::store::{Frame, FrameBatch};
 
 /// Each key once, and then its values one by one, so that a group may be larger than memory.
 ///

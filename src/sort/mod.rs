@@ -16,7 +16,7 @@ pub(crate) use external::{
 };
 pub use groups::Groups;
 pub use keyed::KeyOrder;
-pub(crate) use keyed::{Arena, Frame, FrameBatch, KeyPrefix, Order, Pair, Place};
+pub(crate) use keyed::Order;
 pub use pairs::Pairs;
 pub use pointers::{PackedPointer, PointerArray};
 pub use sorter::{Sorter, SorterBuilder};

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::external::{Merge, ReadAhead, SharedMetrics};
-use super::{BatchSource, Cursor, Frame, FrameBatch, KeyPrefix, MergeRules, Order, SpillMetrics};
+use super::{BatchSource, Cursor, MergeRules, Order, SpillMetrics};
+use crate::error::{Error, Result};
 use crate::memory::TaskMemory;
 use crate::spill::FailureLatch;
-use crate::{Error, Result};
+use crate::store::{Frame, FrameBatch, KeyPrefix};
 
 /// How many buffers a thread that reads ahead may have filled.
 const BUFFERS_AHEAD: usize = 8;

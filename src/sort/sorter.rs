@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::external::{KeyBuffer, PresortedBuffer};
-use super::{ExternalSorter, Fold, KeyOrder, KeyPrefix, MergeRules, Order, Pair, Pairs, SortConfig};
+use super::{ExternalSorter, Fold, KeyOrder, MergeRules, Order, Pairs, SortConfig};
+use crate::error::{Error, Result};
 use crate::hardware::Tuning;
 use crate::memory::{Reservation, TaskMemory};
-use crate::storage::{SpillSettings, spill_setters};
-use crate::{Error, Result};
+use crate::storage::runs::{SpillSettings, spill_setters};
+use crate::store::{KeyPrefix, Pair};
 
 /// Sorts any amount of keys and values, stably, in what memory the task's budget grants.
 ///

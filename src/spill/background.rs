@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::error::{Error, Result};
 use crate::sync::{Mutex, MutexGuard, lock, thread, thread_named};
-use crate::{Error, Result};
 
 /// A value that one background thread at a time may work on.
 ///

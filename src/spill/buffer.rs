@@ -1,6 +1,6 @@
 //! What the spill driver asks of the records in memory.
 
-use crate::Result;
+use crate::error::Result;
 use crate::memory::Reservation;
 
 /// Why a buffer cannot take the next record.
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn only_what_the_reservation_lacks_is_asked_for() {
-        let reserved = crate::MemoryManager::new(100).task().reserve(100, "a test").unwrap();
+        let reserved = crate::memory::MemoryManager::new(100).task().reserve(100, "a test").unwrap();
         assert!(matches!(
             [100, 101].map(|cost| Shortage::of(cost, &reserved)),
             [None, Some(Shortage::Memory(1))]

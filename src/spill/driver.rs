@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::buffer::Buffer;
 use super::shared::Shared;
 use super::state::{Progress, State};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Consumer, TaskMemory};
 
 /// A buffer that is registered with its task, so that the task's other consumers can have it spilled.

@@ -1,6 +1,6 @@
 //! Remembering a failure, so that work which has lost records goes no further.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The message of the first step that failed or panicked, if one has.
 #[derive(Default)]

@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering;
 use super::buffer::Buffer;
 use super::latch::FailureLatch;
 use super::state::State;
+use crate::error::{Error, Result};
 use crate::memory::Consumer;
 use crate::sync::{AtomicUsize, Mutex, lock};
-use crate::{Error, Result};
 
 pub(super) struct Shared<B: Buffer> {
     /// The state is absent after a failure, and while its owner has taken it out.

@@ -12,9 +12,9 @@ use std::mem;
 use super::background::BackgroundSpill;
 use super::buffer::{Buffer, Shortage};
 use super::threshold::SpillThreshold;
+use crate::error::{Error, Result};
 use crate::memory::Reservation;
 use crate::sync::MutexGuard;
-use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {

@@ -1,6 +1,6 @@
 //! A batch: whole rows, each after its 4-byte big-endian length, as Spark SQL frames them in a shuffle.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The size of the length before each row.
 pub(crate) const PREFIX: usize = 4;

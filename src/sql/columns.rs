@@ -3,7 +3,7 @@
 use super::DataType;
 use super::batch::{PREFIX, take_row};
 use super::row::Row;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// One column of a key. It sorts ascending with nulls first unless told otherwise.
 #[derive(Clone, Debug)]

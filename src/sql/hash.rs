@@ -2,7 +2,8 @@
 
 use super::RowKey;
 use super::row::Value;
-use crate::{Result, SqlHash};
+use crate::error::Result;
+use crate::shuffle::SqlHash;
 
 /// The bits that Java gives every NaN.
 const FLOAT_NAN: i32 = 0x7FC0_0000;

@@ -19,7 +19,7 @@ use std::collections::HashSet;
 
 use super::row::{Row, Value, unscaled};
 use super::{KeyColumn, RowKey};
-use crate::Result;
+use crate::error::Result;
 use crate::sort::{push_escaped, rising_bits};
 
 const END_OF_ARRAY: u8 = 0x00;

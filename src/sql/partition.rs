@@ -3,8 +3,8 @@
 use super::batch::{PREFIX, take_row};
 use super::hash::hash_key;
 use super::{RowKey, RowKeyEncoder};
-use crate::error::check_range;
-use crate::{JavaHash, Result};
+use crate::error::{Result, check_range};
+use crate::shuffle::JavaHash;
 
 /// Assigns rows to partitions, a batch at a time.
 ///

@@ -8,7 +8,7 @@
 //! The slot of a variable-length value holds its offset from the start of the row or array in the high half,
 //! and its length in the low half. Numbers are little-endian.
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// How a value is laid out in a row. Several of Spark's types share each layout.
 #[derive(Clone, Debug, PartialEq, Eq)]

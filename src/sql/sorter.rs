@@ -4,8 +4,10 @@ use std::fmt;
 
 use super::RowKeyEncoder;
 use super::batch::{PREFIX, take_row, too_small};
+use crate::error::Result;
 use crate::memory::{Reservation, TaskMemory, copy_short};
-use crate::{Pairs, Result, Sorter, SorterBuilder, SpillMetrics, SqlHash};
+use crate::shuffle::SqlHash;
+use crate::sort::{Pairs, Sorter, SorterBuilder, SpillMetrics};
 
 /// The room for the keys of the rows that go into the sorter together. It grows only for a row over 20 KiB.
 const KEYS_SIZE: usize = 48 << 10;

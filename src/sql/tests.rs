@@ -3,8 +3,11 @@
 use std::cmp::Ordering;
 
 use super::*;
+use crate::error::Error;
+use crate::memory::MemoryManager;
+use crate::shuffle::SqlHash;
+use crate::sort::Sorter;
 use crate::testing::Rng;
-use crate::{Error, MemoryManager, Sorter, SqlHash};
 
 #[derive(Clone, Debug)]
 enum Model {

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
-use crate::cancel::TICK;
+use crate::cancel::{CancelToken, TICK};
+use crate::error::{Error, Result};
 use crate::sync::{Condvar, Mutex, lock, thread, wait, wait_timeout};
-use crate::{CancelToken, Error, Result};
 
 type Work<J> = dyn Fn(&mut J) -> Result<()> + Send + Sync;
 /// How the work on a job ended, or its panic.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
-use crate::Budget;
+use crate::memory::Budget;
 
 type Script = Arc<dyn Fn(usize) -> usize + Send + Sync>;
 

@@ -2,10 +2,11 @@
 
 use std::fs;
 
-use crate::{
-    Allocator, Format, Framing, MapOutput, MemoryManager, Result, ShuffleReader, ShuffleWriter, Strategy,
-    Tuning, WriteMetrics,
-};
+use crate::error::Result;
+use crate::hardware::Tuning;
+use crate::memory::{Allocator, MemoryManager};
+use crate::shuffle::{ShuffleReader, ShuffleWriter, Strategy, WriteMetrics};
+use crate::storage::output::{Format, Framing, MapOutput};
 
 /// A partition and a record.
 pub type Row = (u32, Vec<u8>);

@@ -1,7 +1,6 @@
 //! A codec without a writer around it, and rows as Spark SQL lays them out.
 
-use crate::Codec;
-use crate::codec::Compressor;
+use crate::codec::{Codec, Compressor};
 
 /// Compresses segments in memory, as a writer does: each block is first gathered into a buffer.
 pub struct SegmentEncoder {

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Rng;
-use crate::{
-    Addition, Codec, Combiner, HashPartitioner, KeyOrder, Layout, Partitioner, ReduceReader, Result, Shuffle,
-    ShuffleSpec, TaskMemory,
-};
+use crate::aggregate::{Addition, Combiner};
+use crate::codec::Codec;
+use crate::error::Result;
+use crate::memory::TaskMemory;
+use crate::shuffle::{HashPartitioner, Layout, Partitioner, ReduceReader, Shuffle, ShuffleSpec};
+use crate::sort::KeyOrder;
 
 /// A key and a value.
 pub type Pair = (Vec<u8>, Vec<u8>);
@@ -145,7 +147,12 @@ impl KeyedCase {
         if self.reduce_side_only { spec.reduce_side_only() } else { spec }
     }
 
-    pub fn write(&self, shuffle: &Shuffle, task: &TaskMemory, map: usize) -> Result<crate::MapReport> {
+    pub fn write(
+        &self,
+        shuffle: &Shuffle,
+        task: &TaskMemory,
+        map: usize,
+    ) -> Result<crate::shuffle::MapReport> {
         let mut writer = shuffle.writer(task, map)?;
         for batch in self.maps[map].chunks(self.batch) {
             match batch {

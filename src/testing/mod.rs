@@ -21,11 +21,14 @@ pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_len
 pub use rng::Rng;
 pub use samples::Sample;
 
+use crate::error::Result;
 use crate::memory::Address;
+use crate::memory::TaskMemory;
+use crate::shuffle::ShuffleReader;
 pub use crate::sort::{PackedPointer, PointerArray};
-pub use crate::storage::{Faults, Operation};
+pub use crate::storage::file::{Faults, Operation};
+use crate::storage::output::{Format, MapOutput};
 pub use crate::sync::OrderedWorkers;
-use crate::{Format, MapOutput, Result, ShuffleReader, TaskMemory};
 
 /// An address that need not point anywhere.
 pub fn address(page: usize, offset: usize) -> Address {

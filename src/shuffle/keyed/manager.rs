@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::{Shuffle, ShuffleSpec};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryManager, TaskMemory};
 use crate::shuffle::sinks::SinkContext;
 use crate::sync::{Mutex, MutexGuard, lock};

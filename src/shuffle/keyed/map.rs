@@ -4,13 +4,14 @@ use std::fmt;
 
 use super::Shuffle;
 use super::stage::Stage;
-use crate::Result;
 use crate::aggregate::Aggregator;
+use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::shuffle::{ShuffleWriter, WriteMetrics};
-use crate::sort::{FrameBatch, Sorter, SpillMetrics};
+use crate::sort::{Sorter, SpillMetrics};
 use crate::spill::FailureLatch;
-use crate::storage::Framing;
+use crate::storage::output::Framing;
+use crate::store::FrameBatch;
 
 /// Combining stops after this many pairs in a row, if fewer than `LEAST_REPEATS` found their key in memory.
 const WINDOW: usize = 128 << 10;

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::shuffle::Registration;
 use crate::aggregate::{Combiner, States};
+use crate::error::{Error, Result};
 use crate::memory::{TaskMemory, copy_short};
 use crate::shuffle::{ReadMetrics, ShuffleReader, Sink};
-use crate::sort::{BatchSource, Fold, Frame, FrameBatch, Groups, Pairs, Sorter, SpillMetrics};
+use crate::sort::{BatchSource, Fold, Groups, Pairs, Sorter, SpillMetrics};
+use crate::store::{Frame, FrameBatch};
 use crate::sync::{Mutex, lock};
-use crate::{Error, Result};
 
 /// Some partitions of a [`Shuffle`](super::Shuffle), lent one pair at a time.
 ///

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{MapReport, MapWriter, ReduceReader, ShuffleSpec, WriterKind};
+use crate::error::{Error, Result};
 use crate::memory::TaskMemory;
 use crate::shuffle::Sink;
-use crate::storage::Format;
+use crate::storage::output::Format;
 use crate::sync::{Mutex, MutexGuard, lock};
-use crate::{Error, Result};
 
 /// A handle to a shuffle of a [`ShuffleManager`](super::ShuffleManager). Clone it for each thread.
 #[derive(Clone)]

@@ -4,12 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::WriterKind;
-use crate::Result;
 use crate::aggregate::{AggregatorBuilder, Combiner};
 use crate::codec::Codec;
+use crate::error::Result;
 use crate::shuffle::{Layout, Partitioner, Sink};
 use crate::sort::KeyOrder;
-use crate::storage::{Format, Framing, SpillSettings, spill_setters};
+use crate::storage::output::{Format, Framing};
+use crate::storage::runs::{SpillSettings, spill_setters};
 
 /// A shuffle's description, for [`ShuffleManager::register`](super::ShuffleManager::register).
 #[derive(Clone)]

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::Result;
 use crate::aggregate::{Combiner, create_state};
+use crate::error::Result;
 use crate::memory::copy_short;
 use crate::shuffle::{Partitioner, PendingOutput, ShuffleWriter, WriteMetrics};
-use crate::sort::{Frame, FrameBatch, Pairs, Sorter, SpillMetrics};
-use crate::storage::{Partitioned, SegmentWriter};
+use crate::sort::{Pairs, Sorter, SpillMetrics};
+use crate::storage::runs::{Partitioned, SegmentWriter};
+use crate::store::{Frame, FrameBatch};
 
 pub(super) struct Stage {
     pub(super) partitioner: Arc<dyn Partitioner>,

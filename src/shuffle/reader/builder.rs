@@ -7,11 +7,10 @@ use super::ShuffleReader;
 use super::fetcher::Fetcher;
 use super::segments::Segments;
 use super::stream::Stream;
-use crate::error::check_range;
+use crate::error::{Error, Result, check_range};
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::spill::FailureLatch;
-use crate::storage::{BlockSource, Format};
-use crate::{Error, Result};
+use crate::storage::output::{BlockSource, Format};
 
 /// The settings of a [`ShuffleReader`] on any [`BlockSource`].
 #[derive(Clone, Copy, Debug)]

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::segments::{Located, Segments};
+use crate::cancel::CancelToken;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation};
-use crate::storage::BlockSource;
+use crate::storage::output::BlockSource;
 use crate::sync::OrderedWorkers;
-use crate::{CancelToken, Result};
 
 /// What a request's places in the queues take from the heap.
 const REQUEST_COST: usize = 1 << 10;

@@ -13,10 +13,11 @@ pub use builder::ReaderBuilder;
 pub use stream::ReadMetrics;
 use stream::Stream;
 
+use crate::error::{Error, Result};
 use crate::memory::TaskMemory;
 use crate::spill::FailureLatch;
-use crate::storage::{Disk, Faults, Format, Framing, IndexedFiles, LENGTH_PREFIX, MapOutput};
-use crate::{Error, Result};
+use crate::storage::file::{Disk, Faults};
+use crate::storage::output::{Format, Framing, IndexedFiles, LENGTH_PREFIX, MapOutput};
 
 /// Reads partitions in order. Within a partition it reads map outputs in the order given, and each
 /// one's records in the order written.

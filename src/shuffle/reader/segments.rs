@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::Tuning;
 use crate::memory::MemoryBlock;
-use crate::storage::{Block, BlockSource};
+use crate::storage::output::{Block, BlockSource};
 
 /// A block's position, length and checksum. No block has length 0.
 type Entry = [u64; 3];

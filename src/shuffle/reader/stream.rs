@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use super::fetcher::Fetcher;
 use super::segments::{Located, Segments};
 use crate::codec::{Compressor, CorruptStream, DecodeStep, Decompressor, Digest};
+use crate::error::{Error, Result};
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, ReadBuffer, Reservation, TaskMemory};
-use crate::storage::{Block, BlockSource, Format};
-use crate::{Error, Result};
+use crate::storage::output::{Block, BlockSource, Format};
 
 /// What a reader has done.
 #[derive(Clone, Copy, Debug, Default)]

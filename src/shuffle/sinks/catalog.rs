@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::{PendingOutput, SinkContext};
+use crate::error::{Error, Result};
 use crate::memory::{Reservation, TaskMemory};
-use crate::storage::{Block, Piece};
-use crate::{Error, Result};
+use crate::storage::output::{Block, Piece};
 
 /// An attempt's blocks, in the order of their partitions.
 pub(super) struct Listing {

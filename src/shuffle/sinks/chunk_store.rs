@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Consumer, MemoryBlock};
-use crate::storage::{Disk, DiskFile, Target};
+use crate::storage::file::{Disk, DiskFile, Target};
 use crate::sync::{Mutex, MutexGuard, lock};
 
 pub(super) const CHUNK: usize = 64 << 10;

@@ -8,9 +8,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::catalog::Catalog;
 use super::{PendingOutput, Sink, SinkContext, remove_folder};
-use crate::storage::{Block, BlockSource, DiskFile, Target};
+use crate::error::{Error, Result};
+use crate::storage::file::{DiskFile, Target};
+use crate::storage::output::{Block, BlockSource};
 use crate::sync::{Mutex, MutexGuard, lock};
-use crate::{Error, Result};
 
 pub(super) struct FileGroups {
     context: SinkContext,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::catalog::Catalog;
 use super::chunk_store::{CHUNK, ChunkStore};
 use super::{PendingOutput, Sink, SinkContext, remove_folder};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
-use crate::storage::{Block, BlockSource};
+use crate::storage::output::{Block, BlockSource};
 
 /// A chunk's number in a list that doubles as it grows.
 const NUMBER_COST: usize = 2 * size_of::<u64>();

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::catalog::blocks_among;
 use super::{PendingOutput, Sink, SinkContext, remove_folder};
+use crate::error::{Error, Result};
 use crate::memory::{Reservation, TaskMemory};
-use crate::storage::{Block, BlockSource, IndexedFiles, MapOutput};
+use crate::storage::output::{Block, BlockSource, IndexedFiles, MapOutput};
 use crate::sync::{Mutex, lock};
-use crate::{Error, Result};
 
 /// All blocks of one map, and the memory that pays for the list.
 type CachedIndex = Arc<(Vec<Block>, Reservation)>;

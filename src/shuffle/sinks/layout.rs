@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Sink, file_groups, in_memory, indexed};
+use crate::error::{Error, Result};
 use crate::memory::TaskMemory;
-use crate::storage::{Disk, Format};
-use crate::{Error, Result};
+use crate::storage::file::Disk;
+use crate::storage::output::Format;
 
 /// The places that a [`ShuffleManager`](crate::ShuffleManager) has for map outputs. M counts maps, and R
 /// partitions. Only the first is a stored format: the others go when their shuffle is dropped.

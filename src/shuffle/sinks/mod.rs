@@ -12,8 +12,9 @@ pub(super) use layout::SinkContext;
 use layout::remove_folder;
 
 use super::{ShuffleWriter, WriteMetrics};
-use crate::Result;
-use crate::storage::{BlockSource, MapOutput, Partitioned, Piece};
+use crate::error::Result;
+use crate::storage::output::{BlockSource, MapOutput, Piece};
+use crate::storage::runs::Partitioned;
 
 /// Keeps the map outputs of one shuffle, and serves their blocks. A remote shuffle service can be one.
 pub trait Sink: BlockSource {

@@ -6,10 +6,10 @@ use super::plan::{Compaction, Plan};
 use super::pointers::PointerBuffer;
 use super::runs::WriterRuns;
 use super::strategy::{Grouping, Record};
+use crate::error::{Error, Result};
 use crate::memory::{MemoryBlock, Reservation};
 use crate::shuffle::Strategy;
 use crate::spill::{Buffer, Shortage};
-use crate::{Error, Result};
 
 /// A buffer of each strategy, of which one holds the run.
 pub(super) struct WriterBuffer {

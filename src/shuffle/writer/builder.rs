@@ -4,14 +4,14 @@ use super::buffer::WriterBuffer;
 use super::plan::{Plan, Settings};
 use super::runs::WriterRuns;
 use super::shuffle_writer::ShuffleWriter;
-use crate::Result;
-use crate::error::check_range;
+use crate::error::{Result, check_range};
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::shuffle::Strategy;
 use crate::sort::PointerArray;
 use crate::spill::{Driver, Limits, State};
-use crate::storage::{Format, SpillSettings, spill_setters};
+use crate::storage::output::Format;
+use crate::storage::runs::{SpillSettings, spill_setters};
 
 /// The settings of a [`ShuffleWriter`]. None of them changes the records that are read back.
 #[derive(Clone, Debug)]

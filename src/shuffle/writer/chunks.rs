@@ -7,11 +7,12 @@ use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
 
 use super::free_pages::FreePages;
 use super::strategy::{Grouping, Record, length_prefix};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::{CACHE_LINE, MAX_PAGE_SIZE, prefetch};
 use crate::memory::{Address, MemoryBlock, Page, PageTable, Reservation, copy_short};
 use crate::spill::Shortage;
-use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
+use crate::storage::output::{Format, LENGTH_PREFIX};
+use crate::storage::runs::{Partitioned, SegmentWriter};
 
 const LINK: usize = size_of::<Address>();
 /// The tail of an empty list. Its offset lies inside a link, where no real tail does, so `room` gives it 0

@@ -1,6 +1,6 @@
 //! The empty pages that a writer's buffer draws on.
 
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Page, Reservation};
 use crate::spill::Shortage;
 

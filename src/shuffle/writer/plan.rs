@@ -6,7 +6,8 @@ use crate::codec::{Codec, Compressor, Decompressor};
 use crate::hardware::{CACHE_LINE, Tuning};
 use crate::memory::{MemoryBlock, Page};
 use crate::shuffle::Strategy;
-use crate::storage::{Format, SpillSettings, Spills, Staging, Workspace};
+use crate::storage::output::{Format, Staging};
+use crate::storage::runs::{SpillSettings, Spills, Workspace};
 
 /// Records are compacted no sooner than at this many bytes, which the last cache level still holds.
 const LEAST_COMPACTED: u64 = 8 << 20;

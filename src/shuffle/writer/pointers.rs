@@ -2,12 +2,13 @@
 
 use super::free_pages::FreePages;
 use super::strategy::{Grouping, Record, length_prefix};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{Address, Page, PageTable, Reservation, copy_short};
 use crate::sort::{PackedPointer, PointerArray};
 use crate::spill::Shortage;
-use crate::storage::{Format, LENGTH_PREFIX, Partitioned, SegmentWriter};
+use crate::storage::output::{Format, LENGTH_PREFIX};
+use crate::storage::runs::{Partitioned, SegmentWriter};
 
 /// About how many cache lines the gather keeps on their way from memory.
 const LINES_IN_FLIGHT: usize = 32;

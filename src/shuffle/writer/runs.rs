@@ -4,11 +4,13 @@ use std::time::Instant;
 
 use super::plan::Plan;
 use super::strategy::{Grouping, Record, length_prefix};
-use crate::Result;
 use crate::codec::Compressor;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::shuffle::WriteMetrics;
-use crate::storage::{Partitioned, Segment, SegmentWriter, SpillFiles, Spills, Staging, Target, Workspace};
+use crate::storage::file::Target;
+use crate::storage::output::Staging;
+use crate::storage::runs::{Partitioned, Segment, SegmentWriter, SpillFiles, Spills, Workspace};
 
 /// Writes the data file to a target, and reports each segment.
 pub(super) type FinalMerge<'a> =

@@ -6,14 +6,14 @@ use std::path::Path;
 use super::buffer::WriterBuffer;
 use super::runs::FinalMerge;
 use super::strategy::Record;
-use crate::Result;
 use crate::codec::EncryptionKey;
+use crate::error::Result;
 use crate::memory::for_each_slice;
 use crate::shuffle::{MapStatus, WriteMetrics};
 use crate::spill::Driver;
-use crate::storage::{
-    Disk, EncryptedSegments, Format, MapOutput, Partitioned, Piece, Pieces, Segment, Staging,
-};
+use crate::storage::file::Disk;
+use crate::storage::output::{EncryptedSegments, Format, MapOutput, Piece, Pieces, Staging};
+use crate::storage::runs::{Partitioned, Segment};
 
 /// Writes one map task's records, grouped by partition and otherwise in arrival order.
 ///

@@ -1,10 +1,11 @@
 //! What a writer's buffer asks of each way of grouping records by partition.
 
 use super::free_pages::FreePages;
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Page, Reservation};
 use crate::spill::Shortage;
-use crate::storage::{LENGTH_PREFIX, Partitioned};
+use crate::storage::output::LENGTH_PREFIX;
+use crate::storage::runs::Partitioned;
 
 /// A partition and a record's bytes.
 pub(super) type Record<'a> = (u32, &'a [u8]);

@@ -1,9 +1,9 @@
 //! What external sorting asks of the records in memory.
 
-use crate::Result;
+use crate::error::Result;
 use crate::memory::Reservation;
-use crate::sort::keyed::{Frame, FrameBatch, Pair};
 use crate::spill::Shortage;
+use crate::store::{Frame, FrameBatch, Pair};
 
 /// One run's pairs in memory: first filled, then sorted, then read from the front. It never calls the budget.
 pub(crate) trait SortBuffer: Send + 'static {

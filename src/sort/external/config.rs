@@ -1,11 +1,11 @@
 //! The settings of an external sort, and the sizes that follow from them and a share of memory.
 
 use super::{Merge, MergeRules};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Page, Reservation, TaskMemory};
-use crate::sort::Arena;
-use crate::storage::{BACKLOG, SortedRun, SpillSettings};
+use crate::storage::runs::{BACKLOG, SortedRun, SpillSettings};
+use crate::store::Arena;
 
 const MAX_WIDTH: usize = 1024;
 

@@ -3,12 +3,13 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::buffer::SortBuffer;
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::prefetch;
 use crate::memory::{MemoryBlock, Reservation, copy_short};
+use crate::sort::Order;
 use crate::sort::keyed::{Entry, common_prefix, sort_entries};
-use crate::sort::{Arena, Frame, FrameBatch, Order, Pair, Place};
 use crate::spill::Shortage;
+use crate::store::{Arena, Frame, FrameBatch, Pair, Place};
 
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
@@ -199,7 +200,8 @@ mod tests {
     #[test]
     fn keys_that_come_in_order_get_no_entries() {
         for (keys, sorted) in [(["", "a", "a", "ab"], true), (["a", "ab", "a", "b"], false)] {
-            let mut reserved = crate::MemoryManager::new(1 << 20).task().reserve(1 << 20, "a test").unwrap();
+            let mut reserved =
+                crate::memory::MemoryManager::new(1 << 20).task().reserve(1 << 20, "a test").unwrap();
             let mut buffer = KeyBuffer::new(Order::default(), 4096, reserved.split(0));
             for key in keys {
                 buffer

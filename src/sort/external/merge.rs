@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{BatchSource, Cursor};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Reservation, copy_short, same_short};
+use crate::sort::Order;
 use crate::sort::keyed::Tournament;
-use crate::sort::{Frame, FrameBatch, Order};
+use crate::store::{Frame, FrameBatch};
 
 /// Joins the values of equal keys.
 pub(crate) trait Fold: Send + Sync {

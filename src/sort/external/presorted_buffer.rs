@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use super::buffer::SortBuffer;
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Reservation, copy_short};
+use crate::sort::Order;
 use crate::sort::keyed::Tournament;
-use crate::sort::{Arena, Frame, Order, Pair, Place};
 use crate::spill::Shortage;
+use crate::store::{Arena, Frame, Pair, Place};
 
 /// The heap memory per sequence: its list doubles as it grows, with the old list alive meanwhile.
 const SEQUENCE_COST: usize = 3 * size_of::<Range<Place>>() + Tournament::SOURCE_COST;

@@ -1,8 +1,8 @@
 //! A source that runs on a thread of its own, a few buffers ahead of its reader.
 
 use super::BatchSource;
-use crate::Result;
-use crate::sort::FrameBatch;
+use crate::error::Result;
+use crate::store::FrameBatch;
 use crate::sync::{Mutex, OrderedWorkers, lock};
 
 /// Empty buffers go to the thread, and full ones come back.

@@ -1,10 +1,10 @@
 //! Reading a result that is in memory. If the task needs that memory, the rest is read from disk.
 
 use super::{BatchSource, SortBuffer};
-use crate::Result;
-use crate::sort::FrameBatch;
+use crate::error::Result;
 use crate::spill::Driver;
-use crate::storage::SortedRunReader;
+use crate::storage::runs::SortedRunReader;
+use crate::store::FrameBatch;
 
 pub(super) enum Resident<B: SortBuffer> {
     InMemory(Driver<B>),

@@ -8,11 +8,11 @@ use std::time::Instant;
 
 use super::config::Plan;
 use super::{BatchSource, Cursor, Merge, MergeRules, SharedMetrics, SortBuffer};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
-use crate::sort::{FrameBatch, Pair};
 use crate::spill::{Buffer, Shortage};
-use crate::storage::{SortedRun, SpillFiles, smallest_neighbours};
+use crate::storage::runs::{SortedRun, SpillFiles, smallest_neighbours};
+use crate::store::{FrameBatch, Pair};
 
 pub(crate) struct Runs {
     pub(super) plan: Plan,

@@ -3,11 +3,12 @@
 use super::resident::Resident;
 use super::runs::Runs;
 use super::{BatchSource, Cursor, Merge, MergeRules, SharedMetrics, SortBuffer, SortConfig};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory, for_each_slice};
-use crate::sort::{FrameBatch, KeyPrefix, Pair, Pairs};
+use crate::sort::Pairs;
 use crate::spill::{Driver, Limits, State};
-use crate::storage::SortedRun;
+use crate::storage::runs::SortedRun;
+use crate::store::{FrameBatch, KeyPrefix, Pair};
 
 pub(crate) struct ExternalSorter<B: SortBuffer> {
     driver: Driver<B>,

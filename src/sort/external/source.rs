@@ -1,9 +1,9 @@
 //! Frames that come a batch at a time, and a cursor that reads them one by one.
 
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
-use crate::sort::{Frame, FrameBatch};
-use crate::storage::SortedRunReader;
+use crate::storage::runs::SortedRunReader;
+use crate::store::{Frame, FrameBatch};
 
 pub(crate) trait BatchSource: Send {
     /// Puts the next frames in `out`, which is empty. It stays so at the end.

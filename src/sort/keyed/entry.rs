@@ -3,8 +3,7 @@
 //! A record is stored as a frame (two lengths, the key and the value), and its place is its page and offset. An
 //! entry holds the place and ten bytes of the key, so that most comparisons do not read the frame.
 
-use super::arena::Place;
-use super::frame::Frame;
+use crate::store::{Frame, Place};
 
 /// How many bytes of a key an entry holds.
 pub(super) const KEY_BYTES: usize = 10;

@@ -2,7 +2,8 @@
 
 use super::entry::{Entry, KEY_BYTES};
 use super::radix::{self, Counters};
-use super::{Arena, Frame, Order, common_prefix};
+use super::{Order, common_prefix};
+use crate::store::{Arena, Frame};
 
 /// How many entries ahead a tied record is prefetched.
 const LOOKAHEAD: usize = 16;

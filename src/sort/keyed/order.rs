@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::store::KeyPrefix;
+
 type Comparator = dyn Fn(&[u8], &[u8]) -> Ordering + Send + Sync;
 
 /// An order of keys. The default compares their bytes.
@@ -41,23 +43,6 @@ impl KeyOrder {
 impl fmt::Debug for KeyOrder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.0.is_some() { "KeyOrder::by(..)" } else { "KeyOrder::bytes()" })
-    }
-}
-
-/// A big-endian 32-bit number that the engine puts before each key while it is sorted, and takes off again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum KeyPrefix {
-    #[default]
-    None,
-    Partition,
-    /// The key's hash. The number identifies the seed, since only runs of one seed can be merged.
-    Hash(u64),
-}
-
-impl KeyPrefix {
-    #[inline(always)]
-    pub(crate) fn len(self) -> usize {
-        if matches!(self, Self::None) { 0 } else { size_of::<u32>() }
     }
 }
 

@@ -175,7 +175,7 @@ fn source(node: u128) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::KeyOrder;
+    use crate::sort::KeyOrder;
     use crate::testing::Rng;
 
     #[test]

@@ -100,8 +100,7 @@ impl PointerArray {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::MemoryManager;
-    use crate::memory::Address;
+    use crate::memory::{Address, MemoryManager};
     use crate::testing::{Rng, pointer_array};
 
     #[test]

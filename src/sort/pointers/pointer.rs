@@ -2,7 +2,7 @@
 
 use crate::hardware::MAX_PAGE_SIZE;
 use crate::memory::Address;
-use crate::storage::Format;
+use crate::storage::output::Format;
 
 const OFFSET_BITS: u32 = 27;
 pub(super) const PARTITION_SHIFT: u32 = OFFSET_BITS + Address::PAGE_BITS;

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::row_writer::RowWriter;
-use crate::Result;
+use crate::error::Result;
 use crate::sql::DataType;
 use crate::sql::row::{Row, malformed, unscaled};
 

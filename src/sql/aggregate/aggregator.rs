@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use super::packing::Packing;
 use super::{Function, Input, PartialAggregator};
-use crate::Result;
 use crate::aggregate::{OrderedAggregator, OrderedGroups};
+use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sort::{FrameBatch, SpillMetrics};
+use crate::sort::SpillMetrics;
 use crate::sql::DataType;
-use crate::storage::{SpillSettings, spill_setters};
+use crate::storage::runs::{SpillSettings, spill_setters};
+use crate::store::FrameBatch;
 
 /// Groups rows by some of their columns, in what memory the task's budget grants.
 ///

@@ -1,8 +1,8 @@
 //! The aggregate functions, and the accumulators that each is made of.
 
 use super::accumulator::{Accumulator, Buffer, Merge, Number, Source, Status};
+use crate::error::{Error, Result};
 use crate::sql::DataType;
-use crate::{Error, Result};
 
 /// An aggregate function. Its buffer has the fields that Spark gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,10 +5,10 @@
 //! ```
 
 use super::row_writer::{LARGE_DECIMAL_ROOM, RowWriter};
+use crate::error::{Error, Result};
 use crate::memory::copy_short;
 use crate::sql::DataType;
 use crate::sql::row::{Row, malformed, unscaled};
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {

@@ -5,12 +5,12 @@ use super::keys::Keys;
 use super::row_writer::{LARGE_DECIMAL_ROOM, RowWriter};
 use super::{Function, Input};
 use crate::aggregate::{Combiner, OrderedAggregator};
+use crate::error::{Error, Result};
 use crate::memory::copy_short;
-use crate::sort::{Frame, FrameBatch};
 use crate::sql::DataType;
 use crate::sql::batch::{PREFIX, take_row, too_small};
 use crate::sql::row::Row;
-use crate::{Error, Result};
+use crate::store::{Frame, FrameBatch};
 
 pub(super) struct Packing {
     input_fields: usize,

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::distinct_count::DistinctCount;
 use super::packing::Packing;
-use crate::Result;
 use crate::aggregate::BoundedTable;
+use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sort::{Frame, FrameBatch, SpillMetrics};
+use crate::sort::SpillMetrics;
+use crate::store::{Frame, FrameBatch};
 
 /// The number of rows from which it is judged whether aggregating pays.
 const SAMPLE_ROWS: u64 = 1 << 16;

@@ -35,21 +35,21 @@ pub(super) enum Column {
 pub(crate) struct MapWriter(Mutex<Option<Open>>);
 
 struct Open {
-    sink: Sink,
+    counting: CountingWriter,
     format: Format,
-    /// The batch, and from `batch_size` on the totals of the sink.
+    /// The batch, and from `batch_size` on the totals of the counting writer.
     block: MemoryBlock,
     batch_size: usize,
 }
 
-/// Where entries go. Its totals are the plain lengths, if counted, and then those of the row checksums.
-struct Sink {
+/// The writer and what is counted on the way to it. The totals are the plain lengths, if counted, and then those of the row checksums.
+struct CountingWriter {
     writer: ShuffleWriter,
     plain_lengths_size: usize,
     row_checksums: Option<RowChecksums>,
 }
 
-impl Sink {
+impl CountingWriter {
     fn write<'a>(
         &mut self,
         totals: &mut [u8],
@@ -84,8 +84,8 @@ impl MapWriter {
         let totals = plain_lengths_size + row_checksums.as_ref().map_or(0, RowChecksums::size);
         let (writer, mut block) = settings.build_with_block(task, batch_size + totals)?;
         block[batch_size..].fill(0);
-        let sink = Sink { writer, plain_lengths_size, row_checksums };
-        Ok(Self(Mutex::new(Some(Open { sink, format, block, batch_size }))))
+        let counting = CountingWriter { writer, plain_lengths_size, row_checksums };
+        Ok(Self(Mutex::new(Some(Open { counting, format, block, batch_size }))))
     }
 
     pub(super) fn batch_address(&self) -> Result<*mut u8> {
@@ -97,16 +97,16 @@ impl MapWriter {
     /// The row checksums and all byte counts follow from this call. It may walk `entries` twice.
     pub(crate) fn write<'a>(&self, entries: impl Iterator<Item = (u32, &'a [u8])> + Clone) -> Result<()> {
         let mut open = self.lock();
-        let Open { sink, block, batch_size, .. } = open.as_mut().ok_or(Failure::NotOpen)?;
-        sink.write(&mut block[*batch_size..], entries)
+        let Open { counting, block, batch_size, .. } = open.as_mut().ok_or(Failure::NotOpen)?;
+        counting.write(&mut block[*batch_size..], entries)
     }
 
     /// Writes the entries that Java has put in the first `len` bytes of the batch.
     pub(super) fn write_batch(&self, len: usize) -> Result<()> {
         let mut open = self.lock();
-        let Open { sink, block, batch_size, .. } = open.as_mut().ok_or(Failure::NotOpen)?;
+        let Open { counting, block, batch_size, .. } = open.as_mut().ok_or(Failure::NotOpen)?;
         let (batch, totals) = block.split_at_mut(*batch_size);
-        sink.write(totals, entries(&batch[..len]))
+        counting.write(totals, entries(&batch[..len]))
     }
 
     /// Writes the data file, and returns its length and then the figures that `NativeWriter.Outcome` names.
@@ -119,7 +119,7 @@ impl MapWriter {
         mut report: impl FnMut(Column, usize, &[i64]) -> Result<()>,
     ) -> Result<[i64; 7]> {
         const STEP: usize = PARTITIONS_PER_REPORT;
-        let Open { sink, format, block, batch_size } = self.lock().take().ok_or(Failure::NotOpen)?;
+        let Open { counting, format, block, batch_size } = self.lock().take().ok_or(Failure::NotOpen)?;
         let partitions = format.partitions() as usize;
         let empty = [[0; STEP], [format.checksum().of(&[]).into(); STEP]];
         let (mut first, mut pending, mut reported) = (0, empty, Ok(()));
@@ -136,13 +136,13 @@ impl MapWriter {
         };
         let on_segment = |segment: Segment| put(segment.partition as usize, segment.len, segment.checksum);
         let metrics = match key {
-            Some(key) => sink.writer.write_encrypted_data_file(path, key, on_segment),
-            None => sink.writer.write_data_file(path, on_segment),
+            Some(key) => counting.writer.write_encrypted_data_file(path, key, on_segment),
+            None => counting.writer.write_data_file(path, on_segment),
         }?;
         // Putting a partition past the end reports all that are still pending.
         put(partitions + STEP, 0, 0);
         reported?;
-        let (plain_lengths, checksum_totals) = block[batch_size..].split_at(sink.plain_lengths_size);
+        let (plain_lengths, checksum_totals) = block[batch_size..].split_at(counting.plain_lengths_size);
         if !plain_lengths.is_empty() {
             report(Column::PlainLengths, 0, cast_slice(plain_lengths))?;
         }
@@ -153,7 +153,7 @@ impl MapWriter {
             metrics.spilled_bytes,
             metrics.spilled_memory_bytes,
             metrics.peak_memory_bytes + block.len() as u64,
-            sink.row_checksums.map_or(0, |checksums| checksums.value(checksum_totals)),
+            counting.row_checksums.map_or(0, |checksums| checksums.value(checksum_totals)),
         ];
         Ok(figures.map(|figure| figure as i64))
     }

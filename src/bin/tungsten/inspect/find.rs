@@ -50,7 +50,6 @@ pub fn shuffles(roots: &[PathBuf], task: &TaskMemory) -> Result<Found> {
         "there are no map outputs in {}; name a folder of `tungsten shuffle`, or the spark.local.dir of a running application",
         roots.iter().map(|root| format!("{root:?}")).collect::<Vec<_>>().join(", ")
     );
-    super::executors::join_folders(&mut found.shuffles);
     Ok(found)
 }
 

@@ -37,7 +37,8 @@ impl Inspect {
         self.paths.iter().try_for_each(|path| job.protect(path))?;
         let resources = job.resources(1);
         let task = resources.task();
-        let found = find::shuffles(&self.paths, &task)?;
+        let mut found = find::shuffles(&self.paths, &task)?;
+        executors::join_folders(&mut found.shuffles);
         if self.verify {
             job.progress.begin("verifying", Some(found.data_bytes));
         }

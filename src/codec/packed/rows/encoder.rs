@@ -2,7 +2,7 @@
 
 use super::dictionary::Dictionary;
 use super::integers::{self, IntegerEncoding};
-use super::layout::{FoundRows, Kind, Layout, RowIndex};
+use super::layout::{FoundRows, HeadKinds, Kind, RowIndex};
 use super::values::{Column, Effort, MAX_STEP, ValueEncoding, Workspace};
 use super::{MAX_WORDS, MIN_WORDS};
 use crate::codec::packed::kernels::transpose;
@@ -25,7 +25,7 @@ struct ColumnState {
 pub(in crate::codec::packed) struct RowEncoder {
     isa: Isa,
     index: RowIndex,
-    layout: Layout,
+    head_kinds: HeadKinds,
     columns: Box<[ColumnState]>,
     dictionary: Dictionary,
     /// For each row, where the values that have been verified so far end.
@@ -43,7 +43,7 @@ impl RowEncoder {
         Self {
             isa,
             index: RowIndex::new(max_block),
-            layout: Layout::new(),
+            head_kinds: HeadKinds::new(),
             columns: vec![ColumnState::default(); MAX_WORDS].into(),
             dictionary: Dictionary::new(),
             ends: vec![0; RowIndex::capacity(max_block)].into(),
@@ -66,7 +66,7 @@ impl RowEncoder {
         out: &mut [u8],
     ) -> Option<()> {
         // A layout can fit and still be poor: strings that all have one length also pass for integers.
-        self.layout = Layout::new();
+        self.head_kinds = HeadKinds::new();
         self.for_each_column(rows, parts, scratch, |column, state, work| {
             if column.kind == Kind::Integer {
                 let spare = &mut work.scratch[..column.slots.len()];
@@ -97,7 +97,7 @@ impl RowEncoder {
             integers::put(work.isa, state.integers, column.slots, spare, work.dictionary, &mut out);
             Some(())
         })?;
-        let counts = [self.index.starts().len(), self.layout.kinds().len()];
+        let counts = [self.index.starts().len(), self.head_kinds.kinds().len()];
         *header = bytemuck::cast(counts.map(|count| (count as u16).to_le_bytes()));
         Some(header.len() + out.len())
     }
@@ -112,10 +112,10 @@ impl RowEncoder {
     ) -> Option<()> {
         let count = Some(self.index.starts().len()).filter(|&count| count >= MIN_ROWS)?;
         if !self.load(rows) {
-            self.layout.infer(rows, &self.index, &mut self.ends[..count]);
+            self.head_kinds.infer(rows, &self.index, &mut self.ends[..count]);
             self.load(rows).then_some(())?;
         }
-        let (kinds, starts) = (self.layout.kinds(), self.index.starts());
+        let (kinds, starts) = (self.head_kinds.kinds(), self.index.starts());
         let (matrix, bytes) = self.matrix.split_at_mut(kinds.len() * count);
         let bytes = bytemuck::cast_slice_mut(bytes);
         let mut work = Workspace { isa: self.isa, dictionary: &mut self.dictionary, parts, scratch, bytes };
@@ -131,7 +131,7 @@ impl RowEncoder {
 
     /// Transposes the heads, and says whether every row is exactly its head and then its values in order.
     fn load(&mut self, rows: &[u8]) -> bool {
-        let (kinds, starts) = (self.layout.kinds(), self.index.starts());
+        let (kinds, starts) = (self.head_kinds.kinds(), self.index.starts());
         if !(MIN_WORDS..=self.index.common_words()).contains(&kinds.len()) {
             return false;
         }

@@ -102,12 +102,12 @@ impl Kind {
 }
 
 /// The kinds of the head's words. It is only a guess, which the encoder verifies against each block.
-pub(super) struct Layout {
+pub(super) struct HeadKinds {
     kinds: [Kind; MAX_WORDS],
     words: usize,
 }
 
-impl Layout {
+impl HeadKinds {
     pub(super) fn new() -> Self {
         Self { kinds: [Kind::Integer; MAX_WORDS], words: 0 }
     }

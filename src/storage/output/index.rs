@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use super::appender::Appender;
-use super::{Block, Disk, DiskFile, Format, MapOutput, Segment};
-use crate::{Error, Result};
+use super::{Block, Format, MapOutput};
+use crate::error::{Error, Result};
+use crate::storage::file::{Appender, Disk, DiskFile};
+use crate::storage::runs::Segment;
 
 /// Both files are lists of big-endian 64-bit numbers.
 const ENTRY: usize = size_of::<u64>();

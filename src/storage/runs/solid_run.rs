@@ -16,8 +16,8 @@ use std::cell::RefCell;
 use super::raw_merge::RawMerge;
 use super::raw_run::{self, RawRun};
 use super::{Partitioned, SegmentWriter};
-use crate::Result;
 use crate::codec::{Checksum, Codec, Compressor, CorruptStream, DecodeStep, Decompressor, Digest};
+use crate::error::Result;
 use crate::memory::ReadBuffer;
 
 const TABLE: usize = 1024;

@@ -8,14 +8,14 @@
 
 use std::ops::Range;
 
-use super::appender::Appender;
 use super::raw_merge::RawMerge;
 use super::raw_run::{self, RawRun, RunEncoding, RunReader};
 use super::segment::{Encoding, Written};
 use super::solid_run::{self, BlockDecoder, SolidReader};
-use super::{BACKLOG, Partitioned, Segment, SegmentWriter, SpillFiles, Target, smallest_neighbours};
-use crate::Result;
+use super::{BACKLOG, Partitioned, Segment, SegmentWriter, SpillFiles, smallest_neighbours};
 use crate::codec::{Checksum, Codec, Compressor};
+use crate::error::Result;
+use crate::storage::file::{Appender, Target};
 
 /// With less than this per run, another pass over the data costs less than the extra reads.
 const MIN_READ_BUFFER: usize = 4 << 10;

@@ -3,9 +3,25 @@
 //! A frame is the length of what follows, the length of the key, the key and the value. Both lengths are
 //! 32-bit and big-endian. While it is sorted, a key may start with a [`KeyPrefix`].
 
-use super::KeyPrefix;
+use crate::error::{Error, Result};
 use crate::memory::copy_short;
-use crate::{Error, Result};
+
+/// A big-endian 32-bit number that the engine puts before each key while it is sorted, and takes off again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum KeyPrefix {
+    #[default]
+    None,
+    Partition,
+    /// The key's hash. The number identifies the seed, since only runs of one seed can be merged.
+    Hash(u64),
+}
+
+impl KeyPrefix {
+    #[inline(always)]
+    pub(crate) fn len(self) -> usize {
+        if matches!(self, Self::None) { 0 } else { size_of::<u32>() }
+    }
+}
 
 /// A record on its way in. `prefix` is used if the order has one.
 #[derive(Clone, Copy, Default)]

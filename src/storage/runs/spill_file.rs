@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::{Disk, DiskFile, Target};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, TaskMemory};
+use crate::storage::file::{Disk, DiskFile, Target};
 use crate::sync::{Mutex, lock};
 
 /// Bytes that are written and read by position, in an unnamed file or in memory.

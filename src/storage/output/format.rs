@@ -1,8 +1,7 @@
 //! What a writer and its readers must agree on.
 
-use crate::Result;
 use crate::codec::{Checksum, Codec};
-use crate::error::check_range;
+use crate::error::{Result, check_range};
 
 pub(crate) const LENGTH_PREFIX: usize = size_of::<u32>();
 

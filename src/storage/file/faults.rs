@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use crate::Error;
+use crate::error::Error;
 
 /// A kind of call to the file system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::SegmentWriter;
-use crate::Result;
+use crate::error::Result;
 
 /// Records in partition order: a spilled run, or those still in memory.
 pub(crate) trait Partitioned {

@@ -1,8 +1,8 @@
 //! A spilled run of keyed records: batches, each after its length and its CRC-32.
 
-use super::appender::Appender;
 use super::{RunPlace, SpillFiles};
-use crate::Result;
+use crate::error::Result;
+use crate::storage::file::Appender;
 
 const HEADER: usize = 12;
 

@@ -4,7 +4,7 @@
 //! segment. With the headers in line, a merge needs one buffer per run and nothing per partition.
 
 use super::{Partitioned, RunPlace, Segment, SegmentWriter};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::ReadBuffer;
 
 pub(super) struct RawRun {

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::{Block, BlockSource, Disk, DiskFile, Format, Index, MapOutput};
-use crate::{Error, Result};
+use super::{Block, BlockSource, Format, Index, MapOutput};
+use crate::error::{Error, Result};
+use crate::storage::file::{Disk, DiskFile};
 
 /// The data files of this many maps stay open. Each later map's is opened for one read at a time.
 const KEPT_OPEN: usize = 16;

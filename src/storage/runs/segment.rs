@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use super::appender::Appender;
 use super::spill_file::SpillFile;
-use crate::Result;
 use crate::codec::{Checksum, Compressor, Digest};
+use crate::error::Result;
 use crate::memory::copy_short;
+use crate::storage::file::Appender;
 
 /// From this length, the kernel's one copy beats a read and a write, in spite of the flush before it.
 const KERNEL_COPY_MIN: u64 = 128 << 10;

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use tempfile::TempPath;
 
-use super::appender::Appender;
-use super::disk::removal;
 use super::index::IndexWriter;
-use super::{Disk, DiskFile, Format, Index, MapOutput, Operation, Segment};
-use crate::{Error, Result};
+use super::{Format, Index, MapOutput};
+use crate::error::{Error, Result};
+use crate::storage::file::{Appender, Disk, DiskFile, Operation, removal};
+use crate::storage::runs::Segment;
 
 /// A file under a temporary name, beside the place it is meant for. Dropping it removes it.
 struct Staged {

@@ -5,10 +5,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Disk;
 use super::spill_file::SpillFile;
+use crate::error::{Error, Result};
 use crate::memory::{Reservation, TaskMemory};
-use crate::{Error, Result};
+use crate::storage::file::Disk;
 
 /// How many times a merge's width of runs may pile up before some are merged. A longer list offers smaller
 /// runs to choose from, so fewer bytes are merged twice.

@@ -6,9 +6,9 @@ use std::os::fd::IntoRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::encrypted::SpillCipher;
+use super::cipher::SpillCipher;
 use super::{Disk, Operation, Target};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The most bytes moved between two looks at the cancel token.
 const STEP: usize = 16 << 20;
@@ -23,7 +23,7 @@ pub(crate) struct DiskFile {
 }
 
 impl DiskFile {
-    pub(super) fn new(file: File, path: &Path, disk: &Disk) -> Self {
+    pub(in crate::storage) fn new(file: File, path: &Path, disk: &Disk) -> Self {
         Self { file, path: path.to_owned(), disk: disk.clone(), cipher: None }
     }
 
@@ -70,7 +70,7 @@ impl DiskFile {
     }
 
     /// Gives the space of bytes that will not be read again back to the file system, where it can take it.
-    pub(super) fn discard(&self, position: u64, len: u64) {
+    pub(in crate::storage) fn discard(&self, position: u64, len: u64) {
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{FallocateFlags, fallocate};
@@ -81,7 +81,7 @@ impl DiskFile {
         let _ = (position, len);
     }
 
-    pub(super) fn sync(&self) -> Result<()> {
+    pub(in crate::storage) fn sync(&self) -> Result<()> {
         self.disk.perform(Operation::Sync, &self.path, || self.file.sync_all())
     }
 
@@ -97,7 +97,7 @@ impl DiskFile {
     }
 
     /// Waits for the file's advisory lock, and holds it until the file is closed.
-    pub(super) fn lock(&self) -> Result<()> {
+    pub(in crate::storage) fn lock(&self) -> Result<()> {
         self.file.lock().map_err(|cause| Error::io("lock", &self.path, cause))
     }
 

@@ -4,7 +4,7 @@
 //! most 8 MiB, and a larger frame gets a page to itself. Frames are not aligned, and never span pages.
 
 use super::{Frame, FrameBatch};
-use crate::Result;
+use crate::error::Result;
 use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{Page, Reservation};
 use crate::spill::Shortage;

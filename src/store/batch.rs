@@ -1,9 +1,9 @@
 //! A batch: a budgeted buffer of whole frames, in which records move from one step to the next.
 
 use super::Frame;
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory, copy_short};
-use crate::storage::SortedRun;
+use crate::storage::runs::SortedRun;
 
 pub(crate) struct FrameBatch {
     block: MemoryBlock,

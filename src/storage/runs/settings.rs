@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Disk, Faults, SpillFiles};
-use crate::Result;
-use crate::error::check_range;
+use super::SpillFiles;
+use crate::error::{Result, check_range};
 use crate::memory::TaskMemory;
+use crate::storage::file::{Disk, Faults};
 
 #[derive(Clone)]
 pub(crate) struct SpillSettings {
@@ -85,7 +85,7 @@ macro_rules! spill_setters {
 
         #[cfg(feature = "unstable-testing")]
         #[doc(hidden)]
-        pub fn faults(mut self, faults: std::sync::Arc<dyn $crate::storage::Faults>) -> Self {
+        pub fn faults(mut self, faults: std::sync::Arc<dyn $crate::storage::file::Faults>) -> Self {
             self.spill.faults = Some(faults);
             self
         }

@@ -1,47 +1,12 @@
-//! Encryption on the way to a file: of a spill file as a whole, and of a data file segment by segment.
+//! Encrypting a data file, segment by segment.
 
-use std::io;
 use std::time::{Duration, Instant};
 
-use super::{DiskFile, Format, Piece, Segment, Target};
+use super::{Format, Piece};
 use crate::codec::{Digest, EncryptionKey, Iv};
-use crate::{Error, Result};
-
-/// The bytes that are encrypted between two writes. They lie on the stack, so that a spill asks for no memory.
-const BUFFER: usize = 64 << 10;
-
-/// Makes a spill file one stream of the cipher, in which any part can be read or written by its position.
-///
-/// Each file has a random key of its own, which exists only here. So the IV can be fixed.
-pub(super) struct SpillCipher(EncryptionKey);
-
-impl SpillCipher {
-    const IV: Iv = [0; _];
-
-    pub(super) fn new() -> io::Result<Self> {
-        EncryptionKey::random().map(Self)
-    }
-
-    pub(super) fn decrypt(&self, bytes: &mut [u8], position: u64) {
-        self.0.apply(&Self::IV, position, bytes);
-    }
-
-    /// Passes `plain` to `write` encrypted, in pieces, each with its position.
-    pub(super) fn encrypt(
-        &self,
-        plain: &[u8],
-        position: u64,
-        write: impl Fn(&[u8], u64) -> Result<()>,
-    ) -> Result<()> {
-        let mut buffer = [0; BUFFER];
-        for (piece, position) in plain.chunks(BUFFER).zip((position..).step_by(BUFFER)) {
-            let hidden = &mut buffer[..piece.len()];
-            self.0.encrypt_into(&Self::IV, position, piece, hidden);
-            write(hidden, position)?;
-        }
-        Ok(())
-    }
-}
+use crate::error::{Error, Result};
+use crate::storage::file::{CIPHER_BUFFER, DiskFile, Target};
+use crate::storage::runs::Segment;
 
 /// Writes a data file in Spark's encrypted format. A segment is a random IV and then its stored bytes, encrypted.
 /// Its length and its checksum cover both.
@@ -50,7 +15,7 @@ pub(crate) struct EncryptedSegments<'a> {
     key: &'a EncryptionKey,
     format: Format,
     open: Option<OpenSegment>,
-    buffer: [u8; BUFFER],
+    buffer: [u8; CIPHER_BUFFER],
     filled: usize,
     /// The bytes that have left the buffer for the file.
     flushed: u64,
@@ -67,7 +32,7 @@ struct OpenSegment {
 impl<'a> EncryptedSegments<'a> {
     pub(crate) fn new(file: &'a DiskFile, key: &'a EncryptionKey, format: Format) -> Self {
         let write_time = Duration::ZERO;
-        Self { file, key, format, open: None, buffer: [0; BUFFER], filled: 0, flushed: 0, write_time }
+        Self { file, key, format, open: None, buffer: [0; CIPHER_BUFFER], filled: 0, flushed: 0, write_time }
     }
 
     /// Takes the next piece of the output. At the end of a segment, returns it as it lies in the file.
@@ -96,7 +61,7 @@ impl<'a> EncryptedSegments<'a> {
         let mut iv = Iv::default();
         getrandom::fill(&mut iv)
             .map_err(|cause| Error::io("draw an IV for", self.file.path(), cause.into()))?;
-        if BUFFER - self.filled < iv.len() {
+        if CIPHER_BUFFER - self.filled < iv.len() {
             self.flush()?;
         }
         self.buffer[self.filled..][..iv.len()].copy_from_slice(&iv);
@@ -108,10 +73,10 @@ impl<'a> EncryptedSegments<'a> {
 
     fn encrypt(&mut self, open: &mut OpenSegment, mut plain: &[u8]) -> Result<()> {
         while !plain.is_empty() {
-            if self.filled == BUFFER {
+            if self.filled == CIPHER_BUFFER {
                 self.flush()?;
             }
-            let (piece, rest) = plain.split_at(plain.len().min(BUFFER - self.filled));
+            let (piece, rest) = plain.split_at(plain.len().min(CIPHER_BUFFER - self.filled));
             let hidden = &mut self.buffer[self.filled..][..piece.len()];
             self.key.encrypt_into(&open.iv, open.len, piece, hidden);
             open.digest.update(hidden);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::Segment;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::storage::runs::Segment;
 
 /// One map's stored bytes of one partition, and where its source keeps them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

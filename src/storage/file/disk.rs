@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use tempfile::TempPath;
 
-use super::encrypted::SpillCipher;
+use super::cipher::SpillCipher;
 use super::{DiskFile, Faults, Operation};
-use crate::{CancelToken, Error, Result};
+use crate::cancel::CancelToken;
+use crate::error::{Error, Result};
 
 /// The file system, as one task sees it.
 #[derive(Clone)]
@@ -22,7 +23,7 @@ pub(crate) struct Disk {
 
 impl Disk {
     /// Runs one operation on `path`, unless the task is cancelled or a test fails it.
-    pub(super) fn perform<T>(
+    pub(in crate::storage) fn perform<T>(
         &self,
         operation: Operation,
         path: &Path,
@@ -76,7 +77,7 @@ impl Disk {
         Ok(DiskFile::new(self.perform(Operation::Create, path, open)?, path, self))
     }
 
-    pub(super) fn remove_if_present(&self, path: &Path) -> Result<()> {
+    pub(in crate::storage) fn remove_if_present(&self, path: &Path) -> Result<()> {
         self.perform(Operation::Remove, path, || match fs::remove_file(path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
             removed => removed,
@@ -94,6 +95,6 @@ impl Disk {
 }
 
 /// Removes the file at `path` when it is dropped, unless that is called off.
-pub(super) fn removal(path: &Path) -> Result<TempPath> {
+pub(in crate::storage) fn removal(path: &Path) -> Result<TempPath> {
     TempPath::try_from_path(path).map_err(|cause| Error::io("find", path, cause))
 }

@@ -1,0 +1,21 @@
+//! Runs, in pages and on disk, and their merge.
+//!
+//! A shuffle's runs are written as segments, one per non-empty partition, through a [`SegmentWriter`].
+
+mod raw_merge;
+mod raw_run;
+mod segment;
+mod settings;
+mod solid_run;
+mod sorted_run;
+mod spill_file;
+mod spill_files;
+mod spills;
+
+pub(crate) use raw_merge::Partitioned;
+pub use segment::Segment;
+pub(crate) use segment::SegmentWriter;
+pub(crate) use settings::{SpillSettings, spill_setters};
+pub(crate) use sorted_run::{SortedRun, SortedRunReader};
+pub(crate) use spill_files::{BACKLOG, RunPlace, SpillFiles, smallest_neighbours};
+pub(crate) use spills::{Spills, Workspace};
