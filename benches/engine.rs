@@ -80,11 +80,29 @@ fn keyed(criterion: &mut Criterion) {
     }
 }
 
+fn join(criterion: &mut Criterion) {
+    const ROWS: usize = 1_000_000;
+    let mut group = criterion.benchmark_group("join");
+    group.sampling_mode(SamplingMode::Flat);
+    let [ample, tight] = [1 << 30, 6 << 20].map(jobs::pool);
+    for per_key in [1, 20] {
+        let pairs = LazyCell::new(|| KeyShape::Uniform.pairs(ROWS / per_key));
+        for (variant, sorted, memory) in
+            [("hash", false, &ample), ("merge", true, &ample), ("merge-spilling", true, &tight)]
+        {
+            group.bench_function(format!("{variant}/{per_key}-per-key"), |bencher| {
+                repeat(bencher, || keys::join(&pairs, ROWS, sorted, memory))
+            });
+        }
+    }
+}
+
 fn main() {
     let criterion = Criterion::default().sample_size(10).warm_up_time(Duration::from_secs(1));
     let mut criterion = criterion.configure_from_args();
     write(&mut criterion);
     sort(&mut criterion);
     keyed(&mut criterion);
+    join(&mut criterion);
     criterion.final_summary();
 }

@@ -28,6 +28,7 @@
 //! | Partition opaque records | [`ShuffleWriter`] and [`ShuffleReader`] |
 //! | Shuffle keys and values, combining or ordering them | [`ShuffleManager`] |
 //! | Sort or group more than fits in memory | [`Sorter`] and [`KeyBuilder`] |
+//! | Find its first pairs | [`TopSorter`] |
 //! | Aggregate it | [`Aggregator`] and [`Combiner`] |
 //! | Sort, partition or aggregate Spark SQL's rows | [`sql`] |
 //! | Join two inputs by key | [`Join`] |
@@ -52,7 +53,9 @@ mod sync;
 #[allow(missing_docs)]
 pub mod testing;
 
-pub use aggregate::{Addition, Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, Sum};
+pub use aggregate::{
+    Addition, Aggregator, AggregatorBuilder, Combiner, Count, Max, Min, SlotValue, StateSlot, Sum,
+};
 pub use cancel::CancelToken;
 pub use codec::{Checksum, Codec, EncryptionKey};
 pub use error::{Error, Result};
@@ -67,7 +70,11 @@ pub use shuffle::{
     RangePartitioner, ReadMetrics, ReaderBuilder, ReduceReader, Shuffle, ShuffleManager, ShuffleReader,
     ShuffleSpec, ShuffleWriter, SqlHash, Strategy, WriteMetrics, WriterBuilder, WriterKind,
 };
-pub use sort::{Groups, KeyBuilder, KeyOrder, KeyReader, Pairs, Sorter, SorterBuilder, SpillMetrics};
+pub use sort::{
+    Groups, KeyBuilder, KeyOrder, KeyReader, Pairs, SelectedPairs, Selection, Sorter, SorterBuilder,
+    TopSorter,
+};
+pub use spill::SpillMetrics;
 pub use storage::output::{Format, Framing, MapOutput};
 
 /// For an engine that keeps structures of its own in a task's memory, at 8 bytes per address.

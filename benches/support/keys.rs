@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use tungsten::testing::Rng;
 use tungsten::{
-    Aggregator, Count, HashPartitioner, Layout, MemoryManager, Pairs, ShuffleManager, ShuffleSpec, Sorter,
+    Aggregator, Count, HashPartitioner, Join, JoinKind, Joined, Layout, MemoryManager, Pairs, ShuffleManager,
+    ShuffleSpec, Sorter,
 };
 
 pub const RECORDS: usize = 10_000_000;
@@ -99,6 +100,23 @@ pub fn sort_unstable(pairs: &KeyedInput) -> Duration {
         black_box(
             slices.iter().fold(0, |sum, pair| sum ^ visit(&pair[..pairs.key_len], &pair[pairs.key_len..])),
         );
+    })
+}
+
+/// Joins the first `rows` pairs with as many of the next.
+pub fn join(pairs: &KeyedInput, rows: usize, sorted: bool, memory: &MemoryManager) -> Duration {
+    timed(|| {
+        let (mut join, mut sum) =
+            (Join::builder(JoinKind::Inner).sorted(sorted).build(&memory.task()).unwrap(), 0);
+        let mut emit = |row: Joined<'_>| -> tungsten::Result<()> {
+            sum ^= visit(row.key, row.right.unwrap());
+            Ok(())
+        };
+        join.write_batch(pairs.iter().take(rows)).unwrap();
+        let mut join = join.probe().unwrap();
+        join.write_batch(pairs.iter().skip(rows).take(rows), &mut emit).unwrap();
+        join.finish(&mut emit).unwrap();
+        black_box(sum);
     })
 }
 

@@ -73,7 +73,7 @@ impl BoundedTable {
 
     /// Takes frames from the front of `frames` for as long as there is memory. Returns how many it took.
     pub(crate) fn insert(&mut self, frames: &mut &[u8]) -> Result<u64> {
-        debug_assert!(!self.is_draining);
+        assert!(!self.is_draining, "a table is drained before it is filled again");
         if self.claim.is_wanted_back.swap(false, Relaxed) || self.len() > 0 && self.task.is_over_share() {
             return Ok(0);
         }
@@ -93,6 +93,7 @@ impl BoundedTable {
                 break;
             }
         }
+        self.table.assert_fixed_states();
         Ok(taken)
     }
 
@@ -138,5 +139,20 @@ impl BoundedTable {
         self.claim.is_wanted_back.store(false, Relaxed);
         self.is_draining = false;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::MemoryManager;
+    use crate::testing::Concat;
+
+    #[test]
+    #[should_panic(expected = "must not grow")]
+    fn a_state_that_grows_is_caught_in_its_batch() {
+        let task = MemoryManager::new(4 << 20).task();
+        let frames = [&Frame::header(1, 1)[..], b"kv"].concat().repeat(2);
+        BoundedTable::new(Arc::new(Concat), &task, 1 << 20).unwrap().insert(&mut &frames[..]).unwrap();
     }
 }

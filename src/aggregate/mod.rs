@@ -7,6 +7,7 @@ mod hasher;
 mod ordered;
 mod ready_made;
 mod slots;
+mod state_slot;
 mod table;
 
 pub use aggregator::{Aggregator, AggregatorBuilder};
@@ -15,3 +16,4 @@ pub use combiner::{Addition, Combiner};
 pub(crate) use combiner::{States, create_state};
 pub(crate) use ordered::{OrderedAggregator, OrderedGroups};
 pub use ready_made::{Count, Max, Min, Sum};
+pub use state_slot::{SlotValue, StateSlot};

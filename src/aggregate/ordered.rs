@@ -22,8 +22,10 @@ use crate::store::{Frame, Pair};
 
 /// Combines states of one fixed size, and gives its keys in the order of their first states.
 pub(crate) struct OrderedAggregator {
-    groups: ExternalSorter<Groups>,
+    groups: ExternalSorter<RunBuffer>,
     state_len: usize,
+    /// The number of the first state of the last batch.
+    last_number: Option<[u8; Self::NUMBER_LEN]>,
     /// The sort that restores the order after a spill, and its minimum, which cannot be refused once it is held.
     restore: (SorterBuilder, Reservation),
     task: TaskMemory,
@@ -55,25 +57,30 @@ impl OrderedAggregator {
         // With background spills there is a second buffer, which never holds the first run.
         let is_first = Cell::new(true);
         let groups =
-            ExternalSorter::new(&config, task, share, &mut reserved, |page_size, entry_memory| Groups {
+            ExternalSorter::new(&config, task, share, &mut reserved, |page_size, entry_memory| RunBuffer {
                 table: Table::new(combiner.clone(), hasher.clone(), page_size),
                 singles: KeyBuffer::new(hasher.order(), page_size, entry_memory),
                 hasher: hasher.clone(),
                 is_associative,
                 combines: is_first.replace(false) || is_associative,
             })?;
-        Ok(Self { groups, state_len, restore: (sorter, reserved), task: task.clone() })
+        Ok(Self { groups, state_len, last_number: None, restore: (sorter, reserved), task: task.clone() })
     }
 
     /// Takes frames of a key and a state.
     pub(crate) fn write(&mut self, frames: &[u8]) -> Result<()> {
+        if let Some(state) = Frame::all(frames).next().map(Frame::value) {
+            assert_eq!(state.len(), self.state_len, "the states have one size");
+            let earlier = std::mem::replace(&mut self.last_number, state.last_chunk().copied());
+            assert!(earlier < self.last_number, "the numbers of the states rise");
+        }
         let pairs =
             Frame::all(frames).map(|frame| Pair { prefix: 0, key: frame.key(), value: frame.value() });
         self.groups.write_all(pairs).map(drop)
     }
 
     pub(crate) fn finish(self) -> Result<OrderedGroups> {
-        let Self { groups, state_len, restore: (sorter, minimum), task } = self;
+        let Self { groups, state_len, restore: (sorter, minimum), task, .. } = self;
         let (mut groups, state_len) = (groups.finish()?, state_len - Self::NUMBER_LEN);
         let records = groups.metrics().records;
         if groups.metrics().spills == 0 {
@@ -127,7 +134,7 @@ impl OrderedGroups {
 }
 
 /// One run: a hash table, or else states that are only sorted, in the table's order of hashes and keys.
-struct Groups {
+struct RunBuffer {
     table: Table,
     singles: KeyBuffer,
     hasher: Hasher,
@@ -143,12 +150,12 @@ macro_rules! in_use {
     };
 }
 
-impl SortBuffer for Groups {
+impl SortBuffer for RunBuffer {
     const FOLDS: bool = true;
 
     fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
         if self.combines {
-            return self.table.insert(pairs, reserved);
+            return self.table.insert(pairs, reserved).inspect(|_| self.table.assert_fixed_states());
         }
         let mut tagged = [Pair::default(); 64];
         while !pairs.is_empty() {

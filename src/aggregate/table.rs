@@ -31,6 +31,8 @@ pub(super) struct Table {
     front: usize,
     /// The next frame, while the keys are read in the order in which they arrived.
     next_arrival: Option<Place>,
+    /// Whether a state has grown, which leaves an old copy of its frame in the arena.
+    has_grown: bool,
 }
 
 impl Table {
@@ -45,13 +47,19 @@ impl Table {
             largest: 0,
             front: 0,
             next_arrival: None,
+            has_grown: false,
         }
     }
 
-    /// Ends the filling. The keys are then read in the order in which they arrived. No state may have grown, since
-    /// a frame that moves leaves its old copy in the arena.
+    /// Ends the filling. The keys are then read in the order in which they arrived.
     pub(super) fn rewind(&mut self) {
+        self.assert_fixed_states();
         self.next_arrival = Some(Place::default());
+    }
+
+    /// An owner that may [`rewind`](Self::rewind) calls this after each batch, since old copies would be read as keys.
+    pub(super) fn assert_fixed_states(&self) {
+        assert!(!self.has_grown, "the states of a table that is read in arrival order must not grow");
     }
 
     #[cold]
@@ -119,6 +127,7 @@ impl Table {
                     {
                         return Ok(Stop::Short(shortage));
                     }
+                    self.has_grown = true;
                     (place, self.largest) = (slots.all()[found].place(), self.largest.max(state.end));
                 }
                 self.combiner.update(&mut self.arena.tail_mut(place)[state], pair.value)?;
@@ -162,6 +171,7 @@ impl SortBuffer for Table {
     const FOLDS: bool = true;
 
     fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
+        assert!(self.front == 0 && self.next_arrival.is_none(), "a table that is being read takes no pairs");
         let mut starts = [(0, 0); STAGE];
         while !pairs.is_empty() {
             let starts = &mut starts[..pairs.len().min(STAGE)];

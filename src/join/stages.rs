@@ -8,7 +8,8 @@ use super::merge::merge;
 use super::{JoinBuilder, JoinKind, Joined};
 use crate::error::{Error, Result};
 use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{Sorter, SorterBuilder, SpillMetrics};
+use crate::sort::{Sorter, SorterBuilder};
+use crate::spill::SpillMetrics;
 
 /// Joins two inputs whose keys have equal bytes, in what memory the task's budget grants.
 ///
@@ -72,7 +73,7 @@ impl Join {
     ) -> Result<Self> {
         let minimum = sorter.minimum_budget(task.tuning());
         let build = match if sorted { None } else { task.try_reserve(minimum)? } {
-            Some(reserve) => Build::Hashing(HashTable::new(task), reserve),
+            Some(reserve) => Build::Hashing(HashTable::new(task)?, reserve),
             None => Build::Sorting(sorter.build(task)?),
         };
         Ok(Self { context: Context { rules, sorter, task: task.clone() }, build: Some(build) })
@@ -93,11 +94,7 @@ impl Join {
         let mut sorter = match build {
             Build::Sorting(sorter) => sorter,
             Build::Hashing(mut table, reserve) => {
-                while let Some(&(key, value)) = pairs.peek()
-                    && table.try_push(key, value)?
-                {
-                    pairs.next();
-                }
+                table.push_some(&mut pairs)?;
                 if pairs.peek().is_none() && !self.context.task.is_over_share() {
                     self.build = Some(Build::Hashing(table, reserve));
                     return Ok(());
@@ -224,7 +221,7 @@ impl JoinProbe {
                 };
                 let sides = [build, probe.finish()?];
                 drop(headroom);
-                merge(sides, rules, &sorter, &task, emit)
+                merge(sides, rules, &sorter.config().spill, &task, emit)
             }
             Probe::Hashed(_) if rules.build == Alone::Never => Ok(SpillMetrics::default()),
             Probe::Hashed(table) => {

@@ -6,11 +6,12 @@ mod groups;
 mod keyed;
 mod pairs;
 mod pointers;
+mod selection;
 mod sorter;
+mod top;
 
 pub use encoding::{KeyBuilder, KeyReader};
 pub(crate) use encoding::{push_escaped, rising_bits};
-pub use external::SpillMetrics;
 pub(crate) use external::{
     BatchSource, Cursor, ExternalSorter, Fold, KeyBuffer, MergeRules, SortBuffer, SortConfig,
 };
@@ -19,4 +20,8 @@ pub use keyed::KeyOrder;
 pub(crate) use keyed::Order;
 pub use pairs::Pairs;
 pub use pointers::{PackedPointer, PointerArray};
+pub use selection::{SelectedPairs, Selection};
 pub use sorter::{Sorter, SorterBuilder};
+pub use top::TopSorter;
+
+pub use crate::spill::SpillMetrics;

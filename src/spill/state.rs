@@ -173,6 +173,13 @@ impl<B: Buffer> State<B> {
         Ok(freed)
     }
 
+    /// Drops the records, for a buffer whose owner has dropped its runs. Returns all memory above the floor.
+    pub(crate) fn clear(&mut self) -> Reservation {
+        self.buffer.reset(&mut self.reserved);
+        (self.run_records, self.run_count) = (0, 0);
+        self.take_surplus()
+    }
+
     /// Shortens the list of runs. It calls the budget.
     pub(super) fn merge_runs(&mut self) -> Result<()> {
         self.write_run()?;

@@ -135,6 +135,15 @@ impl Arena {
         }
     }
 
+    pub(crate) fn page_count(&self) -> usize {
+        self.pages.len()
+    }
+
+    /// Each page, and how many of its bytes are in use. Dropping one calls the budget.
+    pub(crate) fn into_pages(self) -> impl Iterator<Item = (Page, usize)> {
+        self.pages.into_iter()
+    }
+
     pub(crate) fn free_into(self, reserved: &mut Reservation) {
         self.pages.into_iter().for_each(|(page, _)| page.free_into(reserved));
     }

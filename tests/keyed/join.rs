@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tungsten::testing::Rng;
-use tungsten::{Error, Join, JoinBuilder, JoinKind, JoinSide, Joined, MemoryManager, SpillMetrics};
+use tungsten::{Error, Join, JoinBuilder, JoinKind, JoinSide, Joined, MemoryManager, SpillMetrics, Tuning};
 
 type Input = Vec<(Vec<u8>, Vec<u8>)>;
 type Row = (Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
@@ -92,7 +92,26 @@ fn one_key_may_have_more_values_than_fit_on_both_sides() {
     let side = |rows: u8, len| (0..rows).map(|row| (b"hot".to_vec(), vec![row; len])).collect::<Input>();
     let (left, right) = (side(40, 16_000), side(50, 16_000));
     let (rows, is_hashed, metrics) = run(Join::builder(JoinKind::Inner), 512 << 10, &right, &left);
-    assert!(rows == model(JoinKind::Inner, &left, &right) && !is_hashed && metrics.spills > 20);
+    assert!(rows == model(JoinKind::Inner, &left, &right) && !is_hashed);
+    // Both sides are spilled to be sorted, and the build side once more to be read again. That is all.
+    assert!(metrics.spills > 4 && metrics.spilled_bytes < (40 + 2 * 50) * 16_100, "{metrics:?}");
+}
+
+#[test]
+fn a_table_that_runs_out_of_page_numbers_leaves_some_for_the_sort() {
+    let tuning = Tuning::detect().with_page_size(4 << 10).unwrap();
+    let memory = MemoryManager::builder().budget(128 << 20).expected_tasks(1).tuning(tuning).build();
+    let mut join = Join::new(&memory.task(), JoinKind::Inner).unwrap();
+    (0..9000u32).for_each(|key| join.write_batch([(&key.to_be_bytes(), &[0; 3000])]).unwrap());
+    let (mut join, mut rows) = (join.probe().unwrap(), 0);
+    assert!(!join.is_hashed());
+    join.write_batch([(&7u32.to_be_bytes(), "probe")], |_| Err(Error::caller("too early"))).unwrap();
+    join.finish(|_| -> tungsten::Result<()> {
+        rows += 1;
+        Ok(())
+    })
+    .unwrap();
+    assert_eq!(rows, 1);
 }
 
 #[test]

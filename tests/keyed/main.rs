@@ -9,3 +9,4 @@ mod shuffle;
 mod simulation;
 mod sort;
 mod support;
+mod top;

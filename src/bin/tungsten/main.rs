@@ -22,7 +22,6 @@ mod sort;
 mod split;
 mod stats;
 mod table;
-mod top;
 
 use std::process::ExitCode;
 

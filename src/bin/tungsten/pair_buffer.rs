@@ -1,7 +1,7 @@
 //! Collecting pairs that are made one at a time into batches, inside the budget.
 
 use anyhow::Result;
-use tungsten::{Aggregator, Reservation, TaskMemory};
+use tungsten::{Aggregator, Reservation, TaskMemory, TopSorter};
 
 const BUFFER_SIZE: usize = 16 << 10;
 const MAX_PAIRS: usize = 256;
@@ -12,6 +12,12 @@ pub trait PairSink {
 }
 
 impl PairSink for Aggregator {
+    fn write_batch<'a>(&mut self, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
+        Ok(self.write_batch(pairs)?)
+    }
+}
+
+impl PairSink for TopSorter {
     fn write_batch<'a>(&mut self, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
         Ok(self.write_batch(pairs)?)
     }

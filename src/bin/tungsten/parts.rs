@@ -4,15 +4,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tungsten::{
-    Aggregator, AggregatorBuilder, Combiner, Pairs, Sorter, SorterBuilder, SpillMetrics, TaskMemory,
+    Aggregator, AggregatorBuilder, Combiner, Pairs, Selection, Sorter, SorterBuilder, TaskMemory, TopSorter,
 };
 
 use crate::job::Job;
 use crate::keys::{KeyEncoder, KeyFormat};
-use crate::pair_buffer::PairSink;
 use crate::stats::Stats;
 use crate::table::{Column, Resources, Row, RowSink, Table};
-use crate::top::{Selection, TopSorter};
 
 /// A thread that merges ahead has several buffers, which each grow to the longest row. So parts with rows
 /// longer than this are merged by their reader.
@@ -32,8 +30,6 @@ pub struct Part {
     pairs: Pairs,
     counter: RowCounter,
     time: Duration,
-    /// The work that the pairs' own metrics do not include.
-    earlier: SpillMetrics,
 }
 
 impl RowCounter {
@@ -49,7 +45,7 @@ impl RowCounter {
     }
 
     pub fn finish(self, pairs: Pairs) -> Part {
-        Part { pairs, time: self.began.elapsed(), counter: self, earlier: SpillMetrics::default() }
+        Part { pairs, time: self.began.elapsed(), counter: self }
     }
 }
 
@@ -70,9 +66,8 @@ pub fn merge(
 ) -> Result<Merged> {
     let (task, mut stats, mut bytes) = (parts[0].counter.task.clone(), Stats::new(parts.len()), 0);
     let mut all = vec![];
-    for (index, Part { pairs, counter, time, earlier }) in parts.into_iter().enumerate() {
-        stats.add_reading(counter.rows, &(pairs.metrics() + earlier), time);
-        stats.add_spills(&earlier);
+    for (index, Part { pairs, counter, time }) in parts.into_iter().enumerate() {
+        stats.add_reading(counter.rows, &pairs.metrics(), time);
         bytes += counter.bytes;
         let ahead = (index > 0 || resources.has_spare_thread) && counter.longest <= LONGEST_READ_AHEAD;
         all.push(if ahead { pairs.read_ahead()? } else { pairs });
@@ -123,15 +118,14 @@ impl<F: KeyFormat> RowSink for Sorting<'_, F> {
         self.counter.count(rows);
         self.keys.encode(rows, |rows, keys| {
             let pairs = keys.iter().zip(rows);
-            self.sorter.write_batch(
+            Ok(self.sorter.write_batch(
                 pairs.map(|(&key, row)| (key, if std::ptr::eq(key, row.text) { &[] } else { row.text })),
-            )
+            )?)
         })
     }
 
     fn finish(self) -> Result<Part> {
         drop(self.keys);
-        let (pairs, earlier) = self.sorter.finish()?;
-        Ok(Part { earlier, ..self.counter.finish(pairs) })
+        Ok(self.counter.finish(self.sorter.finish_part()?))
     }
 }

@@ -4,19 +4,18 @@ mod grouping;
 mod measures;
 mod ordering;
 mod printer;
-mod slot;
 mod state;
 
 use std::time::Instant;
 
 use anyhow::Result;
+use tungsten::Selection;
 
 use crate::job::{Job, count};
 use crate::number::NumberOptions;
 use crate::output::OutputOptions;
 use crate::parts::{self, Merged};
 use crate::table::{Inputs, Role};
-use crate::top::Selection;
 use measures::MeasureOptions;
 use ordering::GroupOrder;
 use printer::Printer;
@@ -64,7 +63,7 @@ impl Aggregate {
     pub fn run(self, mut job: Job) -> Result<()> {
         self.numbers.check()?;
         job.plan_output(&self.output);
-        let selection = Selection { limit: self.limit, unique: false };
+        let selection = Selection::all().limit(self.limit);
         let is_ordered = self.sorted || self.limit.is_some() || !self.order_by.is_empty();
         let (stats, groups) = job.with_table(&self.inputs, |table, resources| {
             let keys =
@@ -84,10 +83,14 @@ impl Aggregate {
             let Merged { pairs, mut stats, .. } = groups;
             job.progress.follow(&mut output, None);
             printer.schema.header.as_ref().map_or(Ok(()), |header| output.write_row(header))?;
-            let (mut printed, metrics) = selection.read(pairs, |key, value| {
+            let (mut pairs, mut printed) = (pairs.select(selection)?, 0);
+            while let Some((key, value)) = pairs.next_pair()? {
                 let (key, state) = if is_ordered { GroupOrder::group(key, value) } else { (key, value) };
-                printer.row(key, state, &mut output)
-            })?;
+                printer.row(key, state, &mut output)?;
+                printed += 1;
+            }
+            let metrics = pairs.metrics();
+            drop(pairs);
             // As in SQL, a table without rows still has a row of totals.
             if keys.is_empty() && printed == 0 && printer.schema.width > 0 && self.limit != Some(0) {
                 printer.row(&[], &layout.empty, &mut output)?;

@@ -1,14 +1,13 @@
 //! `--sorted`, `--order-by` and `--limit`: sorting the groups by columns of the output, and then by key.
 
 use anyhow::{Result, anyhow};
-use tungsten::{KeyBuilder, SorterBuilder};
+use tungsten::{KeyBuilder, Selection, SorterBuilder, TopSorter};
 
 use super::printer::Printer;
 use crate::number::NumberOptions;
 use crate::order::{Comparison, OrderField};
 use crate::pair_buffer::PairBuffer;
 use crate::parts::Merged;
-use crate::top::{Selection, TopSorter};
 
 /// Columns that are shorter than this are encoded in memory that the budget does not count.
 const SHORT_GROUP: usize = 16 << 10;
@@ -72,8 +71,8 @@ impl<'a> GroupOrder<'a> {
                 (order, scratch) = (KeyBuilder::new(), vec![]);
             }
         }
-        let (sorted, pruning) = sorter.finish()?.finish()?;
-        groups.stats.add_spills(&(std::mem::replace(&mut groups.pairs, sorted).metrics() + pruning));
+        let sorted = sorter.finish()?.finish_part()?;
+        groups.stats.add_spills(&std::mem::replace(&mut groups.pairs, sorted).metrics());
         Ok(())
     }
 

@@ -1,14 +1,13 @@
-//! A key's state, which has a count, a [`Slot`] or both for each measure. One row's values are such a state too.
+//! A key's state, which has a count, a [`StateSlot`] or both for each measure. One row's values are such a state too.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::io::Write;
 
 use anyhow::Result;
-use tungsten::{Addition, Combiner};
+use tungsten::{Addition, Combiner, SlotValue, StateSlot};
 
 use super::measures::{Kind, Measure};
-use super::slot::{self, Slot, Stored};
 use crate::number::{NumberOptions, Total, WideTotal};
 
 const COUNT: usize = size_of::<u64>();
@@ -17,7 +16,7 @@ const COUNT: usize = size_of::<u64>();
 #[derive(Clone)]
 pub struct Field {
     pub measure: Measure,
-    slot: Option<Slot>,
+    slot: Option<StateSlot>,
     count: Option<usize>,
 }
 
@@ -41,7 +40,7 @@ impl StateLayout {
         let mut empty = vec![];
         let mut place = |measure: Measure| {
             let mut add = |size| (empty.len(), empty.resize(empty.len() + size, 0)).0;
-            let slot = (!measure.kind.is_count()).then(|| Slot(add(slot::SIZE)));
+            let slot = (!measure.kind.is_count()).then(|| StateSlot::at(add(StateSlot::SIZE)));
             let count = (measure.kind.is_count() || measure.kind == Kind::Mean).then(|| add(COUNT));
             slot.inspect(|slot| slot.clear(&mut empty));
             Field { measure, slot, count }
@@ -53,7 +52,7 @@ impl StateLayout {
     /// The most bytes that the state of a row with these `cells` takes.
     #[inline]
     pub fn size_for(&self, cells: &[&[u8]]) -> usize {
-        self.empty.len() + cells.iter().map(|cell| cell.len() + 2 * slot::PAYLOAD).sum::<usize>()
+        self.empty.len() + cells.iter().map(|cell| cell.len() + 2 * StateSlot::INLINE).sum::<usize>()
     }
 
     /// Appends the state of a row, whose `cells` are those of the measures that have a column. Its distinct
@@ -82,12 +81,12 @@ impl StateLayout {
                 continue;
             }
             if let Some(total) = self.numbers.read_total(cell) {
-                slot.store_total(&mut out[start..], total);
+                slot.store_decimal(&mut out[start..], total.units, total.scale);
             } else {
                 let number = self.numbers.read(cell, &measure.name).map_err(|it| measure.add_hint(it))?;
                 let Some(number) = number else { continue };
                 match Total::of(number) {
-                    Some(total) => slot.store_total(&mut out[start..], total),
+                    Some(total) => slot.store_decimal(&mut out[start..], total.units, total.scale),
                     None => {
                         store_bytes(&WideTotal::of(number).ok_or_else(|| too_long(&measure.name))?.to_bytes())
                     }
@@ -118,30 +117,34 @@ impl StateLayout {
         buffer.clear();
         match (field.slot.map(|slot| slot.load(state)), count) {
             (None, Some(count)) => write!(buffer, "{count}").expect("a vector takes any bytes"),
-            (None | Some(Stored::Empty), _) => {}
-            (Some(Stored::Bytes(text)), _) if field.measure.is_text => return text,
-            (Some(Stored::Bytes(wide)), _) => WideTotal::from_bytes(wide).print(count, point, buffer),
-            (Some(Stored::Total(total)), None) => total.print(point, buffer),
-            (Some(Stored::Total(total)), Some(count)) => total.print_mean(count, point, buffer),
+            (None | Some(SlotValue::Empty), _) => {}
+            (Some(SlotValue::Bytes(text)), _) if field.measure.is_text => return text,
+            (Some(SlotValue::Bytes(wide)), _) => WideTotal::from_bytes(wide).print(count, point, buffer),
+            (Some(SlotValue::Decimal(units, scale)), None) => Total { units, scale }.print(point, buffer),
+            (Some(SlotValue::Decimal(units, scale)), Some(count)) => {
+                Total { units, scale }.print_mean(count, point, buffer)
+            }
         }
         buffer
     }
 
     /// Where the unused end of `state` starts.
     fn used(&self, state: &[u8]) -> usize {
-        self.fields.iter().filter_map(|field| field.slot?.tail_end(state)).max().unwrap_or(self.empty.len())
+        StateSlot::tail_end(self.fields.iter().filter_map(|field| field.slot), state)
+            .unwrap_or(self.empty.len())
     }
 }
 
 impl Field {
     /// Of equal numbers the earlier stays, so that the places printed do not depend on how the work was divided.
     #[inline(always)]
-    fn update<'a>(&self, earlier: Stored<'_>, later: Stored<'a>) -> Update<'a> {
+    fn update<'a>(&self, earlier: SlotValue<'_>, later: SlotValue<'a>) -> Update<'a> {
         let kind = self.measure.kind;
         let is_sum = matches!(kind, Kind::Sum | Kind::Mean);
         let wanted = if kind == Kind::Min { Ordering::Less } else { Ordering::Greater };
         match (earlier, later) {
-            (Stored::Total(ours), Stored::Total(theirs)) => {
+            (SlotValue::Decimal(our_units, our_scale), SlotValue::Decimal(units, scale)) => {
+                let (ours, theirs) = (Total { units: our_units, scale: our_scale }, Total { units, scale });
                 if is_sum && let Some(sum) = ours.checked_add(theirs) {
                     return Update::Total(sum);
                 }
@@ -149,10 +152,12 @@ impl Field {
                     return if order == wanted { Update::Total(theirs) } else { Update::Keep };
                 }
             }
-            (_, Stored::Empty) => return Update::Keep,
-            (Stored::Empty, Stored::Total(total)) => return Update::Total(total),
-            (Stored::Empty, Stored::Bytes(bytes)) => return Update::Bytes(bytes.into()),
-            (Stored::Bytes(ours), Stored::Bytes(theirs)) if self.measure.is_text => {
+            (_, SlotValue::Empty) => return Update::Keep,
+            (SlotValue::Empty, SlotValue::Decimal(units, scale)) => {
+                return Update::Total(Total { units, scale });
+            }
+            (SlotValue::Empty, SlotValue::Bytes(bytes)) => return Update::Bytes(bytes.into()),
+            (SlotValue::Bytes(ours), SlotValue::Bytes(theirs)) if self.measure.is_text => {
                 let wins = kind == Kind::Last || (kind != Kind::First && theirs.cmp(ours) == wanted);
                 return if wins { Update::Bytes(theirs.into()) } else { Update::Keep };
             }
@@ -164,11 +169,11 @@ impl Field {
 
 /// Adds two numbers, or takes the later one if it compares as `wanted`.
 #[cold]
-fn update_wide(earlier: Stored<'_>, later: Stored<'_>, wanted: Option<Ordering>) -> Update<'static> {
+fn update_wide(earlier: SlotValue<'_>, later: SlotValue<'_>, wanted: Option<Ordering>) -> Update<'static> {
     let [ours, theirs] = [earlier, later].map(|stored| match stored {
-        Stored::Total(total) => total.into(),
-        Stored::Bytes(bytes) => WideTotal::from_bytes(bytes),
-        Stored::Empty => unreachable!("an empty slot needs no arithmetic"),
+        SlotValue::Decimal(units, scale) => Total { units, scale }.into(),
+        SlotValue::Bytes(bytes) => WideTotal::from_bytes(bytes),
+        SlotValue::Empty => unreachable!("an empty slot needs no arithmetic"),
     });
     match wanted {
         None => Update::Bytes(ours.plus(&theirs).to_bytes().into()),
@@ -210,7 +215,7 @@ impl Combiner for StateLayout {
             let Some(slot) = field.slot else { continue };
             match field.update(slot.load(state), slot.load(later)) {
                 Update::Keep => {}
-                Update::Total(total) => slot.store_total(state, total),
+                Update::Total(total) => slot.store_decimal(state, total.units, total.scale),
                 Update::Bytes(bytes) => slot.store_bytes(state, &bytes, self.used(state)),
             }
         }

@@ -5,7 +5,7 @@ mod unique_by;
 use std::time::Instant;
 
 use anyhow::Result;
-use tungsten::KeyBuilder;
+use tungsten::{KeyBuilder, Selection};
 
 use crate::job::Job;
 use crate::keys::KeyFormat;
@@ -14,7 +14,6 @@ use crate::order::OrderField;
 use crate::output::OutputOptions;
 use crate::parts::{Merged, sort_rows};
 use crate::table::{Inputs, Role, Row};
-use crate::top::Selection;
 
 /// Sort rows by key. Equal keys keep their order, and an empty cell is the lowest value
 #[derive(Debug, clap::Args)]
@@ -87,7 +86,7 @@ impl Sort {
     pub fn run(self, mut job: Job) -> Result<()> {
         self.numbers.check()?;
         job.plan_output(&self.output);
-        let selection = Selection { limit: self.limit, unique: self.unique };
+        let selection = Selection::all().limit(self.limit).unique(self.unique);
         let stats = job.with_table(&self.inputs, |table, resources| {
             let fields = self
                 .keys
@@ -113,9 +112,12 @@ impl Sort {
             let prints_all = !self.unique && self.unique_by.is_empty() && self.limit.is_none();
             job.progress.follow(&mut output, prints_all.then_some(bytes));
             header.map_or(Ok(()), |header| conversion.write_row(&header, &mut output))?;
-            let (_, metrics) = selection.read(pairs, |key, row| {
-                conversion.write_row(if row.is_empty() && is_borrowed { key } else { row }, &mut output)
-            })?;
+            let mut pairs = pairs.select(selection)?;
+            while let Some((key, row)) = pairs.next_pair()? {
+                conversion.write_row(if row.is_empty() && is_borrowed { key } else { row }, &mut output)?;
+            }
+            let metrics = pairs.metrics();
+            drop(pairs);
             stats.add_result(&metrics, output.commit()?, began.elapsed());
             Ok(stats)
         })?;

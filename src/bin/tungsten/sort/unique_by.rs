@@ -3,7 +3,7 @@
 //! The aggregation loses the input's order, so each row's sort key ends in its position in the input.
 
 use anyhow::Result;
-use tungsten::{Addition, Aggregator, Combiner};
+use tungsten::{Addition, Aggregator, Combiner, Selection, TopSorter};
 
 use super::SortKey;
 use crate::job::Job;
@@ -11,7 +11,6 @@ use crate::keys::KeyEncoder;
 use crate::pair_buffer::PairBuffer;
 use crate::parts::{self, Merged, Part, RowCounter};
 use crate::table::{Column, Resources, Row, RowSink, Table};
-use crate::top::{Selection, TopSorter};
 
 /// A candidate is the lengths of its sort key and of its row, and then those two.
 const HEADER: usize = 2 * size_of::<u32>();
@@ -45,8 +44,8 @@ pub fn sort_rows(
         let (key, row) = split(candidate);
         sorter.push_parts(&[key], &[row])?;
     }
-    let (sorted, pruning) = sorter.finish()?.finish()?;
-    merged.stats.add_spills(&(std::mem::replace(&mut merged.pairs, sorted).metrics() + pruning));
+    let sorted = sorter.finish()?.finish_part()?;
+    merged.stats.add_spills(&std::mem::replace(&mut merged.pairs, sorted).metrics());
     Ok(merged)
 }
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use tungsten::{KeyBuilder, KeyReader};
+use tungsten::{KeyBuilder, KeyReader, Selection};
 
 use crate::job::{Job, count};
 use crate::keys::KeyFormat;
@@ -16,7 +16,6 @@ use crate::output::{Conversion, FileList, OutputFolder, OutputFormat};
 use crate::parts::{Merged, sort_rows};
 use crate::shuffle::partition_of;
 use crate::table::{Inputs, Role, Row};
-use crate::top::Selection;
 use names::{Namer, caseless_stem};
 
 /// Split rows into files, each with the header
@@ -70,7 +69,7 @@ impl Split {
                 OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?,
             );
             let Merged { pairs, bytes, mut stats, .. } =
-                sort_rows(&job, table, resources, &[column], &self, Selection::default())?;
+                sort_rows(&job, table, resources, &[column], &self, Selection::all())?;
 
             let (began, mut groups) = (Instant::now(), pairs.groups()?);
             job.progress.begin("writing", Some(bytes));
