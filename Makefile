@@ -7,11 +7,11 @@ PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-duckdb test-loom lint test-api test-rust test-spark test-spark-all test-differential test-queries test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint test-released test-rust test-spark test-spark-all test-differential test-queries test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
-	$(MAKE) test-spark & spark=$$!; $(MAKE) lint test-api test-rust test-duckdb test-loom; others=$$?; \
+	$(MAKE) test-spark & spark=$$!; $(MAKE) lint test-released test-rust test-duckdb test-loom; others=$$?; \
 		wait $$spark && exit $$others
 
 $(PYTHON)/ruff:
@@ -21,23 +21,23 @@ $(PYTHON)/ruff:
 lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff format --check -q .
 	$(PYTHON)/ruff check -q .
-	$(PYTHON)/mypy --no-error-summary benches packaging python tests/api tests/command
+	$(PYTHON)/mypy --no-error-summary benches packaging python tests/command
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features
 
-# Checked alone, the crate sees the library without the features that only our tests turn on.
-test-api:
-	cargo check --locked -p tungsten-released-api
+# Built alone, the released programs see the library without the features that only our tests turn on.
+test-released:
+	cargo test --locked -p tungsten-released --test run
 
 test-rust:
-	cargo test --locked --workspace
+	cargo test --locked --workspace --exclude tungsten-released
 
 # Random jobs on random tables, against DuckDB. `make soak` runs more seeds.
 test-duckdb: $(PYTHON)/ruff
-	cargo test --locked --workspace --no-run
+	cargo test --locked --workspace --exclude tungsten-released --no-run
 	$(PYTHON)/python tests/command/against_duckdb.py target/debug/tungsten $(TABLE_SEEDS)
 
 test-loom:

@@ -12,8 +12,8 @@ use std::time::Instant;
 
 use input::{Input, Shape};
 use tungsten::Codec;
+use tungsten::internal::{DecodeStep, Decompressor};
 use tungsten::testing::{Rng, Sample, SegmentEncoder, spark_lz4_len};
-use tungsten::transport::{DecodeStep, Decompressor};
 
 const BLOCK_SIZE: usize = 64 << 10;
 const CODECS: [Codec; 3] = [Codec::Lz4, Codec::Zstd, Codec::Packed];

@@ -82,12 +82,18 @@ pub mod pages {
     pub use crate::memory::{Address, Page, PageTable};
 }
 
-/// For an engine that stores, moves or decodes map outputs by itself.
+/// For an engine that stores or moves map outputs by itself.
 pub mod transport {
-    pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
     pub use crate::shuffle::{PendingOutput, Sink};
     pub use crate::storage::output::{Block, BlockSource, Piece};
     pub use crate::storage::runs::Segment;
+}
+
+/// What the Spark plug-in and the command need beyond the API. Like all that is hidden from the docs, it may change
+/// in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
 }
 
 /// The README's Rust examples run as tests.

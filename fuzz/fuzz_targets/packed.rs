@@ -2,7 +2,7 @@
 #![no_main]
 
 use tungsten::Codec;
-use tungsten::transport::{DecodeStep, Decompressor};
+use tungsten::internal::{DecodeStep, Decompressor};
 
 libfuzzer_sys::fuzz_target!(|input: (u16, u8, &[u8])| {
     let (last_byte, method, payload) = input;

@@ -4,8 +4,8 @@
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use tungsten::Codec;
+use tungsten::internal::{DecodeStep, Decompressor};
 use tungsten::testing::{Field, Rng, SegmentEncoder, push_row};
-use tungsten::transport::{DecodeStep, Decompressor};
 
 /// `kind` picks among columns that suit each encoding, and `size` is their width or length.
 fn field(rng: &mut Rng, row: u64, [kind, size, nulls]: [u8; 3]) -> Field {

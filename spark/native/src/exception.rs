@@ -4,7 +4,7 @@ use jni::errors::ThrowRuntimeExAndDefault;
 use jni::strings::JNIString;
 use jni::{Env, EnvUnowned, jni_str};
 use tungsten::Error;
-use tungsten::transport::CorruptStream;
+use tungsten::internal::CorruptStream;
 
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 

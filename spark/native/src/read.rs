@@ -4,7 +4,7 @@ use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, ReleaseMode};
 use jni::sys::{jboolean, jint, jlong};
 use tungsten::Codec;
-use tungsten::transport::{DecodeStep, Decompressor};
+use tungsten::internal::{DecodeStep, Decompressor};
 
 use crate::exception::{Failure, Result, guarded};
 

@@ -51,6 +51,7 @@ impl WriterBuilder {
     }
 
     /// Spills before taking more records when this many of their bytes are in memory.
+    #[doc(hidden)]
     pub fn spill_after_bytes(mut self, bytes: u64) -> Self {
         self.settings.max_run_bytes = bytes;
         self
@@ -80,6 +81,7 @@ impl WriterBuilder {
     /// Like [`build`](Self::build), with a block of `bytes` for the caller, such as to gather batches in.
     ///
     /// Both are granted at once. Tasks that asked for them in turn could each wait for the others' halves.
+    #[doc(hidden)]
     pub fn build_with_block(&self, task: &TaskMemory, bytes: usize) -> Result<(ShuffleWriter, MemoryBlock)> {
         self.check()?;
         let minimum = |share| self.minimum(task, share).saturating_add(MemoryBlock::cost(bytes));

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use tungsten::Codec;
-use tungsten::transport::{DecodeStep, Decompressor};
+use tungsten::internal::{DecodeStep, Decompressor};
 
 use super::lzf;
 

@@ -2,7 +2,7 @@
 //!
 //! A chunk is `ZV`, whether it is compressed, its stored length, and if it is compressed its plain length.
 
-use tungsten::transport::DecodeStep;
+use tungsten::internal::DecodeStep;
 
 pub const MARK: &[u8] = b"ZV";
 const HEADER: usize = 5;
