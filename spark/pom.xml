@@ -65,6 +65,21 @@
           </compilerArgs>
         </configuration>
       </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.5.0</version>
+        <executions>
+          <execution>
+            <phase>process-classes</phase>
+            <goals><goal>exec</goal></goals>
+            <configuration>
+              <executable>${project.basedir}/tools/compile-scala</executable>
+              <arguments><argument>${project.build.directory}</argument></arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
       <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
       <plugin>
@@ -72,7 +87,7 @@
         <version>3.4.1</version>
         <configuration>
           <!-- The stubs must not hide Spark's real classes. -->
-          <excludes><exclude>org/apache/spark/sql/**</exclude></excludes>
+          <excludes><exclude>org/apache/spark/sql/execution/**</exclude></excludes>
         </configuration>
       </plugin>
     </plugins>

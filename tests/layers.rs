@@ -25,7 +25,7 @@ const LAYERS: &[&str] = &[
 ];
 
 /// What lies in `src` and is not checked.
-const EXEMPT: &[&str] = &["lib", "bin", "storage::mod", "sql"];
+const EXEMPT: &[&str] = &["lib", "bin", "storage::mod"];
 
 /// The layer that a path such as `storage::file::Disk` lies in.
 fn layer_of(path: &str) -> Option<usize> {

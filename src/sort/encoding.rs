@@ -93,7 +93,7 @@ pub(crate) fn rising_bits(value: f64) -> u64 {
 
 /// Appends a string and its end, so that it sorts before every longer string that starts with it.
 #[inline]
-pub(crate) fn push_escaped(value: &[u8], out: &mut Vec<u8>) {
+fn push_escaped(value: &[u8], out: &mut Vec<u8>) {
     if value.contains(&0) {
         out.extend(
             value.iter().flat_map(|&byte| [byte, ESCAPE].into_iter().take(1 + usize::from(byte == 0))),

@@ -10,8 +10,8 @@ mod selection;
 mod sorter;
 mod top;
 
+pub(crate) use encoding::rising_bits;
 pub use encoding::{KeyBuilder, KeyReader};
-pub(crate) use encoding::{push_escaped, rising_bits};
 pub(crate) use external::{
     BatchSource, Cursor, ExternalSorter, Fold, KeyBuffer, MergeRules, SortBuffer, SortConfig,
 };

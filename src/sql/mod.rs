@@ -1,24 +1,27 @@
 //! Operators on Spark SQL's rows, for any engine that keeps its rows as `UnsafeRow`s.
 //!
-//! Rows come and go in batches. A batch is a byte slice of whole rows, each after its 4-byte big-endian
-//! length, which is how Spark SQL frames them in a shuffle.
+//! Every [`Operator`] takes [`Rows`] and gives a [`RowBatch`], and a [`Pipeline`] connects any of them. A batch is
+//! whole rows, each after its 4-byte big-endian length, which is how Spark SQL frames them in a shuffle. A row may
+//! have any size: a large one passes in pieces, and never has to fit in the budget.
 
 mod aggregate;
-mod batch;
-mod columns;
-mod hash;
-mod order;
-mod partition;
+mod exchange;
+mod key;
+mod operator;
+mod pipeline;
 mod row;
-mod sorter;
+mod sort;
 #[cfg(test)]
 mod tests;
 
 pub use aggregate::{
-    AggregatedRows, Function, Input, Overflow, PartialAggregator, RowAggregator, RowAggregatorBuilder, Total,
+    Function, Input, Overflow, PartialAggregator, RowAggregator, RowAggregatorBuilder, Total,
 };
-pub use columns::{KeyColumn, RowKey};
-pub use order::RowKeyEncoder;
-pub use partition::RowPartitioner;
-pub use row::DataType;
-pub use sorter::{RowOrder, RowSorter, SortedRows};
+pub use exchange::{Exchange, RowPartitioner};
+pub use key::{KeyColumn, RowKey, RowKeyEncoder};
+pub use operator::{Metrics, Operator, Step};
+pub use pipeline::Pipeline;
+pub use row::{DataType, RowBatch, Rows};
+pub use sort::{RowOrder, RowSorter};
+
+pub use crate::store::ReadAt;

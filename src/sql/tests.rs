@@ -1,13 +1,16 @@
 //! The operators against a plain model of Spark's values, on seeded random schemas and awkward values.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::io;
+use std::os::unix::fs::FileExt;
 
 use super::*;
 use crate::error::Error;
-use crate::memory::MemoryManager;
+use crate::memory::{MemoryManager, TaskMemory};
 use crate::shuffle::SqlHash;
 use crate::sort::Sorter;
-use crate::testing::Rng;
+use crate::testing::{Operation, Rng, ScriptedDisk};
 
 #[derive(Clone, Debug)]
 enum Model {
@@ -52,7 +55,15 @@ fn some_value(rng: &mut Rng, data_type: &DataType) -> Model {
         DataType::Float => Model::Float((pick(rng, &floats.concat()) as f32).into()),
         DataType::Double => Model::Float(pick(rng, &floats.concat())),
         DataType::Bytes => {
-            let shared = pick(rng, &[&b""[..], b"a long start that many share", &[0; 40]]).to_vec();
+            let mut shared = pick(rng, &[&b""[..], b"a long start that many share", &[0; 40]]).to_vec();
+            // These make a row large, and a key as long as its head or longer.
+            if rng.word().is_multiple_of(40) {
+                shared = pick(
+                    rng,
+                    &[(b'a', 16_360), (0, 16_399), (b'a', 32_780), (b'a', 50_000)]
+                        .map(|(byte, len)| vec![byte; len]),
+                );
+            }
             Model::Bytes(
                 [shared, (0..rng.word() % 3).map(|_| pick(rng, &[0, 1, b'a', 0xFF])).collect()].concat(),
             )
@@ -168,17 +179,53 @@ impl Table {
     }
 }
 
+fn sorter(order: RowOrder, budget: usize, spill_after: u64) -> (RowSorter, TaskMemory) {
+    let task = MemoryManager::builder().budget(budget).expected_tasks(1).build().task();
+    (RowSorter::new(&task, order, &Sorter::builder().spill_after_records(spill_after)).unwrap(), task)
+}
+
 /// Returns the sorted batch and the number of spills.
 fn sort(order: RowOrder, batch: &[u8], spill_after: u64) -> (Vec<u8>, u64) {
-    let (memory, settings) =
-        (MemoryManager::new(16 << 20), Sorter::builder().spill_after_records(spill_after));
-    let mut sorter = RowSorter::new(&memory.task(), order, &settings).unwrap();
-    sorter.write_batch(batch).unwrap();
-    let (mut rows, mut sorted, mut room) = (sorter.finish().unwrap(), vec![], vec![0; 1 << 20]);
-    while let len @ 1.. = rows.next_batch(&mut room).unwrap() {
-        sorted.extend(&room[..len]);
-    }
-    (sorted, rows.metrics().spills)
+    let (mut sorter, task) = sorter(order, 512 << 20, spill_after);
+    let sorted = sorter.collect(&[batch]).unwrap();
+    assert_eq!(task.used(), 0);
+    (sorted, sorter.metrics().spill.spills)
+}
+
+/// Each partition's bytes, from an exchange that is fed by `child` if there is one.
+fn exchange(
+    partitioner: RowPartitioner,
+    child: Option<RowSorter>,
+    rows: &[u8],
+    bounds: &[u8],
+) -> BTreeMap<u32, Vec<u8>> {
+    let (sender, pieces) = std::sync::mpsc::channel();
+    let write = move |rows: &[(u32, &[u8])]| {
+        rows.iter().for_each(|&(partition, piece)| sender.send((partition, piece.to_vec())).unwrap());
+        Ok(())
+    };
+    let mut pipeline =
+        Pipeline::new(Box::new(Exchange::new(&MemoryManager::new(1 << 20).task(), partitioner, write)));
+    child.into_iter().for_each(|child| assert_eq!(pipeline.connect(0, Box::new(child)).unwrap(), 1));
+    assert!(pipeline.collect(&[rows, bounds, rows]).unwrap().is_empty());
+    by_partition(pieces.try_iter())
+}
+
+fn by_partition(pieces: impl IntoIterator<Item = (u32, impl AsRef<[u8]>)>) -> BTreeMap<u32, Vec<u8>> {
+    let mut partitions = BTreeMap::<_, Vec<u8>>::new();
+    pieces
+        .into_iter()
+        .for_each(|(partition, piece)| partitions.entry(partition).or_default().extend(piece.as_ref()));
+    partitions
+}
+
+/// Rows of a text and a number, whose texts have `len` bytes and differ only in their last. They are sorted by the text.
+fn long_texts(len: usize, last_bytes: &[u8]) -> Table {
+    let row = |(number, &last)| {
+        vec![Model::Bytes([vec![b'x'; len - 1], vec![last]].concat()), Model::Integer(number)]
+    };
+    let (types, columns) = (vec![DataType::Bytes, DataType::Long], vec![KeyColumn::new(0, DataType::Bytes)]);
+    Table { types, columns, rows: (0..).zip(last_bytes).map(row).collect() }
 }
 
 #[test]
@@ -214,10 +261,13 @@ fn rows_sort_stably_in_memory_and_through_spills_wherever_their_keys_are() {
 
 #[test]
 fn the_order_by_content_is_by_signed_hash_then_length_then_bytes() {
-    let table = Table::random(&mut Rng::new(3), 2000);
-    let mut rows: Vec<_> = table.rows.iter().map(|row| framed(row, &table.types)).collect();
+    let tables = [Table::random(&mut Rng::new(3), 2000), long_texts(40_000, &[7; 30])];
+    let mut rows: Vec<_> =
+        tables.iter().flat_map(|table| table.rows.iter().map(|row| framed(row, &table.types))).collect();
+    rows.extend_from_within(2010..);
+    let batch = rows.concat();
     rows.sort_by_key(|row| (SqlHash::new().bytes(&row[4..]).value(), row.len(), row.clone()));
-    assert!(sort(RowOrder::Content, &table.batch(), 500).0 == rows.concat());
+    assert!(sort(RowOrder::Content, &batch, 500).0 == rows.concat());
 }
 
 #[test]
@@ -235,16 +285,61 @@ fn a_row_goes_to_the_first_range_whose_bound_is_not_below_it() {
             |row| bounds.iter().filter(|bound| compare_rows(bound, row, &table.columns).is_lt()).count();
         let expected: Vec<_> = table.rows.iter().map(|row| below(row) as u32).collect();
         assert_eq!(placed.iter().map(|row| row.0).collect::<Vec<_>>(), expected, "seed {seed}");
+
+        for (given, pushed) in [(&keys[..], &[][..]), (&[], &keys)] {
+            let partitioner = RowPartitioner::range(table.key(), given).unwrap();
+            assert!(
+                exchange(partitioner, None, &batch, pushed) == by_partition(placed.clone()),
+                "seed {seed}"
+            );
+        }
     }
 }
 
 #[test]
-fn round_robin_counts_skipped_rows_and_wraps_as_a_java_int() {
-    let (mut partitioner, mut placed) = (RowPartitioner::round_robin(7, i32::MAX - 3).unwrap(), vec![]);
+fn bounds_that_differ_only_far_into_their_keys_still_divide_the_rows() {
+    let (table, bound) =
+        (long_texts(70_000, &[5, 1, 4, 2, 3, 0]), |last| long_texts(70_000, &[last]).rows.remove(0));
+    let bounds: Vec<_> =
+        [1, 3, 4].iter().flat_map(|&last| framed(&bound(last)[..1], &[DataType::Bytes])).collect();
+    let expected = by_partition(
+        [3, 0, 2, 1, 1, 0].into_iter().zip(table.rows.iter().map(|row| framed(row, &table.types))),
+    );
+    for (given, pushed) in [(&bounds[..], &[][..]), (&[], &bounds)] {
+        assert!(
+            exchange(RowPartitioner::range(table.key(), given).unwrap(), None, &table.batch(), pushed)
+                == expected
+        );
+    }
+}
+
+#[test]
+fn rows_that_a_sort_gives_in_pieces_are_placed_as_whole_ones_are() {
+    let mut large = 0;
+    for seed in 0..60 {
+        let table = Table::random(&mut Rng::new(seed), 200);
+        let order = RowOrder::Key(RowKeyEncoder::new(table.key()));
+        let (batch, sorted) = (table.batch(), sort(order.clone(), &table.batch(), u64::MAX).0);
+        for mut partitioner in
+            [RowPartitioner::hash(table.key(), 7).unwrap(), RowPartitioner::round_robin(7, 3).unwrap()]
+        {
+            let partitions =
+                exchange(partitioner.clone(), Some(sorter(order.clone(), 1 << 20, 50).0), &batch, &[]);
+            let mut placed = vec![];
+            partitioner.partition(&sorted, &mut placed).unwrap();
+            large += placed.iter().filter(|(_, row)| row.len() > RowBatch::CAPACITY).count();
+            assert!(partitions == by_partition(placed), "seed {seed}");
+        }
+    }
+    assert!(large > 100, "{large}");
+}
+
+#[test]
+fn round_robin_wraps_as_a_java_int() {
+    let (mut partitioner, mut placed) = (RowPartitioner::round_robin(7, i32::MAX - 2).unwrap(), vec![]);
     partitioner.partition(&[0; 4], &mut placed).unwrap();
-    partitioner.skip_row();
     partitioner.partition(&[0; 8], &mut placed).unwrap();
-    let expected = [i32::MAX - 2, i32::MAX, i32::MIN].map(|position| position.rem_euclid(7) as u32);
+    let expected = [i32::MAX - 1, i32::MAX, i32::MIN].map(|position| position.rem_euclid(7) as u32);
     assert_eq!(placed.iter().map(|row| row.0).collect::<Vec<_>>(), expected);
 }
 
@@ -269,15 +364,52 @@ fn damaged_rows_are_errors_and_never_panics() {
 }
 
 #[test]
-fn a_row_that_outgrows_the_keys_and_the_batch_is_kept() {
-    let row = framed(&[Model::Bytes(vec![0; 100_000])], &[DataType::Bytes]);
-    let key = RowKey::new(1, [KeyColumn::new(0, DataType::Bytes)]).unwrap();
-    let task = MemoryManager::new(16 << 20).task();
-    let mut sorter =
-        RowSorter::new(&task, RowOrder::Key(RowKeyEncoder::new(key)), &Sorter::builder()).unwrap();
-    sorter.write_batch(&row).unwrap();
-    let (mut rows, mut batch) = (sorter.finish().unwrap(), vec![0; row.len()]);
-    assert!(matches!(rows.next_batch(&mut batch[1..]), Err(Error::InvalidArgument(_))));
-    assert_eq!(rows.next_batch(&mut batch).unwrap(), row.len());
-    assert!(batch == row);
+fn keys_far_larger_than_the_budget_sort_stably_and_cost_their_bytes() {
+    for (len, budget, spills) in [(20_000, 16 << 20, false), (3 << 20, 1 << 20, true)] {
+        let mut table = long_texts(len, &[3, 1, 2, 1, 0, 3, 1]);
+        let (batch, (mut sorter, task)) =
+            (table.batch(), sorter(RowOrder::Key(RowKeyEncoder::new(table.key())), budget, u64::MAX));
+        table.rows.sort_by(|a, b| compare_rows(a, b, &table.columns));
+        assert!(sorter.collect(&[&batch]).unwrap() == table.batch());
+        // A row is stored once, and its key once more.
+        let spilled = sorter.metrics().spill.spilled_bytes as usize;
+        assert!(spilled <= 2 * batch.len() && (spilled > 0) == spills, "{spilled}");
+        assert_eq!((sorter.metrics().rows_in, sorter.metrics().rows_out, task.used()), (7, 7, 0));
+    }
+}
+
+#[test]
+fn a_large_row_that_the_disk_damages_or_refuses_is_an_error() {
+    let table = long_texts(2 << 20, &[2, 1]);
+    for is_full in [false, true] {
+        let disk = ScriptedDisk::new(move |operation, file: Option<&std::fs::File>, len| match operation {
+            Operation::Write if is_full => Err(io::ErrorKind::StorageFull.into()),
+            Operation::Read => file.unwrap().write_all_at(b"damage", 1000).map(|()| len),
+            _ => Ok(len),
+        });
+        let (task, order) =
+            (MemoryManager::new(1 << 20).task(), RowOrder::Key(RowKeyEncoder::new(table.key())));
+        let outcome =
+            RowSorter::new(&task, order, &Sorter::builder().faults(disk)).unwrap().collect(&[&table.batch()]);
+        match outcome.map(|rows| rows.len()) {
+            Err(Error::DiskFull { .. }) => assert!(is_full),
+            Err(Error::SpillDamaged { .. }) => assert!(!is_full),
+            other => panic!("{other:?}"),
+        }
+        assert_eq!(task.used(), 0);
+    }
+}
+
+#[test]
+fn input_that_was_not_asked_for_or_is_cut_short_is_refused() {
+    let is_refused = |outcome: crate::error::Result<()>| matches!(outcome, Err(Error::InvalidArgument(_)));
+    let new = || Box::new(sorter(RowOrder::Content, 1 << 20, u64::MAX).0);
+    for cut in [&[0, 0][..], &[0, 0, 0, 8, 1], &[0, 1, 0, 0, 1]] {
+        assert!(is_refused(new().push(0, &mut Rows::new(cut))));
+    }
+    let mut pipeline = Pipeline::new(new());
+    pipeline.connect(0, new()).unwrap();
+    assert!(is_refused(pipeline.end(0)) && is_refused(pipeline.end(Pipeline::port(2, 0))));
+    pipeline.end(Pipeline::port(1, 0)).unwrap();
+    assert!(is_refused(pipeline.push(Pipeline::port(1, 0), &mut Rows::new(&[0; 4]))));
 }

@@ -2,10 +2,13 @@
 
 mod arena;
 mod batch;
+mod blob;
 mod frame;
 mod rows;
 
 pub(crate) use arena::{Arena, Place};
 pub(crate) use batch::FrameBatch;
+pub use blob::ReadAt;
+pub(crate) use blob::{Blob, BlobStore, PIECE, read_in_pieces};
 pub(crate) use frame::{Frame, KeyPrefix, Pair};
 pub(crate) use rows::{RowCursor, RowStore};

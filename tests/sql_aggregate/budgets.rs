@@ -1,10 +1,10 @@
 //! A result is the same, byte for byte and in its order, wherever the aggregator spills.
 
-use tungsten::sql::DataType::{self, Double, Long};
+use tungsten::sql::DataType::{self, Bytes, Double, Long};
 use tungsten::sql::{Function, Input, Overflow, RowAggregator, RowAggregatorBuilder, Total};
 use tungsten::testing::Rng;
 
-use crate::rows::{Value, aggregate, batch, double, number, task};
+use crate::rows::{Value, aggregate, batch, double, flush, number, task, write};
 
 /// Asserts the result in memory, and then under each way of spilling.
 fn check(builder: &RowAggregatorBuilder, input: &[u8], expected: &[u8]) {
@@ -62,4 +62,31 @@ fn a_total_that_stays_in_range_does_not_overflow_in_parts() {
     let totals: Vec<_> = [(-1, HUGE)].into_iter().chain(others(0..30_000)).collect();
     let encoded = |pairs| batch(&[Long, Long], &rows(pairs, number));
     check(&sum(Total::Long(Overflow::Fail), Long), &encoded(&values), &encoded(&totals));
+}
+
+#[test]
+fn a_long_key_is_held_once_however_often_it_comes_and_need_not_fit() {
+    for (len, budget, spills) in [(20_001, 8 << 20, false), (2 << 20, 1 << 20, true)] {
+        let text = |last: i64| Value::Bytes([vec![b'x'; len - 1], vec![last as u8]].concat());
+        let rows = |pairs: &[(i64, i64)]| {
+            batch(
+                &[Bytes, Long],
+                &pairs.iter().map(|&(key, value)| vec![text(key), number(value)]).collect::<Vec<_>>(),
+            )
+        };
+        let input = rows(&(0..12).map(|row| (2 - row % 3, row)).collect::<Vec<_>>());
+        let sums = RowAggregator::builder([Bytes, Long], [0])
+            .function(Function::Sum(Total::Long(Overflow::Wrap)), Input::Values(1));
+        let (task, expected) = (task(budget), rows(&[(2, 18), (1, 22), (0, 26)]));
+        let (output, metrics) = aggregate(&sums, &task, &input).unwrap();
+        assert!(output == expected && task.used() == 0);
+        assert!(
+            metrics.spilled_bytes < 3 * len as u64 + 4096 && (metrics.spills > 0) == spills,
+            "{metrics:?}"
+        );
+
+        let mut partial = sums.build_partial(&task).unwrap();
+        let parts = [write(&mut partial, &input), flush(&mut partial)].concat();
+        assert!(aggregate(&sums, &task, &parts).unwrap().0 == expected);
+    }
 }

@@ -78,13 +78,3 @@ fn columns_and_rows_that_do_not_fit_the_schema_are_refused() {
         assert!(matches!(outcome, Err(Error::InvalidArgument(_))), "{builder:?}: {outcome:?}");
     }
 }
-
-#[test]
-fn a_row_that_no_batch_holds_stays_for_a_larger_one() {
-    let row = encode(&[Bytes], &[Value::Bytes(vec![7; 100])]);
-    let mut distinct = RowAggregator::builder([Bytes], [0]).build(&task(1 << 20)).unwrap();
-    distinct.write_batch(&row).unwrap();
-    let (mut groups, mut batch) = (distinct.finish().unwrap(), vec![0; row.len()]);
-    assert!(matches!(groups.next_batch(&mut batch[1..]), Err(Error::InvalidArgument(_))));
-    assert_eq!((groups.next_batch(&mut batch).unwrap(), &batch), (row.len(), &row));
-}

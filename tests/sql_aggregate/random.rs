@@ -24,7 +24,7 @@ fn value(rng: &mut Rng, data_type: &DataType) -> Value {
         Double => double(f64::from(word as i32)),
         LargeDecimal => number(i128::from(word) << rng.below(32)),
         _ => {
-            let len = if rng.below(2000) == 0 { 70_000 } else { rng.below(20) };
+            let len = if rng.below(2000) == 0 { rng.pick(&[9000, 16_385, 70_000]) } else { rng.below(20) };
             Value::Bytes(rng.sparse_bytes(len))
         }
     }

@@ -1,6 +1,6 @@
 //! Values as batches of `UnsafeRow`s, written plainly, and running an aggregation over them.
 
-use tungsten::sql::{DataType, PartialAggregator, RowAggregatorBuilder};
+use tungsten::sql::{DataType, Operator, PartialAggregator, RowAggregatorBuilder, RowBatch, Rows, Step};
 use tungsten::{MemoryManager, Result, SpillMetrics, TaskMemory};
 
 /// A float is its bits, so that values compare as Spark's keys do.
@@ -67,39 +67,28 @@ pub fn task(budget: usize) -> TaskMemory {
     MemoryManager::new(budget).task()
 }
 
-/// Joins the batches that `next_batch` gives. Each has room for the largest row of any test.
-fn collect(mut next_batch: impl FnMut(&mut [u8]) -> Result<usize>) -> Result<Vec<u8>> {
-    let (mut batch, mut output) = (vec![0; 160_000], vec![]);
-    while let len @ 1.. = next_batch(&mut batch)? {
-        output.extend(&batch[..len]);
-    }
-    Ok(output)
-}
-
 pub fn aggregate(
     builder: &RowAggregatorBuilder,
     task: &TaskMemory,
     input: &[u8],
 ) -> Result<(Vec<u8>, SpillMetrics)> {
     let mut aggregator = builder.build(task)?;
-    aggregator.write_batch(input)?;
-    let mut groups = aggregator.finish()?;
-    Ok((collect(|batch| groups.next_batch(batch))?, groups.metrics()))
+    Ok((aggregator.collect(&[input])?, aggregator.metrics().spill))
 }
 
-/// Writes all of `input`, and returns what became due meanwhile.
-pub fn write(partial: &mut PartialAggregator, mut input: &[u8]) -> Vec<u8> {
-    let mut output = vec![];
+/// Pushes all of `input`, and returns what was given meanwhile.
+pub fn write(partial: &mut PartialAggregator, input: &[u8]) -> Vec<u8> {
+    let (mut rows, mut output) = (Rows::new(input), vec![]);
     loop {
-        partial.write_some(&mut input).unwrap();
-        output.extend(collect(|batch| partial.next_batch(batch)).unwrap());
-        if input.is_empty() {
-            return output;
+        let mut batch = RowBatch::default();
+        match partial.poll(&mut batch).unwrap() {
+            Step::Rows => batch.rows().append_to(&mut output).unwrap(),
+            Step::NeedsInput(port) if !rows.is_empty() => partial.push(port, &mut rows).unwrap(),
+            _ => return output,
         }
     }
 }
 
 pub fn flush(partial: &mut PartialAggregator) -> Vec<u8> {
-    partial.flush();
-    write(partial, &[])
+    partial.collect(&[]).unwrap()
 }

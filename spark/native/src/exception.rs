@@ -17,6 +17,16 @@ pub(crate) enum Failure {
     NotOpen,
 }
 
+impl Failure {
+    /// The failure as the engine's error, for a function that the engine calls.
+    pub(crate) fn into_engine_error(self) -> Error {
+        match self {
+            Self::Engine(error) => error,
+            other => Error::caller(format!("{other:?}")),
+        }
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Engine(error)

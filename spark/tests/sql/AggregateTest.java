@@ -119,13 +119,13 @@ public class AggregateTest {
   }
 
   @Test
-  public void hugeKeysAndTasksWithoutMemoryGoThroughSpark() {
+  public void hugeKeysStayNativeAndTasksWithoutMemoryGoThroughSpark() {
     String key = "repeat('x', int(CASE WHEN id % 500 = 10 THEN 6000000 WHEN id % 20 = 11 THEN 16300 + id % 70 ELSE id % 50 END))";
     String sql = "SELECT length(k), n, s FROM (SELECT " + key + " AS k, count(*) AS n, sum(decimal(id)) AS s FROM " + range(3000) + " GROUP BY 1)";
     try (App app = App.tungsten(SETTINGS, "tungsten.memory=4m")) {
       for (String setting : List.of("spark.sql.codegen.wholeStage=true", "spark.sql.codegen.wholeStage=false")) {
         long nativeRows = ofPartial(with(app, setting, () -> compare(app, sql)), "nativeRows");
-        assertEquals("each task's first key that is large is its 11th", 20, nativeRows);
+        assertEquals(3000, nativeRows);
       }
       // Some of these rows become large only as groups. The first step of this DISTINCT has the same key twice.
       String longest = "(SELECT repeat('x', int(16300 + id)) AS k, id FROM " + range(90) + ")";
@@ -138,14 +138,16 @@ public class AggregateTest {
   }
 
   @Test
-  public void sparksAggregateGoesOnWithEveryKindOfBuffer() {
+  public void everyKindOfBufferIsTheSameNativelyAndInSparksAggregate() {
     String values = "(SELECT id, nullif(id % 9, 4) AS v, repeat('x', int(if(id % 1000 = 700, 20000, id % 5))) AS k FROM " + range(2000) + ")";
     String functions =
         "count(*), count(v, id), sum(v), try_sum(v), sum(v / 7), avg(v), avg(decimal(v) / 3), min(v), max(v) FILTER (WHERE id > 5),"
             + " count(*) FILTER (WHERE v > 2), first(v), last(v), first(v, true), last(v, true), last(v) FILTER (WHERE v = 1)";
-    try (App app = App.tungsten(SETTINGS)) {
-      Dataset<Row> query = compare(app, "SELECT id div 1000, length(k), " + functions + " FROM " + values + " GROUP BY 1, k");
-      assertEquals(List.of(1400L, 12L), List.of(ofPartial(query, "nativeRows"), ofPartial(query, "numOutputRows")));
+    for (String memory : List.of("96m", "1k")) {
+      try (App app = App.tungsten(SETTINGS, "tungsten.memory=" + memory)) {
+        Dataset<Row> query = compare(app, "SELECT id div 1000, length(k), " + functions + " FROM " + values + " GROUP BY 1, k");
+        assertEquals(List.of(memory.equals("1k") ? 0L : 2000L, 12L), List.of(ofPartial(query, "nativeRows"), ofPartial(query, "numOutputRows")));
+      }
     }
   }
 

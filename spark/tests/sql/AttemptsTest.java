@@ -103,7 +103,7 @@ public class AttemptsTest {
       try (App app = App.tungsten(SETTINGS, "tungsten.memory=" + memory)) {
         Dataset<Row> query = app.sql.sql(rows + " SORT BY k");
         assertEquals(expected, query.collectAsList().stream().map(row -> row.getLong(0)).toList());
-        assertEquals(memory.equals("1k") ? 0 : 41, metric(query, "TungstenSort", "nativeRows"));
+        assertEquals(memory.equals("1k") ? 0 : 300, metric(query, "TungstenSort", "nativeRows"));
       }
     }
   }

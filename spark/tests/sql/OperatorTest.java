@@ -17,8 +17,6 @@ import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.MapFunction;
-import org.apache.spark.memory.MemoryConsumer;
-import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.scheduler.TaskSchedulerImpl;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
@@ -27,7 +25,6 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.util.TaskCompletionListener;
 import org.junit.Test;
 
 /** The sort and the exchange at run time: their quick paths, their memory and their metrics. */
@@ -36,7 +33,6 @@ public class OperatorTest {
   private static final String RANKS = "SELECT sum(n * id) FROM (SELECT id, rank() OVER (PARTITION BY pad ORDER BY k) AS n FROM " + ROWS + ")";
 
   private static volatile CountDownLatch sorted;
-  private static volatile boolean askedByPipeline;
 
   private static void assertNoMemoryIsHeld() {
     assertEquals(0, App.manager().poolUsed());
@@ -63,19 +59,34 @@ public class OperatorTest {
   }
 
   @Test
-  public void largeRowsAndTasksWithoutMemoryGoThroughSpark() {
+  public void rowsLargerThanThePoolStayNativeAndTasksWithoutMemoryGoThroughSpark() {
     String rows = "(SELECT id, id % 11 AS k, repeat('x', if(id % 500 = 3, 5000000, id % 50)) AS pad FROM range(0, 2000, 1, 2))";
-    for (String pool : List.of("8m", "16k")) {
+    for (String pool : List.of("4m", "16k")) {
       try (App app = App.tungsten(PLUGIN, "tungsten.memory=" + pool, "sql.shuffle.partitions=3")) {
-        int beforeLargeRows = pool.equals("8m") ? 6 : 0;
-        assertEquals(beforeLargeRows, metric(compare(app, "SELECT * FROM " + rows + " SORT BY k").ours(), "TungstenSort", "nativeRows"));
+        int nativeRows = pool.equals("4m") ? 2000 : 0;
+        for (String order : List.of("SORT BY k", "SORT BY pad DESC", "ORDER BY pad || k, id")) {
+          assertEquals(order, nativeRows, metric(compare(app, "SELECT * FROM " + rows + order).ours(), "TungstenSort", "nativeRows"));
+        }
         for (Column[] keys : new Column[][] {{}, {col("k")}, {col("k").plus(1), col("pad")}}) {
           Dataset<Row> query =
               compare(app, () -> app.sql.sql(rows).repartition(5, keys)
                   .selectExpr("id", "length(pad)", "spark_partition_id()").sortWithinPartitions("id")).ours();
           assertEquals(1, nodes(query, "TungstenExchange").size());
+          assertEquals(nativeRows, metric(query, "TungstenExchange", "nativeRows"));
         }
+        assertNoMemoryIsHeld();
       }
+    }
+  }
+
+  @Test
+  public void longKeysCostWhatTheirBytesCost() {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=2")) {
+      String keys = "(SELECT repeat('k', 20000) || id % 100 AS k, id FROM range(0, 3000, 1, 2))";
+      Dataset<Row> query = compare(app, "SELECT k, sum(id) FROM " + keys + " GROUP BY k ORDER BY k").ours();
+      assertEquals(List.of(100L, 0L), List.of(metric(query, "TungstenSort", "nativeRows"), metric(query, "TungstenSort", "spillSize")));
+      assertTrue(metric(query, "TungstenAggregate", "nativeRows") > 3000);
+      assertEquals(0, metric(query, "TungstenAggregate", "spillSize"));
     }
   }
 
@@ -96,7 +107,7 @@ public class OperatorTest {
     try (App app = App.tungsten(PLUGIN)) {
       String columns =
           "id, id % 2 = 0, tinyint(id % 200 - 100), smallint(-id), int(-id), float(-id), -id / 3, decimal(-id) / 7, cast(-id / 9 AS decimal(8, 2)),"
-              + " nullif(id % 4, 0), repeat('é', id % 9), nullif(string(id * id), '4'), binary(string(id % 3)), repeat('y', if(id = 77, 20000, id % 170))";
+              + " nullif(id % 4, 0), repeat('é', id % 9), nullif(string(id * id), '4'), binary(string(id % 3)), repeat('y', if(id = 77, 70000, id % 170))";
       Dataset<Row> table = app.sql.sql("SELECT " + columns + " FROM range(0, 9000, 1, 1)");
       table = table.toDF("id", "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l", "m");
       for (String format : List.of("parquet", "orc")) {
@@ -106,7 +117,7 @@ public class OperatorTest {
         Plans.Pair both =
             compare(app, () -> app.sql.read().format(format).load(path).where("i IS NOT NULL AND k IS NOT NULL")
                 .repartition(7).selectExpr("*", "spark_partition_id()"));
-        assertEquals("all but the large row", 6748, metric(both.ours(), "TungstenExchange", "nativeRows"));
+        assertEquals(6749, metric(both.ours(), "TungstenExchange", "nativeRows"));
         for (String node : List.of("Filter", "ColumnarToRow")) {
           assertEquals(metric(both.sparks(), node, "numOutputRows"), metric(both.ours(), node, "numOutputRows"));
         }
@@ -123,24 +134,22 @@ public class OperatorTest {
 
   @Test
   public void aPipelineWritesItsRowsIntoBatchesUnlessItDoesNotCompile() {
-    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3", App.offHeap("64m"))) {
+    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=3")) {
       // The join gives many rows for each of its input, and one in a hundred is large.
-      String rows = "(SELECT /*+ BROADCAST(b) */ a.id AS a, b.id AS b, repeat('x', if(a.id = 7, 20000, 9)) AS pad"
+      String rows = "(SELECT /*+ BROADCAST(b) */ a.id AS a, b.id AS b, repeat('x', if(a.id = 7, 40000, 9)) AS pad"
           + " FROM range(0, 100, 1, 2) a JOIN range(90) b ON a.id % 3 = b.id % 3)";
       for (boolean compiles : List.of(true, false)) {
         app.sql.conf().set("spark.sql.codegen.hugeMethodLimit", compiles ? 65535 : 1);
         Plans.Pair both = compare(app, "SELECT * FROM " + rows + " SORT BY b, a");
-        assertEquals("the first task hands over at its large rows", 7 * 30 + 1500, metric(both.ours(), "TungstenSort", "nativeRows"));
+        assertEquals(3000, metric(both.ours(), "TungstenSort", "nativeRows"));
         assertEquals(3000, metric(both.ours(), "BroadcastHashJoin", "numOutputRows"));
         // A computed key and a range's sample read the same pipeline row by row.
         compare(app, "SELECT * FROM " + rows + " ORDER BY b + 1, a");
         compare(app, "SELECT * FROM " + rows + " WHERE a * b < 0 ORDER BY b, a");
 
-        // The sort asks Spark for memory when it has filled its first page, and the request shows how the rows came.
-        askedByPipeline = false;
-        app.sql.udf().register("watched", (UDF1<Long, Long>) OperatorTest::holdAllMemory, DataTypes.LongType);
-        app.sql.sql("SELECT if(id = 0, watched(id), id) AS k, repeat('x', 500) FROM range(0, 9000, 1, 1) SORT BY k").collectAsList();
-        assertEquals(compiles, askedByPipeline);
+        app.sql.udf().register("isInBatchingLoop", (UDF1<Long, Boolean>) id -> isCalledFromOurStage(), DataTypes.BooleanType);
+        Row first = app.sql.sql("SELECT isInBatchingLoop(id) AS k FROM range(0, 9, 1, 1) SORT BY k").collectAsList().get(0);
+        assertEquals(compiles, first.getBoolean(0));
       }
     }
   }
@@ -169,21 +178,8 @@ public class OperatorTest {
     }
   }
 
-  /** Takes the task's off-heap memory, and gives it back when asked. */
-  private static long holdAllMemory(long id) {
-    MemoryConsumer holder =
-        new MemoryConsumer(TaskContext.get().taskMemoryManager(), MemoryMode.OFF_HEAP) {
-          @Override
-          public long spill(long size, MemoryConsumer trigger) {
-            askedByPipeline |= StackWalker.getInstance().walk(frames -> frames.anyMatch(it -> it.getClassName().endsWith("StageOutput")));
-            long held = getUsed();
-            freeMemory(held);
-            return held;
-          }
-        };
-    holder.acquireMemory(1L << 40);
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> holder.freeMemory(holder.getUsed()));
-    return id;
+  private static boolean isCalledFromOurStage() {
+    return StackWalker.getInstance().walk(frames -> frames.anyMatch(it -> it.getClassName().contains("StageInput")));
   }
 
   @Test

@@ -65,7 +65,7 @@ public class ReportTest {
       }
       assertEquals(1, start.lines.size());
       assertTrue(start.lines.get(0), start.lines.get(0).matches("Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate; pool 6 MiB.*"));
-      assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, map tasks 5, sorting tasks 2"));
+      assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
       assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function bit_or"));
 
       Map<String, String> shown = shownProperties(temp.getRoot().listFiles((folder, name) -> name.startsWith("app-"))[0].toPath());

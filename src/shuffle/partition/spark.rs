@@ -52,15 +52,16 @@ impl SqlHash {
     /// Adds a value whose bytes before `start`, which are whole words, have been mixed in already.
     #[inline(always)]
     fn bytes_from(self, start: usize, value: &[u8]) -> Self {
-        let (words, tail) = value[start..].as_chunks();
+        self.mix_bytes(&value[start..]).finish(value.len() as u32)
+    }
+
+    /// Mixes in a piece of a value, which is whole words unless it is the last. [`finish`](Self::finish) ends the value.
+    #[inline(always)]
+    pub(crate) fn mix_bytes(self, piece: &[u8]) -> Self {
+        let (words, tail) = piece.as_chunks();
         // Unlike standard Murmur3, Spark gives each last byte a round of its own, sign-extended.
         let tail = tail.iter().map(|&byte| i32::from(byte as i8) as u32);
-        words
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .chain(tail)
-            .fold(self, Self::mix)
-            .finish(value.len() as u32)
+        words.iter().map(|&word| u32::from_le_bytes(word)).chain(tail).fold(self, Self::mix)
     }
 
     /// What Spark SQL's `hash` function gives.
@@ -84,7 +85,7 @@ impl SqlHash {
     }
 
     #[inline]
-    fn finish(self, len: u32) -> Self {
+    pub(crate) fn finish(self, len: u32) -> Self {
         let mut hash = self.0 ^ len;
         hash = (hash ^ hash >> 16).wrapping_mul(0x85EB_CA6B);
         hash = (hash ^ hash >> 13).wrapping_mul(0xC2B2_AE35);

@@ -5,10 +5,8 @@
 
 use std::cmp::Ordering;
 
-use super::row_writer::RowWriter;
 use crate::error::Result;
-use crate::sql::DataType;
-use crate::sql::row::{Row, malformed, unscaled};
+use crate::sql::row::{Bytes, DataType, Row, RowWriter, malformed, unscaled};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Accumulator {
@@ -113,7 +111,7 @@ impl Accumulator {
 
     /// Starts `state` with what `row` alone adds.
     #[inline(always)]
-    pub(super) fn start(&self, state: &mut [u8], row: Row<'_>) -> Result<()> {
+    pub(super) fn start(&self, state: &mut [u8], row: Row<impl Bytes>) -> Result<()> {
         let (status, value) = match self.source {
             Source::EveryRow => (Status::Value, 1),
             Source::NotNull { column } => (Status::Value, (!row.is_null(column)).into()),
@@ -222,7 +220,7 @@ impl Number {
     }
 
     #[inline(always)]
-    fn read(self, row: Row<'_>, column: usize) -> Result<i128> {
+    fn read(self, row: Row<impl Bytes>, column: usize) -> Result<i128> {
         Ok(match self {
             Self::Byte => i8::from_le_bytes(row.slot(column)).into(),
             Self::Short => i16::from_le_bytes(row.slot(column)).into(),

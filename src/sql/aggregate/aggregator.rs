@@ -1,15 +1,16 @@
 //! The aggregation that gives each group once, and spills if it must.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, mem};
 
+use super::long_keys::LongKeys;
 use super::packing::Packing;
 use super::{Function, Input, PartialAggregator};
 use crate::aggregate::{OrderedAggregator, OrderedGroups};
 use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sort::SpillMetrics;
-use crate::sql::DataType;
+use crate::sql::operator::{Metrics, Operator, Step, unasked};
+use crate::sql::row::{DataType, RowBatch, Rows};
 use crate::storage::runs::{SpillSettings, spill_setters};
 use crate::store::FrameBatch;
 
@@ -17,11 +18,11 @@ use crate::store::FrameBatch;
 ///
 /// Keys are equal if their bytes are, so normalise NaN and -0.0 first, as Spark's planner does. An output row
 /// holds the keys and then each function's buffer. Values are added to a group one by one, in the order written,
-/// so the result is the same in any budget, to the last digit. After any error the aggregator is of no more use.
+/// so the result is the same in any budget, to the last digit. Groups come in the order of their first rows.
 ///
 /// ```
 /// use tungsten::MemoryManager;
-/// use tungsten::sql::{DataType, Function, Input, RowAggregator};
+/// use tungsten::sql::{DataType, Function, Input, Operator, RowAggregator};
 ///
 /// // A row of longs, none of them null, after its length.
 /// let row = |longs: &[i64]| -> Vec<u8> {
@@ -32,19 +33,23 @@ use crate::store::FrameBatch;
 ///     .function(Function::Count, Input::Rows)
 ///     .function(Function::Max, Input::Values(1))
 ///     .build(&MemoryManager::new(1 << 20).task())?;
-/// aggregator.write_batch(&[row(&[74, 180]), row(&[74, 186])].concat())?;
-///
-/// let mut batch = [0; 1024];
-/// let len = aggregator.finish()?.next_batch(&mut batch)?;
-/// assert_eq!(batch[..len], row(&[74, 2, 186]));
+/// let groups = aggregator.collect(&[&[row(&[74, 180]), row(&[74, 186])].concat()])?;
+/// assert_eq!(groups, row(&[74, 2, 186]));
 /// # Ok::<(), tungsten::Error>(())
 /// ```
 pub struct RowAggregator {
     packing: Arc<Packing>,
-    groups: OrderedAggregator,
-    /// Packed rows on their way into the table.
-    packed: FrameBatch,
-    rows: u64,
+    phase: Phase,
+    metrics: Metrics,
+}
+
+#[derive(Default)]
+enum Phase {
+    /// The batch holds packed rows on their way into the table.
+    Filling(Box<OrderedAggregator>, LongKeys, FrameBatch),
+    Reading(Box<OrderedGroups>, LongKeys),
+    #[default]
+    Done,
 }
 
 impl RowAggregator {
@@ -57,19 +62,51 @@ impl RowAggregator {
             spill: SpillSettings::default(),
         }
     }
+}
 
-    /// Adds each row of a batch to its group.
-    pub fn write_batch(&mut self, mut batch: &[u8]) -> Result<()> {
-        while !batch.is_empty() {
-            self.packing.pack(&mut batch, &mut self.packed, &mut self.rows)?;
-            self.groups.write(self.packed.bytes())?;
+impl Operator for RowAggregator {
+    fn push(&mut self, _: usize, rows: &mut Rows<'_>) -> Result<()> {
+        let Phase::Filling(groups, long_keys, packed) = &mut self.phase else { return Err(unasked()) };
+        while !rows.is_empty() {
+            self.packing.pack(rows, packed, long_keys, &mut self.metrics.rows_in)?;
+            groups.write(packed.bytes())?;
         }
         Ok(())
     }
 
-    /// Ends the input. Groups come in the order of their first rows.
-    pub fn finish(self) -> Result<AggregatedRows> {
-        Ok(AggregatedRows { groups: self.groups.finish()?, packing: self.packing })
+    fn end(&mut self, _: usize) -> Result<()> {
+        let Phase::Filling(groups, long_keys, packed) = mem::take(&mut self.phase) else {
+            return Err(unasked());
+        };
+        drop(packed);
+        groups.finish().map(|groups| self.phase = Phase::Reading(Box::new(groups), long_keys))
+    }
+
+    fn poll(&mut self, out: &mut RowBatch) -> Result<Step> {
+        let mut fits = Ok(true);
+        match &mut self.phase {
+            Phase::Filling(..) => return Ok(Step::NeedsInput(0)),
+            Phase::Reading(groups, long_keys) => groups.take_while(|key, state| {
+                fits = self.packing.unpack(key, state, long_keys, out);
+                matches!(fits, Ok(true))
+            })?,
+            Phase::Done => {}
+        }
+        self.metrics.rows_out += fits.map(|_| out.count())?;
+        if out.is_empty() {
+            (self.metrics, self.phase) = (self.metrics(), Phase::Done);
+            return Ok(Step::Done);
+        }
+        Ok(Step::Rows)
+    }
+
+    fn metrics(&self) -> Metrics {
+        match &self.phase {
+            Phase::Reading(groups, long_keys) => {
+                Metrics { spill: groups.metrics() + long_keys.metrics(), ..self.metrics }
+            }
+            Phase::Filling(..) | Phase::Done => self.metrics,
+        }
     }
 }
 
@@ -103,46 +140,17 @@ impl RowAggregatorBuilder {
         let packing = Arc::new(self.packing()?.numbered());
         let (is_associative, state_len) = (packing.is_associative(), packing.state_len());
         let groups = OrderedAggregator::new(packing.clone(), is_associative, state_len, &self.spill, task)?;
-        Ok(RowAggregator { packing, groups, packed: FrameBatch::allocate(task)?, rows: 0 })
+        let phase =
+            Phase::Filling(Box::new(groups), LongKeys::new(task, &self.spill)?, FrameBatch::allocate(task)?);
+        Ok(RowAggregator { packing, phase, metrics: Metrics::default() })
     }
 
-    /// Builds the aggregator for the side before a shuffle. The settings for spills do not apply to it.
+    /// Builds the aggregator for the side before a shuffle. It spills nothing but keys of over 16 KiB.
     pub fn build_partial(&self, task: &TaskMemory) -> Result<PartialAggregator> {
-        PartialAggregator::new(Arc::new(self.packing()?), task)
+        PartialAggregator::new(Arc::new(self.packing()?), task, &self.spill)
     }
 
     fn packing(&self) -> Result<Packing> {
         Packing::new(&self.schema, &self.keys, &self.functions)
-    }
-}
-
-/// The result of a [`RowAggregator`]. What is still in memory is spilled if the task needs the room.
-pub struct AggregatedRows {
-    packing: Arc<Packing>,
-    groups: OrderedGroups,
-}
-
-impl AggregatedRows {
-    /// Fills `batch` with the next rows, and returns how many bytes they take. That is 0 only at the end.
-    ///
-    /// `batch` must hold the largest row with its length. If it does not, that row stays for a larger one.
-    pub fn next_batch(&mut self, batch: &mut [u8]) -> Result<usize> {
-        let (mut filled, mut fits) = (0, Ok(true));
-        self.groups.take_while(|key, state| {
-            fits = self.packing.unpack(key, state, batch, &mut filled);
-            matches!(fits, Ok(true))
-        })?;
-        fits.map(|_| filled)
-    }
-
-    /// What it took to get here.
-    pub fn metrics(&self) -> SpillMetrics {
-        self.groups.metrics()
-    }
-}
-
-impl fmt::Debug for AggregatedRows {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AggregatedRows").field("metrics", &self.metrics()).finish_non_exhaustive()
     }
 }

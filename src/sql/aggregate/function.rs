@@ -2,10 +2,11 @@
 
 use super::accumulator::{Accumulator, Buffer, Merge, Number, Source, Status};
 use crate::error::{Error, Result};
-use crate::sql::DataType;
+use crate::sql::row::DataType;
 
 /// An aggregate function. Its buffer has the fields that Spark gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "unstable-serde", derive(serde::Deserialize), serde(rename_all_fields = "camelCase"))]
 #[non_exhaustive]
 pub enum Function {
     /// Counts rows, or values that are not null. The buffer is a long.
@@ -33,6 +34,7 @@ pub enum Function {
 
 /// The type in which values are added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "unstable-serde", derive(serde::Deserialize), serde(rename_all_fields = "camelCase"))]
 #[non_exhaustive]
 pub enum Total {
     /// A 32-bit total of integers, as for year-month intervals.
@@ -50,6 +52,7 @@ pub enum Total {
 
 /// What becomes of an integer total at the addition that leaves its range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "unstable-serde", derive(serde::Deserialize), serde(rename_all_fields = "camelCase"))]
 #[non_exhaustive]
 pub enum Overflow {
     /// It wraps round, as in Spark with ANSI mode off.
@@ -62,6 +65,7 @@ pub enum Overflow {
 
 /// What a function takes from each row. Columns are counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "unstable-serde", derive(serde::Deserialize), serde(rename_all_fields = "camelCase"))]
 #[non_exhaustive]
 pub enum Input {
     /// Nothing but the row's presence, as for `count(*)`.

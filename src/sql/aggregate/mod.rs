@@ -7,11 +7,11 @@ mod accumulator;
 mod aggregator;
 mod distinct_count;
 mod function;
-mod keys;
+mod group_key;
+mod long_keys;
 mod packing;
 mod partial;
-mod row_writer;
 
-pub use aggregator::{AggregatedRows, RowAggregator, RowAggregatorBuilder};
+pub use aggregator::{RowAggregator, RowAggregatorBuilder};
 pub use function::{Function, Input, Overflow, Total};
 pub use partial::PartialAggregator;

@@ -1,20 +1,20 @@
 //! Between rows and what the hash table holds: a packed key, and a state of accumulators side by side.
 
 use super::accumulator::{Accumulator, Number, Operands};
-use super::keys::Keys;
-use super::row_writer::{LARGE_DECIMAL_ROOM, RowWriter};
+use super::group_key::GroupKey;
+use super::long_keys::LongKeys;
 use super::{Function, Input};
 use crate::aggregate::{Combiner, OrderedAggregator};
 use crate::error::{Error, Result};
 use crate::memory::copy_short;
-use crate::sql::DataType;
-use crate::sql::batch::{PREFIX, take_row, too_small};
-use crate::sql::row::Row;
+use crate::sql::row::{
+    Bytes, DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Part, Row, RowBatch, RowWriter, Rows,
+};
 use crate::store::{Frame, FrameBatch};
 
 pub(super) struct Packing {
     input_fields: usize,
-    keys: Keys,
+    keys: GroupKey,
     accumulators: Vec<Placed>,
     state_len: usize,
     /// Whether a state ends in its row's number, as an [`OrderedAggregator`] needs.
@@ -34,7 +34,7 @@ struct Placed {
 
 impl Packing {
     pub(super) fn new(schema: &[DataType], keys: &[usize], functions: &[(Function, Input)]) -> Result<Self> {
-        let keys = Keys::new(keys, schema)?;
+        let keys = GroupKey::new(keys, schema)?;
         let (mut accumulators, mut state_len) = (vec![], 0);
         let (mut output_fields, mut decimal_room) = (keys.fields(), keys.decimal_room());
         for (function, &(kind, input)) in functions.iter().enumerate() {
@@ -72,56 +72,125 @@ impl Packing {
         self.accumulators.iter().all(|placed| placed.accumulator.is_associative())
     }
 
-    /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `batch`. `rows`
+    /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `rows`. `count`
     /// counts all that have been packed.
-    pub(super) fn pack(&self, batch: &mut &[u8], packed: &mut FrameBatch, rows: &mut u64) -> Result<()> {
+    pub(super) fn pack(
+        &self,
+        rows: &mut Rows<'_>,
+        packed: &mut FrameBatch,
+        long_keys: &mut LongKeys,
+        count: &mut u64,
+    ) -> Result<()> {
         packed.clear();
-        while !batch.is_empty() {
-            let mut rest = *batch;
-            let row = Row::new(&take_row(&mut rest)?[PREFIX..], self.input_fields)?;
-            let key_len = self.keys.packed_len(row)?;
-            let size = Frame::size_for(key_len, self.state_len)?;
-            if packed.is_full_for(size) {
+        while !rows.is_empty() {
+            let mut rest = *rows;
+            let had_room = match rest.take_small(false) {
+                Some((row, _)) => self.pack_row(row, *count, packed, long_keys)?,
+                None => self.pack_large(&mut rest, *count, packed, long_keys)?,
+            };
+            if !had_room {
                 break;
             }
-            let (header, body) = packed.extend(size)?.split_at_mut(Frame::HEADER);
-            header.copy_from_slice(&Frame::header(key_len, self.state_len));
-            let (key, state) = body.split_at_mut(key_len);
-            self.keys.pack(row, key)?;
-            for Placed { accumulator, at, .. } in &self.accumulators {
-                accumulator.start(&mut state[*at..], row)?;
-            }
-            if self.is_numbered {
-                *state.last_chunk_mut().expect("the state has room for a number") = rows.to_be_bytes();
-            }
-            (*batch, *rows) = (rest, *rows + 1);
+            (*rows, *count) = (rest, *count + 1);
         }
         Ok(())
     }
 
-    /// Writes a group's row to `batch` at `filled`, which it advances. Returns false if the row must wait for the
-    /// next batch.
+    #[cold]
+    fn pack_large(
+        &self,
+        rows: &mut Rows<'_>,
+        number: u64,
+        packed: &mut FrameBatch,
+        long_keys: &mut LongKeys,
+    ) -> Result<bool> {
+        rows.take_large(false)?.with_key_row(|row| self.pack_row(row, number, packed, long_keys))
+    }
+
+    /// Adds the frame of the row with this number, unless `packed` is full.
+    #[inline(always)]
+    fn pack_row(
+        &self,
+        row: impl Bytes,
+        number: u64,
+        packed: &mut FrameBatch,
+        long_keys: &mut LongKeys,
+    ) -> Result<bool> {
+        let row = Row::new(row, self.input_fields)?;
+        let (key_len, is_long) = self.keys.packed_len(row)?;
+        let size = Frame::size_for(key_len, self.state_len)?;
+        if packed.is_full_for(size) {
+            return Ok(false);
+        }
+        let (header, body) = packed.extend(size)?.split_at_mut(Frame::HEADER);
+        header.copy_from_slice(&Frame::header(key_len, self.state_len));
+        let (key, state) = body.split_at_mut(key_len);
+        self.keys.pack(row, key, is_long)?;
+        if is_long {
+            self.keys.pack_long_values(row, key, long_keys)?;
+        }
+        for Placed { accumulator, at, .. } in &self.accumulators {
+            accumulator.start(&mut state[*at..], row)?;
+        }
+        if self.is_numbered {
+            *state.last_chunk_mut().expect("the state has room for a number") = number.to_be_bytes();
+        }
+        Ok(true)
+    }
+
+    /// Adds a group's row to `out`. Returns false if the row must wait for the next batch.
     #[inline(always)]
     pub(super) fn unpack(
         &self,
         key: &[u8],
         state: &[u8],
-        batch: &mut [u8],
-        filled: &mut usize,
+        long_keys: &LongKeys,
+        out: &mut RowBatch,
     ) -> Result<bool> {
-        let size = self.output_size + self.keys.variable_room(key);
-        let Some(room) = batch.get_mut(*filled..*filled + PREFIX + size) else {
-            return if *filled > 0 { Ok(false) } else { Err(too_small(PREFIX + size)) };
-        };
-        *filled += room.len();
-        let (prefix, row) = room.split_at_mut(PREFIX);
-        prefix.copy_from_slice(&(size as u32).to_be_bytes());
-        let mut row = RowWriter::new(row, self.output_fields);
-        self.keys.unpack(key, &mut row);
-        for Placed { accumulator, at, .. } in &self.accumulators {
-            accumulator.write(&state[*at..], &mut row);
+        let (values_len, values_room) = self.keys.variable_sizes(key);
+        let size = self.output_size + values_room;
+        if values_len > MAX_SMALL_ROW {
+            let has_room = out.is_empty();
+            if has_room {
+                out.set_large(self.unpack_long(key, state, long_keys, size, values_len))?;
+            }
+            return Ok(has_room);
         }
+        let Some(room) = out.add(size) else { return Ok(false) };
+        let mut row = RowWriter::new(room, self.output_fields);
+        self.keys.unpack(key, &mut row);
+        self.write_buffers(state, &mut row);
         Ok(true)
+    }
+
+    /// The parts of a row of `size` bytes, of which `values_len` are a long key's values and stay where they are.
+    #[cold]
+    fn unpack_long(
+        &self,
+        key: &[u8],
+        state: &[u8],
+        long_keys: &LongKeys,
+        size: usize,
+        values_len: usize,
+    ) -> Vec<Part> {
+        let mut bytes = vec![0; size - values_len];
+        let mut row = RowWriter::new(&mut bytes, self.output_fields);
+        let values = self.keys.unpack_long(key, &mut row, long_keys);
+        self.write_buffers(state, &mut row);
+        let (mut parts, mut written) = (vec![Part::prefix(size)], 0);
+        for (place, value) in values {
+            parts.extend([Part::Bytes(bytes[written..place].into()), Part::Blob(value)]);
+            written = place;
+        }
+        parts.push(Part::Bytes(bytes.split_off(written)));
+        parts
+    }
+
+    #[inline(always)]
+    fn write_buffers(&self, state: &[u8], row: &mut RowWriter<'_>) {
+        for Placed { accumulator, at, .. } in &self.accumulators {
+            accumulator.write(&state[*at..], row);
+        }
     }
 }
 

@@ -4,11 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::distinct_count::DistinctCount;
+use super::long_keys::LongKeys;
 use super::packing::Packing;
 use crate::aggregate::BoundedTable;
 use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sort::SpillMetrics;
+use crate::spill::SpillMetrics;
+use crate::sql::operator::{Metrics, Operator, Step};
+use crate::sql::row::{RowBatch, Rows};
+use crate::storage::runs::SpillSettings;
 use crate::store::{Frame, FrameBatch};
 
 /// The number of rows from which it is judged whether aggregating pays.
@@ -18,45 +22,34 @@ const SAMPLE_ROWS: u64 = 1 << 16;
 ///
 /// It holds at most half of the task's share, and emits its groups whenever memory runs out. While nearly every
 /// row has a key of its own, each is passed through as a group of one. The parts of a group come in the order of
-/// their rows. After any error the aggregator is of no more use.
+/// their rows.
 ///
 /// Where a group is split depends on memory. That changes the last digits of a floating total, and whether a checked
 /// one overflows on the way, so for such totals use a `RowAggregator` on both sides of the shuffle.
 ///
 /// ```
-/// # use tungsten::{MemoryManager, sql::{DataType, RowAggregator}};
-/// # let (task, mut shuffled) = (MemoryManager::new(1 << 20).task(), vec![]);
-/// # let row = [&16_u32.to_be_bytes()[..], &[0; 16]].concat();
-/// # let batches = [row.repeat(3)];
+/// use tungsten::sql::{DataType, Operator, RowAggregator};
+///
+/// let row = [&16_u32.to_be_bytes()[..], &[0; 16]].concat();
+/// let task = tungsten::MemoryManager::new(1 << 20).task();
 /// let mut distinct = RowAggregator::builder([DataType::Long], [0]).build_partial(&task)?;
-/// let mut groups = [0; 32 << 10];
-/// for batch in &batches {
-///     let mut rest = &batch[..];
-///     while !rest.is_empty() {
-///         distinct.write_some(&mut rest)?;
-///         while let len @ 1.. = distinct.next_batch(&mut groups)? {
-///             shuffled.extend_from_slice(&groups[..len]);
-///         }
-///     }
-/// }
-/// distinct.flush();
-/// while let len @ 1.. = distinct.next_batch(&mut groups)? {
-///     shuffled.extend_from_slice(&groups[..len]);
-/// }
-/// # assert_eq!(shuffled, row);
+/// assert_eq!(distinct.collect(&[&row.repeat(3)])?, row);
 /// # Ok::<(), tungsten::Error>(())
 /// ```
 pub struct PartialAggregator {
     packing: Arc<Packing>,
     table: BoundedTable,
-    /// Packed rows. Those from `due_at` on did not go into the table, and are emitted after its groups.
+    /// Packed rows. Those from `passed_from` on did not go into the table, and are given after its groups.
     packed: FrameBatch,
-    due_at: usize,
+    passed_from: usize,
+    long_keys: LongKeys,
+    spill: SpillSettings,
     mode: Mode,
+    input_ended: bool,
     /// The rows taken since the table was last empty, or since they began to be passed through.
     rows: u64,
-    records: u64,
     passed_rows: u64,
+    metrics: Metrics,
 }
 
 enum Mode {
@@ -68,57 +61,20 @@ enum Mode {
 }
 
 impl PartialAggregator {
-    pub(super) fn new(packing: Arc<Packing>, task: &TaskMemory) -> Result<Self> {
+    pub(super) fn new(packing: Arc<Packing>, task: &TaskMemory, spill: &SpillSettings) -> Result<Self> {
         Ok(Self {
             packed: FrameBatch::allocate(task)?,
-            due_at: 0,
+            passed_from: 0,
             table: BoundedTable::new(packing.clone(), task, task.expected_share() / 2)?,
             packing,
+            long_keys: LongKeys::new(task, spill)?,
+            spill: spill.clone(),
             mode: Mode::Sampling,
+            input_ended: false,
             rows: 0,
-            records: 0,
             passed_rows: 0,
+            metrics: Metrics::default(),
         })
-    }
-
-    /// Takes rows from the front of `batch`, until it is empty or [`next_batch`](Self::next_batch) has something.
-    pub fn write_some(&mut self, batch: &mut &[u8]) -> Result<()> {
-        while !batch.is_empty() && !self.table.is_draining() && self.due_at == self.packed.len() {
-            self.packed.task().cancel_token().check()?;
-            self.due_at = 0;
-            self.packing
-                .pack(batch, &mut self.packed, &mut self.records)
-                .inspect_err(|_| self.packed.clear())?;
-            match self.mode {
-                Mode::Passing(_) => self.count_passing(),
-                Mode::Sampling | Mode::Aggregating => self.aggregate()?,
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes every group that it holds due. Call it at the end of the input.
-    pub fn flush(&mut self) {
-        self.table.start_draining();
-    }
-
-    /// Fills `batch` with rows that are due, and returns how many bytes they take. That is 0 if none is due.
-    ///
-    /// `batch` must hold the largest row with its length. If it does not, that row stays for a larger one.
-    pub fn next_batch(&mut self, batch: &mut [u8]) -> Result<usize> {
-        self.packed.task().cancel_token().check()?;
-        let mut filled = 0;
-        self.table.drain(|key, state| self.packing.unpack(key, state, batch, &mut filled))?;
-        if !self.table.is_draining() {
-            for frame in Frame::all(&self.packed.bytes()[self.due_at..]) {
-                if !self.packing.unpack(frame.key(), frame.value(), batch, &mut filled)? {
-                    break;
-                }
-                self.due_at += frame.size();
-                self.passed_rows += 1;
-            }
-        }
-        Ok(filled)
     }
 
     /// How many rows were emitted without going through the hash table.
@@ -126,19 +82,15 @@ impl PartialAggregator {
         self.passed_rows
     }
 
-    /// The rows that it has taken and the most memory that it has held. The figures of spills are 0.
-    pub fn metrics(&self) -> SpillMetrics {
-        SpillMetrics {
-            records: self.records,
-            peak_memory_bytes: self.table.peak() as u64,
-            ..SpillMetrics::default()
-        }
+    /// Whether it has groups to give before it can take more rows.
+    fn has_output(&self) -> bool {
+        self.table.is_draining() || self.passed_from < self.packed.len()
     }
 
     fn aggregate(&mut self) -> Result<()> {
         let mut rest = self.packed.bytes();
         self.rows += self.table.insert(&mut rest)?;
-        self.due_at = self.packed.len() - rest.len();
+        self.passed_from = self.packed.len() - rest.len();
 
         let is_full = !rest.is_empty();
         let is_sampled = matches!(self.mode, Mode::Sampling) && self.rows >= SAMPLE_ROWS;
@@ -164,6 +116,59 @@ impl PartialAggregator {
         if self.rows / SAMPLE_ROWS > samples && 2 * keys.estimate() < self.rows {
             (self.mode, self.rows) = (Mode::Aggregating, 0);
         }
+    }
+}
+
+impl Operator for PartialAggregator {
+    fn push(&mut self, _: usize, rows: &mut Rows<'_>) -> Result<()> {
+        while !rows.is_empty() && !self.has_output() {
+            self.packed.task().cancel_token().check()?;
+            self.passed_from = 0;
+            self.packing
+                .pack(rows, &mut self.packed, &mut self.long_keys, &mut self.metrics.rows_in)
+                .inspect_err(|_| self.packed.clear())?;
+            match self.mode {
+                Mode::Passing(_) => self.count_passing(),
+                Mode::Sampling | Mode::Aggregating => self.aggregate()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, _: usize) -> Result<()> {
+        self.input_ended = true;
+        self.table.start_draining();
+        Ok(())
+    }
+
+    fn poll(&mut self, out: &mut RowBatch) -> Result<Step> {
+        self.packed.task().cancel_token().check()?;
+        self.table.drain(|key, state| self.packing.unpack(key, state, &self.long_keys, out))?;
+        if !self.table.is_draining() {
+            for frame in Frame::all(&self.packed.bytes()[self.passed_from..]) {
+                if !self.packing.unpack(frame.key(), frame.value(), &self.long_keys, out)? {
+                    break;
+                }
+                self.passed_from += frame.size();
+                self.passed_rows += 1;
+            }
+        }
+        self.metrics.rows_out += out.count();
+        if !out.is_empty() {
+            return Ok(Step::Rows);
+        }
+        // Once no group is left, none refers to a long key.
+        if self.table.len() == 0 && !self.long_keys.is_empty() {
+            self.metrics.spill =
+                self.metrics.spill + SpillMetrics { peak_memory_bytes: 0, ..self.long_keys.metrics() };
+            self.long_keys = LongKeys::new(self.packed.task(), &self.spill)?;
+        }
+        Ok(if self.input_ended { Step::Done } else { Step::NeedsInput(0) })
+    }
+
+    fn metrics(&self) -> Metrics {
+        let table = SpillMetrics { peak_memory_bytes: self.table.peak() as u64, ..self.metrics.spill };
+        Metrics { spill: table + self.long_keys.metrics(), ..self.metrics }
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod raw_merge;
 mod raw_run;
+mod seekable_run;
 mod segment;
 mod settings;
 mod solid_run;
@@ -13,6 +14,7 @@ mod spill_files;
 mod spills;
 
 pub(crate) use raw_merge::Partitioned;
+pub(crate) use seekable_run::SeekableRun;
 pub use segment::Segment;
 pub(crate) use segment::SegmentWriter;
 pub(crate) use settings::{SpillSettings, spill_setters};

@@ -1,7 +1,51 @@
-//! The SQL operators, for the Java package `sql`.
+//! The SQL operators, for the JVM's `sql` package. Each has a description, in which the JVM names its settings.
 
 mod aggregate;
-mod batch;
 mod exchange;
 mod key;
+mod pipeline;
 mod sort;
+
+use serde::Deserialize;
+use tungsten::TaskMemory;
+use tungsten::sql::Operator;
+
+use crate::exception::Result;
+
+/// Lists the operators. The JVM knows each by the name that it has here.
+macro_rules! operators {
+    ($($name:ident($description:ty),)*) => {
+        #[derive(Deserialize)]
+        enum Description {
+            $($name($description),)*
+        }
+
+        impl Description {
+            /// Waits for the operator's minimum memory.
+            fn open(self, context: &Context<'_>) -> Result<Box<dyn Operator>> {
+                match self {
+                    $(Self::$name(description) => description.open(context),)*
+                }
+            }
+        }
+    };
+}
+
+operators! {
+    Aggregate(aggregate::Aggregate),
+    Exchange(exchange::Exchange),
+    Sort(sort::Sort),
+}
+
+/// What every operator gets from its task.
+struct Context<'a> {
+    task: &'a TaskMemory,
+    spill: Spill,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Spill {
+    folders: Vec<String>,
+    after_records: u64,
+}

@@ -14,7 +14,6 @@ public final class Names {
   public static final String ENABLED = "spark.tungsten.enabled";
   /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
   public static final String REPORT = "spark.tungsten.report.";
-  public static final List<String> OPERATORS = Collections.unmodifiableList(Arrays.asList("sort", "exchange", "aggregate"));
 
   public static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
   public static final String PLUGIN = "dev.tungsten.spark.TungstenPlugin";
@@ -24,16 +23,11 @@ public final class Names {
   static final String MEMORY = "spark.tungsten.memory";
   static final String STRICT = "spark.tungsten.strict";
 
-  private static final String PREFIX = "spark.tungsten.";
+  static final String PREFIX = "spark.tungsten.";
   /** No key is longer, and the distance between two texts takes the product of their lengths. */
   private static final int LONGEST_COMPARED = 100;
 
   private Names() {}
-
-  /** The setting that turns one of {@link #OPERATORS} on or off. */
-  public static String switchOf(String operator) {
-    return PREFIX + "sql." + operator + ".enabled";
-  }
 
   /** Whether a setting is read only when the application starts, so that changing it in a session does nothing. */
   public static boolean isStatic(String key) {
@@ -46,7 +40,7 @@ public final class Names {
       return Optional.empty();
     }
     List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, MEMORY, STRICT));
-    OPERATORS.forEach(operator -> known.add(switchOf(operator)));
+    Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
     String typed = key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
     Comparator<String> byDistance = Comparator.comparing(name -> LevenshteinDistance.getDefaultInstance().apply(typed, name));
     return known.contains(key) ? Optional.empty() : Optional.of(Collections.min(known, byDistance));

@@ -1,9 +1,11 @@
 package dev.tungsten.spark.report;
 
+import dev.tungsten.spark.versions.Scala;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerApplicationEnd;
@@ -75,7 +77,7 @@ public final class DriverReport {
       facts.put("fallback." + (i + 1), fallbacks.get(i));
     }
     try {
-      EventLog.write(spark, facts);
+      Scala.<BiConsumer<SparkContext, Map<String, String>>>instance("report.EventLog").accept(spark, facts);
     } catch (LinkageError e) {
       LOG.warn("Tungsten's report is not in the event log: {}", e.toString());
     }

@@ -2,9 +2,10 @@ package dev.tungsten.spark.report;
 
 import dev.tungsten.spark.config.ExecutorResources;
 import dev.tungsten.spark.config.Names;
+import dev.tungsten.spark.config.OperatorKind;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.NativeLibrary;
-import java.util.Collections;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -49,9 +50,10 @@ public final class Startup {
   static String describe(SparkConf conf) {
     boolean shuffles = Settings.lists(conf, "spark.shuffle.manager", Names.MANAGER);
     List<String> operators =
-        (Settings.lists(conf, "spark.sql.extensions", Names.EXTENSIONS) ? Names.OPERATORS : Collections.<String>emptyList())
-            .stream()
-            .filter(operator -> Settings.isOn(conf, Names.switchOf(operator)) && (shuffles || !operator.equals("exchange")))
+        Arrays.stream(OperatorKind.values())
+            .filter(operator -> Settings.lists(conf, "spark.sql.extensions", Names.EXTENSIONS))
+            .filter(operator -> Settings.isOn(conf, operator.setting()) && (shuffles || operator != OperatorKind.EXCHANGE))
+            .map(operator -> operator.key)
             .collect(Collectors.toList());
     return "Tungsten " + NativeLibrary.jarVersion()
         + ": " + (shuffles ? "codec " + new Settings(conf).codec : "shuffle off")

@@ -19,7 +19,7 @@ final class Totals {
   private static final int MAX_REASONS = 100;
 
   static {
-    Arrays.stream(Work.values()).forEach(work -> NAMES.add(work.key));
+    Work.all().forEach(work -> NAMES.add(work.key));
     NAMES.addAll(Arrays.asList(SPILLS, SPILLED_BYTES, FALLBACKS));
   }
 
@@ -51,7 +51,7 @@ final class Totals {
 
   /** Such as "shuffles 3, sorts 1, exchanges 0", with every kind of work. */
   synchronized String taken() {
-    return Arrays.stream(Work.values()).map(work -> work.plural + " " + get(work.key)).collect(Collectors.joining(", "));
+    return Work.all().stream().map(work -> work.plural + " " + get(work.key)).collect(Collectors.joining(", "));
   }
 
   /** Such as "2 sorts: a key is not deterministic", the most frequent first. */

@@ -1,6 +1,6 @@
 /**
- * The SQL operators: the rule that puts them in a plan, their nodes, and how rows pass between them in batches.
+ * The parts of the SQL operators that touch raw memory or native code. The rest is in Scala, in folders of the same names.
  *
- * <p>This package is internal: its public members may change in any release.
+ * <p>This package and those in it are internal: their public members may change in any release.
  */
 package dev.tungsten.spark.sql;

@@ -1,15 +1,12 @@
 package org.apache.spark.sql.execution.exchange;
 
-import org.apache.spark.ShuffleDependency;
-import org.apache.spark.rdd.RDD;
-import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning;
 import org.apache.spark.sql.execution.SparkPlan;
-import org.apache.spark.sql.execution.StubPlan;
+import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.Option;
+import scala.collection.immutable.Map;
 
-@SuppressWarnings("serial")
-public class ShuffleExchangeExec extends StubPlan {
+public class ShuffleExchangeExec {
   /** Up to Spark 4.2. */
   public ShuffleExchangeExec(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {}
 
@@ -17,16 +14,5 @@ public class ShuffleExchangeExec extends StubPlan {
   public ShuffleExchangeExec(
       Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size, boolean pipelined) {}
 
-  public native ShuffleOrigin shuffleOrigin();
-
-  public native Option<Object> advisoryPartitionSize();
-
-  /** From Spark 4.3. */
-  public native boolean pipelined();
-
-  public native RDD<InternalRow> inputRDD();
-
-  public native ShuffleDependency<Object, InternalRow, InternalRow> shuffleDependency();
-
-  public native ShuffleExchangeExec withNewChildInternal(SparkPlan child);
+  public native Map<String, SQLMetric> metrics();
 }

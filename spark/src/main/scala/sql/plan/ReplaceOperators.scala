@@ -1,0 +1,71 @@
+package org.apache.spark.sql.tungsten
+package plan
+
+import java.util.function.Consumer
+
+import dev.tungsten.spark.config.{Names, OperatorKind}
+import dev.tungsten.spark.report.{DriverReport, Startup, Work}
+import dev.tungsten.spark.versions.{Linkage, Scala, SqlVersions}
+import org.apache.spark.{SparkContext, SparkEnv}
+import org.apache.spark.sql.SparkSessionExtensions
+import org.apache.spark.sql.catalyst.rules.Rule
+import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
+import org.apache.spark.sql.internal.SQLConf
+import org.slf4j.LoggerFactory
+
+/** Adds `ReplaceOperators` to every session. The columnar hook is the only one that Spark runs with and without adaptive
+  * execution, after its last rule that adds or removes a sort or an exchange.
+  */
+object Extensions extends Consumer[SparkSessionExtensions] {
+  override def accept(extensions: SparkSessionExtensions): Unit = extensions.injectColumnar { _ =>
+    new ColumnarRule {
+      override def postColumnarTransitions: Rule[SparkPlan] = ReplaceOperators
+    }
+  }
+}
+
+/** Puts our nodes in the place of Spark's, and logs the reason for each that stays. */
+object ReplaceOperators extends Rule[SparkPlan] {
+  private val logger = LoggerFactory.getLogger("dev.tungsten.spark.sql.ReplaceOperators")
+  private lazy val rules = OperatorKind.values.toSeq.map(kind => kind -> Scala.instance[OperatorRule](kind.rule))
+
+  /** Whether this Spark has all that the operators use. A member that is missing would otherwise fail a task. */
+  private lazy val knowsSpark: Boolean =
+    try {
+      SqlVersions.resolve()
+      Linkage.requireOfUntestedSpark()
+      rules.nonEmpty
+    } catch {
+      case missing: LinkageError =>
+        logger.warn(s"Tungsten's operators are off, because it does not know this version of Spark ($missing)")
+        false
+    }
+
+  override def apply(plan: SparkPlan): SparkPlan = if (!isOn(Names.ENABLED) || !knowsSpark) plan else {
+    SQLConf.get.getAllConfs.foreach { case (key, value) => Startup.checkSessionSetting(key, value, SparkEnv.get.conf) }
+    replaceFromLeavesUp(plan)
+  }
+
+  private def replaceFromLeavesUp(plan: SparkPlan): SparkPlan = {
+    val node = plan.mapChildren(replaceFromLeavesUp)
+    rules.find(_._2.replace.isDefinedAt(node)).fold(node) { case (kind, rule) =>
+      val report = DriverReport.of(SparkContext.getActive.get)
+      (if (isOn(kind.setting)) rule.replace(node) else Left(s"${kind.setting} is false")) match {
+        case Right(ours) =>
+          // Adaptive execution finds a node's logical plan by a tag.
+          ours.copyTagsFrom(node)
+          report.took(Work.nodesOf(kind))
+          ours
+        case Left(reason) =>
+          logger.info(s"${node.nodeName} stays with Spark: $reason")
+          report.left(Work.nodesOf(kind), reason)
+          node
+      }
+    }
+  }
+
+  private def isOn(setting: String): Boolean = SQLConf.get.getConfString(setting, "true").trim match {
+    case value if value.equalsIgnoreCase("true") || value.equalsIgnoreCase("false") => value.toBoolean
+    case value => throw new IllegalArgumentException(s"$setting must be true or false, not $value")
+  }
+}

@@ -1,0 +1,114 @@
+package org.apache.spark.sql.tungsten
+package run
+
+import scala.annotation.tailrec
+import scala.collection.mutable
+
+import com.fasterxml.jackson.databind.ObjectMapper
+import dev.tungsten.spark.jni.Native
+import dev.tungsten.spark.memory.{NativeExecutor, NativeTask}
+import dev.tungsten.spark.report.Work
+import dev.tungsten.spark.sql.input.RowBatch
+import dev.tungsten.spark.sql.run.NativePipeline
+import dev.tungsten.spark.sql.run.NativePipeline.{DONE, MAX_PORTS, ROWS}
+
+import input.{Batches, CopiedBatches}
+import spec.Description
+
+/** A tree of operators in native code. It feeds the leaves, and gives the root's rows.
+  *
+  * An input that is itself an operator joins the tree when its parent first asks for rows, and those rows then never
+  * come into the JVM. The pipeline closes after its last row, or at the latest with its task.
+  */
+final class Pipeline private (task: NativeTask) extends Batches {
+
+  /** Each operator, and when it was opened. */
+  private val operators = mutable.ArrayBuffer.empty[(Operator, Long)]
+
+  /** For each port that the JVM feeds: where its rows come from, and those that native code has not yet taken. */
+  private val leaves = mutable.Map.empty[Int, (Batches, RowBatch)]
+  private var inputEndedAt = 0L
+  @volatile private var isClosed = false
+
+  private val native = new NativePipeline(task) {
+    override protected def overflowed(operator: Int, function: Int, total: Long, addend: Long): Unit = {
+      operators(operator)._1.overflowed(function, total, addend)
+      throw new ArithmeticException(s"the sum of $total and $addend overflows")
+    }
+  }
+
+  @tailrec override def fill(out: RowBatch): Boolean = (if (isClosed) DONE else native.poll(out)) match {
+    case ROWS => true
+    case DONE =>
+      close()
+      false
+    case port =>
+      feed(port)
+      fill(out)
+  }
+
+  private def feed(port: Int): Unit = leaves.get(port) match {
+    case Some((source, batch)) if !batch.isEmpty || source.fill(batch) => native.push(port, batch)
+    case Some(_) =>
+      leaves -= port
+      native.end(port)
+      inputEndedAt = System.nanoTime()
+    case None =>
+      operators(port / MAX_PORTS)._1.inputs(port % MAX_PORTS) match {
+        case child: Operator => if (!add(child, port)) leaves(port) = (new CopiedBatches(child.inSpark()), new RowBatch)
+        case leaf => leaves(port) = (leaf.batches(), new RowBatch)
+      }
+  }
+
+  /** Opens an operator in native code. If it cannot, it reports why, and returns false. */
+  private def add(operator: Operator, port: Int): Boolean = {
+    val spill = Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
+    val obstacle = operator.obstacle(task).orElse {
+      val request = Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
+      try {
+        native.open(port, request)
+        None
+      } catch { case _: Native.BudgetTooSmall => Some(NativeExecutor.TOO_LITTLE_MEMORY) }
+    }
+    obstacle.foreach(operator.report.left(Work.tasksOf(operator.kind), _))
+    if (obstacle.isEmpty) {
+      operators += operator -> System.nanoTime()
+      operator.opened(task)
+      operator.report.took(Work.tasksOf(operator.kind))
+    }
+    obstacle.isEmpty
+  }
+
+  /** Frees all memory and files, ends the rows, and adds to the metrics. */
+  def close(): Unit = synchronized {
+    if (!isClosed) {
+      isClosed = true
+      for ((figures, (operator, openedAt)) <- native.close().zip(operators)) {
+        val metrics = task.context.taskMetrics()
+        metrics.incMemoryBytesSpilled(figures.spilledBytes)
+        metrics.incDiskBytesSpilled(figures.spilledBytes)
+        operator.report.spilled(figures.spilledBytes)
+        operator.record(figures, if (inputEndedAt == 0) 0 else math.max(inputEndedAt - openedAt, 0))
+      }
+      // The task keeps this object until it completes, and a coalesced task may read thousands of partitions.
+      operators.clear()
+      leaves.clear()
+    }
+  }
+}
+
+object Pipeline {
+  private val Json = new ObjectMapper
+
+  /** A pipeline with this root. There is none, and the report says why, if the task lacks the library or the memory. */
+  def open(root: Operator): Option[Pipeline] = Option(NativeExecutor.obstacle().orElse(null)) match {
+    case Some(obstacle) =>
+      root.report.left(Work.tasksOf(root.kind), obstacle)
+      None
+    case None =>
+      val task = NativeTask.of(root.context)
+      val opened = Some(new Pipeline(task)).filter(_.add(root, 0))
+      opened.foreach(pipeline => task.onClose(() => pipeline.close()))
+      opened
+  }
+}

@@ -1,0 +1,82 @@
+package org.apache.spark.sql.tungsten
+package run
+
+import java.util.concurrent.TimeUnit.NANOSECONDS
+
+import dev.tungsten.spark.config.OperatorKind
+import dev.tungsten.spark.memory.NativeTask
+import dev.tungsten.spark.report.TaskReport
+import dev.tungsten.spark.sql.run.Figures
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
+import org.apache.spark.sql.execution.UnsafeExternalRowSorter
+import org.apache.spark.sql.execution.metric.SQLMetric
+
+import input.Input
+import spec.{Description, KeySpec}
+
+/** A partition's rows in order, with ties as they came.
+  *
+  * @param keys are absent for the order by content that comes before a round robin
+  * @param sparksSorter makes a sorter for the same order
+  * @param metrics are those of a sort's node, or none
+  */
+final class SortOperator(
+    child: Input,
+    fields: Int,
+    keys: Option[KeySpec],
+    sparksSorter: () => UnsafeExternalRowSorter,
+    spillAfterRecords: Long,
+    metrics: Map[String, SQLMetric],
+    taskReport: TaskReport)
+    extends Operator(OperatorKind.SORT, taskReport, fields) {
+  private var sparks: Option[UnsafeExternalRowSorter] = None
+  private var openIn: NativeTask = _
+
+  override def inputs: Seq[Input] = Seq(keys.fold(child)(Input.keyed(child, _)))
+
+  override def description: (String, Description.Fields) =
+    "Sort" -> Description("key" -> keys.map(_.description).orNull, "spillAfterRecords" -> spillAfterRecords)
+
+  override def obstacle(task: NativeTask): Option[String] =
+    because(task.sorts.get >= SortOperator.MaxOpen, s"the task had ${SortOperator.MaxOpen} native sorts open")
+
+  override def opened(task: NativeTask): Unit = {
+    openIn = task
+    task.sorts.incrementAndGet()
+  }
+
+  override def record(figures: Figures, inputNanos: Long): Unit = {
+    openIn.sorts.decrementAndGet()
+    metrics.get(Operator.NativeRows).foreach(_.add(figures.rowsIn))
+    record(figures.sortNanos, figures.peakMemory, figures.spilledBytes)
+  }
+
+  override def inSpark(): Iterator[InternalRow] = {
+    val (sorter, spilledBefore) = (sparksSorter(), context.taskMetrics().memoryBytesSpilled)
+    sparks = Some(sorter)
+    val sorted = sorter.sort(child.rows().asInstanceOf[Iterator[UnsafeRow]])
+    record(sorter.getSortTimeNanos, sorter.getPeakMemoryUsage, context.taskMetrics().memoryBytesSpilled - spilledBefore)
+    sorted
+  }
+
+  override def close(): Unit = {
+    super.close()
+    sparks.foreach(_.cleanupResources())
+  }
+
+  private def record(sortNanos: Long, peakMemory: Long, spillSize: Long): Unit = if (metrics.nonEmpty) {
+    metrics("sortTime").add(NANOSECONDS.toMillis(sortNanos))
+    metrics("peakMemory").add(peakMemory)
+    metrics("spillSize").add(spillSize)
+    context.taskMetrics().incPeakExecutionMemory(peakMemory)
+  }
+}
+
+object SortOperator {
+
+  /** Each open sort holds about a fourteenth of the task's share that it cannot spill, so the sorts under a join of many
+    * tables would leave no room for rows. Further ones use Spark's sorter.
+    */
+  private val MaxOpen = 6
+}

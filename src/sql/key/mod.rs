@@ -1,0 +1,11 @@
+//! A row's key: which columns it is, its hash, and bytes that are in its order.
+
+mod columns;
+mod hash;
+mod long;
+mod order;
+
+pub use columns::{KeyColumn, RowKey};
+pub(super) use hash::{hash_bytes, hash_key};
+pub(super) use long::{HEAD, encode_long};
+pub use order::RowKeyEncoder;

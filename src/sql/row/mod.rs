@@ -1,0 +1,16 @@
+//! Spark SQL's `UnsafeRow`: reading one, writing one, and the batches in which rows move.
+
+mod batch;
+mod bytes;
+mod reader;
+mod rows;
+mod writer;
+
+pub(super) use batch::Part;
+pub use batch::RowBatch;
+pub(super) use bytes::Bytes;
+pub use reader::DataType;
+pub(super) use reader::{Row, Value, malformed, unscaled};
+pub use rows::Rows;
+pub(super) use rows::{Framed, LargeRow, MAX_SMALL_ROW};
+pub(super) use writer::{LARGE_DECIMAL_ROOM, RowWriter};
