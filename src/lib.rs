@@ -25,6 +25,7 @@
 //! | To | Start at |
 //! |---|---|
 //! | Set a memory limit | [`MemoryManager`], or [`Budget`] for an engine's own pool |
+//! | Keep runs in a host's idle memory, off the disk | [`Lender`] |
 //! | Partition opaque records | [`ShuffleWriter`] and [`ShuffleReader`] |
 //! | Shuffle keys and values, combining or ordering them | [`ShuffleManager`] |
 //! | Sort or group more than fits in memory | [`Sorter`] and [`KeyBuilder`] |
@@ -62,8 +63,8 @@ pub use error::{Error, Result};
 pub use hardware::{Hardware, HugePages, Tuning};
 pub use join::{Join, JoinBuilder, JoinKind, JoinProbe, JoinSide, Joined};
 pub use memory::{
-    Allocator, Budget, Consumer, MemoryBlock, MemoryManager, MemoryManagerBuilder, Reservation, TaskBuilder,
-    TaskMemory,
+    Allocator, Budget, Consumer, Lender, LentPage, MemoryBlock, MemoryManager, MemoryManagerBuilder,
+    Reservation, TaskBuilder, TaskMemory,
 };
 pub use shuffle::{
     HashPartitioner, JavaHash, KeySample, Layout, MapReport, MapStatus, MapWriter, Partitioner,

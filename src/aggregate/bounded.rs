@@ -19,7 +19,6 @@ const SLICE: usize = 256;
 pub(crate) struct BoundedTable {
     table: Table,
     reserved: Reservation,
-    limit: usize,
     peak: usize,
     claim: Arc<Claim>,
     task: TaskMemory,
@@ -46,14 +45,12 @@ impl Consumer for Claim {
 }
 
 impl BoundedTable {
-    /// A table that holds at most `limit` bytes.
-    pub(crate) fn new(combiner: Arc<dyn Combiner>, task: &TaskMemory, limit: usize) -> Result<Self> {
-        let page_size = task.tuning().page_size(limit).min(Arena::MAX_PAGE_SIZE);
+    pub(crate) fn new(combiner: Arc<dyn Combiner>, task: &TaskMemory) -> Result<Self> {
+        let page_size = task.tuning().page_size(task.share_for_new_consumer() / 2).min(Arena::MAX_PAGE_SIZE);
         let claim = Arc::new(Claim::default());
         Ok(Self {
             table: Table::new(combiner, Hasher::default(), page_size),
             reserved: task.reserve(0, "a hash table")?,
-            limit,
             peak: 0,
             task: task.register(Arc::<Claim>::downgrade(&claim)),
             claim,
@@ -100,10 +97,7 @@ impl BoundedTable {
     /// Returns the pairs for which there was no memory.
     fn insert_pairs<'a, 'p>(&mut self, mut pairs: &'a [Pair<'p>]) -> Result<&'a [Pair<'p>]> {
         while let Some(Shortage::Memory(bytes)) = self.table.insert(&mut pairs, &mut self.reserved)? {
-            if self.claim.spillable() + bytes > self.limit {
-                break;
-            }
-            let Some(granted) = self.task.try_acquire(bytes)? else { break };
+            let Some(granted) = self.task.try_grow_table(self.claim.spillable(), bytes)? else { break };
             self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
             self.reserved.merge(granted);
         }
@@ -153,6 +147,6 @@ mod tests {
     fn a_state_that_grows_is_caught_in_its_batch() {
         let task = MemoryManager::new(4 << 20).task();
         let frames = [&Frame::header(1, 1)[..], b"kv"].concat().repeat(2);
-        BoundedTable::new(Arc::new(Concat), &task, 1 << 20).unwrap().insert(&mut &frames[..]).unwrap();
+        BoundedTable::new(Arc::new(Concat), &task).unwrap().insert(&mut &frames[..]).unwrap();
     }
 }

@@ -87,7 +87,7 @@ impl OrderedAggregator {
             return Ok(OrderedGroups { pairs: groups, state_len, is_sorted_by_number: false, records });
         }
 
-        let share = task.expected_share();
+        let share = task.share_for_new_consumer();
         let (share, mut reserved) = match task.try_reserve(sorter.config().minimum(task.tuning(), share))? {
             Some(roomy) => (share, roomy),
             None => (0, minimum),

@@ -48,6 +48,13 @@ impl Compressor {
         len + len / 6 + 128
     }
 
+    /// Has the next block choose its encoding anew, because it is of other data.
+    pub(crate) fn forget_input(&mut self) {
+        if let Self::Packed(encoder) = self {
+            encoder.forget_input();
+        }
+    }
+
     /// What starts a stream.
     pub(crate) fn opening(&self) -> &[u8] {
         match self {

@@ -17,9 +17,21 @@ pub trait Budget: Send + Sync {
     /// Roughly how many bytes the task can expect to hold. Pages and buffers are sized from it.
     fn expected_share(&self) -> usize;
 
+    /// The largest share that fixed buffers are sized for, where [`admit`](Self::admit) has less to give than `acquire`.
+    #[doc(hidden)]
+    fn share_for_minimums(&self) -> usize {
+        usize::MAX
+    }
+
     /// Grants up to `bytes` that the task cannot do without. It may wait for other tasks to finish.
     fn admit(&self, bytes: usize) -> usize {
         self.acquire(bytes)
+    }
+
+    /// Raises the task's share by `bytes` that other tasks leave idle, if there are any. A hash table asks for it.
+    #[doc(hidden)]
+    fn widen_share(&self, _bytes: usize) -> bool {
+        false
     }
 
     /// Whether the task should give back what it can. Asked at every batch, so it must be cheap.

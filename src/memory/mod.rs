@@ -5,10 +5,12 @@
 
 mod address;
 mod allocation;
+mod arbiter;
 mod batch;
 mod block;
 mod budget;
 mod bytes;
+mod lender;
 mod manager;
 mod page;
 mod page_table;
@@ -19,13 +21,16 @@ mod task;
 
 pub use address::Address;
 pub use allocation::Allocator;
+pub use arbiter::Consumer;
 pub(crate) use batch::for_each_slice;
 pub use block::MemoryBlock;
 pub use budget::Budget;
 pub(crate) use bytes::{copy_short, same_short};
+pub(crate) use lender::Borrower;
+pub use lender::{Lender, LentPage};
 pub use manager::{MemoryManager, MemoryManagerBuilder};
 pub use page::Page;
 pub use page_table::PageTable;
 pub(crate) use read_buffer::ReadBuffer;
 pub use reservation::Reservation;
-pub use task::{Consumer, TaskBuilder, TaskMemory};
+pub use task::{TaskBuilder, TaskMemory};

@@ -3,6 +3,7 @@
 //!
 //! N counts the tasks that hold memory or wait for it. A task may grow to 1/N of the pool, which is its share.
 //! One that holds more, because N rose, is flagged and spills by itself: no thread spills another task.
+//! A share can be widened into memory that lies idle, until any task finds too little free.
 //!
 //! `acquire` asks for growth, and a refusal tells the task to spill. `admit` asks for a minimum, which the task
 //! cannot work without, so it is granted whatever the share, as soon as that much is free. Both grant all or
@@ -39,6 +40,8 @@ struct State {
 
 struct Member {
     held: usize,
+    /// What the task may hold beyond 1/N.
+    widened: usize,
     /// Threads of this task that are inside a request.
     asking: usize,
     /// The minimum that the task is waiting for.
@@ -56,7 +59,7 @@ impl Pool {
     /// Opens an account for a task.
     pub(super) fn join(self: &Arc<Self>, expected_share: usize, cancel: CancelToken) -> PoolBudget {
         let over_share = Arc::new(AtomicBool::new(false));
-        let member = Member { held: 0, asking: 0, awaited: None, over_share: over_share.clone() };
+        let member = Member { held: 0, widened: 0, asking: 0, awaited: None, over_share: over_share.clone() };
         let members = &mut self.lock().members;
         let slot = members.iter().position(Option::is_none).unwrap_or_else(|| {
             members.push(None);
@@ -133,8 +136,17 @@ impl State {
     fn flag_those_over_share(&self) {
         let share = self.share();
         for member in self.members.iter().flatten() {
-            member.over_share.store(member.held > share, Ordering::Relaxed);
+            member.over_share.store(member.held > share.saturating_add(member.widened), Ordering::Relaxed);
         }
+    }
+
+    /// Whether `bytes` are free. If they are not, no memory is idle any more, and every share is 1/N again.
+    fn has_free(&mut self, bytes: usize) -> bool {
+        let has_free = bytes <= self.free();
+        if !has_free {
+            self.members.iter_mut().flatten().for_each(|member| member.widened = 0);
+        }
+        has_free
     }
 
     /// Whether every task that holds memory is itself waiting for more than is free.
@@ -188,11 +200,12 @@ impl PoolBudget {
 impl Budget for PoolBudget {
     fn acquire(&self, bytes: usize) -> usize {
         self.request(|state, ticks| {
-            let (share, held) = (state.share(), state.member(self.slot).held);
+            let share = state.share().saturating_add(state.member(self.slot).widened);
+            let held = state.member(self.slot).held;
             if bytes > share.saturating_sub(held) {
                 return Some(0);
             }
-            if bytes <= state.free() {
+            if state.has_free(bytes) {
                 return Some(bytes);
             }
             // The task is within its share, so another is over its own and has been told to spill. Only a
@@ -203,7 +216,7 @@ impl Budget for PoolBudget {
 
     fn admit(&self, bytes: usize) -> usize {
         self.request(|state, _| {
-            if bytes <= state.free() {
+            if state.has_free(bytes) {
                 return Some(bytes);
             }
             state.member(self.slot).awaited = Some(bytes);
@@ -223,6 +236,17 @@ impl Budget for PoolBudget {
 
     fn expected_share(&self) -> usize {
         self.expected_share
+    }
+
+    /// An eighth of the pool stays free, so that a task which starts does not wait for a table to drain.
+    fn widen_share(&self, bytes: usize) -> bool {
+        let mut state = self.pool.lock();
+        let (is_idle, share) = (bytes.saturating_add(state.capacity / 8) <= state.free(), state.share());
+        if is_idle {
+            let member = state.member(self.slot);
+            member.widened = (member.held + bytes).saturating_sub(share);
+        }
+        is_idle
     }
 
     fn is_over_share(&self) -> bool {

@@ -31,6 +31,10 @@ impl Reservation {
         self.bytes
     }
 
+    pub(crate) fn task(&self) -> &TaskMemory {
+        &self.memory
+    }
+
     /// Adds bytes that the work cannot do without, as [`TaskMemory::reserve`] grants them.
     pub fn grow(&mut self, bytes: usize, purpose: &'static str) -> Result<()> {
         self.memory.reserve(bytes, purpose).map(|more| self.merge(more))

@@ -1,44 +1,46 @@
-//! One task's memory: asking its budget, and having its consumers spill for each other.
+//! One task's memory: its budget, its lender, and what it hands out.
 
-use std::cmp::Reverse;
+use std::any::Any;
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use super::allocation::Allocation;
+use super::lender::Loans;
 use super::page::PageNumbers;
-use super::{Budget, MemoryBlock, MemoryManager, Page, Reservation};
+use super::{Budget, Consumer, Lender, MemoryBlock, MemoryManager, Page, Reservation};
 use crate::cancel::CancelToken;
 use crate::error::{Error, Result};
 use crate::hardware::Tuning;
 use crate::sync::{Mutex, lock};
 
-/// A holder of a task's memory that can give some back, as a shuffle writer can.
-pub trait Consumer: Send + Sync {
-    /// The bytes that [`spill`](Self::spill) would free now.
-    fn spillable(&self) -> usize;
-
-    /// Frees what it can without asking for memory, and returns how many bytes that was.
-    fn spill(&self) -> Result<usize>;
-}
-
 /// What all handles to a task share.
 pub(super) struct Task {
     pub(super) manager: MemoryManager,
     pub(super) page_numbers: PageNumbers,
-    budget: Arc<dyn Budget>,
+    pub(super) budget: Arc<dyn Budget>,
     /// Whether `budget` is the manager's own pool.
     pooled: bool,
     cancel: CancelToken,
     encrypts_spills: bool,
-    consumers: Mutex<Vec<Weak<dyn Consumer>>>,
-    used: AtomicUsize,
+    /// `None` unless the task compresses its spills. The codec's type is of a higher layer.
+    spill_codec: Option<Mutex<Weak<dyn Any + Send + Sync>>>,
+    pub(super) consumers: Mutex<Vec<Weak<dyn Consumer>>>,
+    pub(super) used: AtomicUsize,
+    /// The part of `used` that the budget did not grant.
+    overdrawn: AtomicUsize,
+    pub(super) loans: Option<Loans>,
+    spilled_bytes: AtomicU64,
 }
 
 impl Task {
     pub(super) fn release(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Ordering::Relaxed);
-        self.budget.release(bytes);
+        let repay = |overdrawn: usize| (overdrawn > 0).then(|| overdrawn.saturating_sub(bytes));
+        let overdrawn = self.overdrawn.fetch_update(Ordering::Relaxed, Ordering::Relaxed, repay).unwrap_or(0);
+        if bytes > overdrawn {
+            self.budget.release(bytes - overdrawn);
+        }
     }
 
     /// Offers an allocation to the pool for reuse. The task is about to release `covered` bytes, so the pool
@@ -49,15 +51,6 @@ impl Task {
             allocation.bytes_mut().fill(0xDD);
         }
         self.manager.pool.recycle(allocation, if self.pooled { covered } else { 0 });
-    }
-
-    /// The live consumers that have something to spill, largest first.
-    fn spillable_consumers(&self) -> Vec<Arc<dyn Consumer>> {
-        let registered = lock(&self.consumers).clone();
-        let mut live: Vec<_> =
-            registered.iter().filter_map(Weak::upgrade).filter(|c| c.spillable() > 0).collect();
-        live.sort_by_cached_key(|consumer| Reverse(consumer.spillable()));
-        live
     }
 }
 
@@ -71,25 +64,14 @@ pub struct TaskMemory {
     pub(super) task: Arc<Task>,
     /// The address of the consumer that asks through this handle, or 0. Its own requests never spill it,
     /// since it may hold its lock while it asks.
-    owner: usize,
+    pub(super) owner: usize,
 }
 
 impl TaskMemory {
-    /// Enters a consumer in the task, and returns the handle for its own requests.
-    ///
-    /// When the budget runs short, the task's largest consumer spills. If that is the one asking, its
-    /// request is refused instead.
-    pub fn register(&self, consumer: Weak<dyn Consumer>) -> Self {
-        let mut consumers = lock(&self.task.consumers);
-        consumers.retain(|known| known.strong_count() > 0);
-        consumers.push(consumer.clone());
-        Self { task: self.task.clone(), owner: consumer.as_ptr().addr() }
-    }
-
     /// Reserves bytes that the work cannot do without. A refusal names their `purpose`.
     pub fn reserve(&self, bytes: usize, purpose: &'static str) -> Result<Reservation> {
         // Waiting in the pool comes last: this task's own consumers cannot spill while it waits.
-        if !self.task.spillable_consumers().is_empty()
+        if !self.spillable_consumers().is_empty()
             && let Some(reservation) = self.try_reserve(bytes)?
         {
             return Ok(reservation);
@@ -98,20 +80,6 @@ impl TaskMemory {
         let reservation = reservation.ok_or(Error::BudgetTooSmall { purpose, minimum: bytes })?;
         self.task.manager.pool.make_room();
         Ok(reservation)
-    }
-
-    /// Reserves the `minimum` for the share that the task expects, or if that is refused, for a share of 0.
-    /// Returns the share whose minimum was granted.
-    pub(crate) fn reserve_minimum(
-        &self,
-        purpose: &'static str,
-        minimum: impl Fn(usize) -> usize,
-    ) -> Result<(usize, Reservation)> {
-        let reserve = |share| Ok((share, self.reserve(minimum(share), purpose)?));
-        match reserve(self.expected_share()) {
-            Err(Error::BudgetTooSmall { minimum: refused, .. }) if refused > minimum(0) => reserve(0),
-            reserved => reserved,
-        }
     }
 
     /// Reserves bytes if the budget has them.
@@ -138,15 +106,9 @@ impl TaskMemory {
         self.try_acquire(Page::cost(bytes))?.map_or(Ok(None), |mut reserved| Page::new(bytes, &mut reserved))
     }
 
-    /// Has the task's consumers spill, largest first, until `bytes` are free. Returns what they freed.
-    pub fn spill(&self, bytes: usize) -> Result<usize> {
-        let mut freed = 0;
-        for consumer in self.task.spillable_consumers() {
-            if freed < bytes {
-                freed += consumer.spill()?;
-            }
-        }
-        Ok(freed)
+    /// All bytes of runs that the task has written to disk, by work that failed too, and by merges of runs.
+    pub fn spilled_bytes(&self) -> u64 {
+        self.task.spilled_bytes.load(Ordering::Relaxed)
     }
 
     /// The bytes that the task holds now.
@@ -173,6 +135,30 @@ impl TaskMemory {
         self.task.encrypts_spills
     }
 
+    /// The codec that the task's holders of runs share, which `make` makes if none of them has one now.
+    pub(crate) fn spill_codec<T: Any + Send + Sync>(
+        &self,
+        make: impl FnOnce() -> Result<Option<T>>,
+    ) -> Result<Option<Arc<T>>> {
+        let Some(slot) = &self.task.spill_codec else { return Ok(None) };
+        let shared = lock(slot).upgrade();
+        if let Some(shared) = shared {
+            return Ok(shared.downcast().ok());
+        }
+        Ok(make()?.map(Arc::new).inspect(|made| *lock(slot) = Arc::<T>::downgrade(made)))
+    }
+
+    /// Bytes beyond the budget, for work that has no other way to run. They are the first that are repaid.
+    pub(crate) fn overdraw(&self, bytes: usize) -> Reservation {
+        self.task.used.fetch_add(bytes, Ordering::Relaxed);
+        self.task.overdrawn.fetch_add(bytes, Ordering::Relaxed);
+        Reservation { memory: self.clone(), bytes }
+    }
+
+    pub(crate) fn count_spilled(&self, bytes: u64) {
+        self.task.spilled_bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
     pub(crate) fn tuning(&self) -> &Tuning {
         self.task.manager.tuning()
     }
@@ -180,36 +166,6 @@ impl TaskMemory {
     /// Like `try_reserve`, but leaves idle blocks alone: the caller is about to reuse one.
     pub(crate) fn try_acquire(&self, bytes: usize) -> Result<Option<Reservation>> {
         self.obtain(bytes, false)
-    }
-
-    /// Asks until `bytes` are granted, or neither the budget nor a spill yields any more.
-    fn obtain(&self, bytes: usize, essential: bool) -> Result<Option<Reservation>> {
-        let (mut reservation, budget) = (Reservation { memory: self.clone(), bytes: 0 }, &self.task.budget);
-        while let missing @ 1.. = bytes.saturating_sub(reservation.bytes) {
-            let granted = if essential { budget.admit(missing) } else { budget.acquire(missing) };
-            reservation.bytes += granted;
-            self.task.used.fetch_add(granted, Ordering::Relaxed);
-            self.task.cancel.check()?;
-            if granted == 0 && !self.spill_another_consumer(essential)? {
-                return Ok(None);
-            }
-        }
-        Ok(Some(reservation))
-    }
-
-    /// Spills the largest consumer but the owner. Smaller ones than the owner spill only for essential memory.
-    fn spill_another_consumer(&self, essential: bool) -> Result<bool> {
-        let used = self.used();
-        for consumer in self.task.spillable_consumers() {
-            match Arc::as_ptr(&consumer).addr() == self.owner {
-                true if essential => {}
-                true => break,
-                // A consumer that claims to free memory and does not would keep the caller asking for ever.
-                false if consumer.spill()? > 0 && self.used() < used => return Ok(true),
-                false => {}
-            }
-        }
-        Ok(false)
     }
 }
 
@@ -224,18 +180,43 @@ impl fmt::Debug for TaskMemory {
 pub struct TaskBuilder {
     manager: MemoryManager,
     budget: Option<Arc<dyn Budget>>,
+    lender: Option<Arc<dyn Lender>>,
+    expected_share: usize,
     cancel: CancelToken,
     encrypts_spills: bool,
+    compresses_spills: bool,
 }
 
 impl TaskBuilder {
     pub(super) fn new(manager: MemoryManager) -> Self {
-        Self { manager, budget: None, cancel: CancelToken::new(), encrypts_spills: false }
+        let expected_share = manager.expected_share;
+        Self {
+            manager,
+            expected_share,
+            budget: None,
+            lender: None,
+            cancel: CancelToken::new(),
+            encrypts_spills: false,
+            compresses_spills: false,
+        }
     }
 
     /// Charges the task to `budget`. The manager's pool then pays only for the blocks it keeps idle.
     pub fn charge_to(mut self, budget: Arc<dyn Budget>) -> Self {
         self.budget = Some(budget);
+        self
+    }
+
+    /// Has runs that leave the task's memory go to pages of `lender`, and to disk only when it has none.
+    pub fn borrow_from(mut self, lender: Arc<dyn Lender>) -> Self {
+        self.lender = Some(lender);
+        self
+    }
+
+    /// How many tasks share the pool now, this one included. It sizes this task's pages in place of the manager's
+    /// [`expected_tasks`](super::MemoryManagerBuilder::expected_tasks), and limits nothing.
+    pub fn expected_tasks(mut self, tasks: usize) -> Self {
+        self.expected_share = self.manager.budget() / tasks.max(1);
         self
     }
 
@@ -252,19 +233,30 @@ impl TaskBuilder {
         self
     }
 
+    /// Compresses the runs of the task's sorters and aggregators where that saves an eighth, and rows by column. They
+    /// share a codec of up to 0.8 MiB, and go without it if the budget refuses that. Default: off.
+    pub fn compress_spills(mut self, compress: bool) -> Self {
+        self.compresses_spills = compress;
+        self
+    }
+
     /// Creates the task. It has no part in the pool's fair shares until it asks for memory.
     pub fn build(self) -> TaskMemory {
-        let Self { manager, budget, cancel, encrypts_spills } = self;
+        let Self { manager, budget, lender, expected_share, cancel, encrypts_spills, compresses_spills } =
+            self;
         let task = Task {
             pooled: budget.is_none(),
-            budget: budget
-                .unwrap_or_else(|| Arc::new(manager.pool.join(manager.expected_share, cancel.clone()))),
+            budget: budget.unwrap_or_else(|| Arc::new(manager.pool.join(expected_share, cancel.clone()))),
             manager,
             cancel,
             encrypts_spills,
+            spill_codec: compresses_spills.then(|| Mutex::new(Weak::<()>::new() as _)),
             page_numbers: PageNumbers::new(),
             consumers: Mutex::default(),
             used: AtomicUsize::new(0),
+            overdrawn: AtomicUsize::new(0),
+            loans: lender.map(Loans::new),
+            spilled_bytes: AtomicU64::new(0),
         };
         TaskMemory { task: Arc::new(task), owner: 0 }
     }

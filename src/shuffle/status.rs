@@ -6,6 +6,7 @@ use crate::cancel::CancelToken;
 use crate::error::Result;
 use crate::storage::file::Disk;
 use crate::storage::output::{Block, Format, Index, MapOutput};
+use crate::storage::runs::SpillTally;
 
 /// How a writer orders its records in memory. The output is the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,19 +39,19 @@ pub struct WriteMetrics {
     pub record_bytes: u64,
     /// The length of the data file that this writer made.
     pub written_bytes: u64,
-    /// Runs that went from memory to disk. The last run is merged from memory and is not one.
+    /// Runs that left the task's memory, for lent pages or for the disk. The last run is merged from memory and is not one.
     pub spills: u64,
-    /// The bytes of those runs on disk.
+    /// The bytes of those runs on disk. What stayed in lent pages is not counted.
     pub spilled_bytes: u64,
-    /// The bytes of the pages that those runs had filled.
+    /// The bytes of the pages that the runs on disk had filled.
     pub spilled_memory_bytes: u64,
-    /// Runs that stayed compressed in memory to the end. If any run went to disk, all did, and this is 0.
+    /// Runs that stayed compressed in memory to the end. If any run was spilled, all were, and this is 0.
     pub runs_in_memory: u64,
     /// Merges of runs into a longer run, when there were too many for one pass.
     pub extra_merges: u64,
     /// Bytes that the kernel copied from spills to the data file.
     pub kernel_copied_bytes: u64,
-    /// The most memory held at once.
+    /// The most memory held at once, and the most in lent pages.
     pub peak_memory_bytes: u64,
     /// The strategy of the last run.
     pub strategy: Strategy,
@@ -62,6 +63,20 @@ pub struct WriteMetrics {
     pub merge_time: Duration,
     /// The part of `merge_time` spent in the system's writes: Spark's "shuffle write time".
     pub write_time: Duration,
+}
+
+impl WriteMetrics {
+    /// Turns figures that count every run as on disk into those that `tally`, of the runs' files, bears out.
+    pub(super) fn with_tiers(self, tally: &SpillTally) -> Self {
+        let on_disk = self.spilled_bytes.min(tally.disk_bytes());
+        let part = u128::from(self.spilled_memory_bytes) * u128::from(on_disk);
+        Self {
+            spilled_bytes: on_disk,
+            spilled_memory_bytes: (part / u128::from(self.spilled_bytes.max(1))) as u64,
+            peak_memory_bytes: self.peak_memory_bytes + tally.peak_lent_bytes(),
+            ..self
+        }
+    }
 }
 
 /// A committed map output.

@@ -104,9 +104,7 @@ impl Pairs {
 
     /// The figures of the sort or aggregation, so far.
     pub fn metrics(&self) -> SpillMetrics {
-        self.metrics
-            .iter()
-            .fold(SpillMetrics::default(), |sum, metrics| sum + metrics.update(|metrics| *metrics))
+        self.metrics.iter().fold(SpillMetrics::default(), |sum, metrics| sum + metrics.get())
     }
 
     /// Counts the work of an earlier step in [`metrics`](Self::metrics).

@@ -59,7 +59,7 @@ pub(crate) trait Buffer: Send + 'static {
         Ok(0)
     }
 
-    /// Moves the runs that [`compact`](Self::compact) made to disk, and frees their memory into `reserved`.
+    /// Spills the runs that [`compact`](Self::compact) made, and frees their memory into `reserved`.
     fn spill_compacted(&mut self, _runs: &mut Self::Runs, _reserved: &mut Reservation) -> Result<()> {
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::storage::runs::SpillTally;
 use crate::sync::{Mutex, lock};
 
 /// What a sort or an aggregation did.
@@ -11,9 +12,9 @@ use crate::sync::{Mutex, lock};
 pub struct SpillMetrics {
     /// Records taken.
     pub records: u64,
-    /// Runs that went from memory to disk.
+    /// Runs that left the task's memory, for lent pages or for the disk.
     pub spills: u64,
-    /// The bytes of those runs on disk.
+    /// The bytes of those runs on disk. What stayed in lent pages is not counted.
     pub spilled_bytes: u64,
     /// Merges of runs into a longer run, when there were too many for one pass.
     pub extra_merges: u64,
@@ -21,7 +22,7 @@ pub struct SpillMetrics {
     pub sort_time: Duration,
     /// Time spent writing runs, and in the extra merges.
     pub spill_time: Duration,
-    /// The most memory that was held until the input ended. For several parts, it is the sum of theirs.
+    /// The most memory that was held until the input ended, and the most in lent pages. For several parts, it is the sum of theirs.
     pub peak_memory_bytes: u64,
 }
 
@@ -41,12 +42,36 @@ impl std::ops::Add for SpillMetrics {
     }
 }
 
+impl SpillMetrics {
+    /// Turns figures that count every run as on disk into those that `tally`, of the runs' files, bears out.
+    pub(crate) fn with_tiers(self, tally: &SpillTally) -> Self {
+        Self {
+            spilled_bytes: self.spilled_bytes.min(tally.disk_bytes()),
+            peak_memory_bytes: self.peak_memory_bytes + tally.peak_lent_bytes(),
+            ..self
+        }
+    }
+}
+
 /// Metrics that are shared with a result, because it can still be spilled while it is read.
 #[derive(Clone, Default)]
-pub(crate) struct SharedMetrics(Arc<Mutex<SpillMetrics>>);
+pub(crate) struct SharedMetrics {
+    figures: Arc<Mutex<SpillMetrics>>,
+    /// `None` if the figures are final.
+    tally: Option<Arc<SpillTally>>,
+}
 
 impl SharedMetrics {
+    pub(crate) fn new(tally: &Arc<SpillTally>) -> Self {
+        Self { figures: Arc::default(), tally: Some(tally.clone()) }
+    }
+
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut SpillMetrics) -> T) -> T {
-        change(&mut lock(&self.0))
+        change(&mut lock(&self.figures))
+    }
+
+    pub(crate) fn get(&self) -> SpillMetrics {
+        let figures = *lock(&self.figures);
+        self.tally.as_ref().map_or(figures, |tally| figures.with_tiers(tally))
     }
 }

@@ -120,7 +120,10 @@ impl<B: Buffer> State<B> {
                 return Ok(Progress::TooManyRuns);
             }
             let (room, size) = (self.limits.run_records - self.run_records, self.buffer.size());
-            if room == 0 || self.threshold.is_some_and(|threshold| threshold.is_reached(size)) {
+            if room == 0 {
+                return self.end_run_on_disk().map(Progress::Freed);
+            }
+            if self.threshold.is_some_and(|threshold| threshold.is_reached(size)) {
                 return self.end_run().map(Progress::Freed);
             }
             let offered = room.min(records.len() as u64) as usize;
@@ -134,7 +137,7 @@ impl<B: Buffer> State<B> {
                 Some(Shortage::Memory(bytes)) => return Ok(Progress::Needs(bytes)),
                 Some(Shortage::Compaction) => return Ok(Progress::NeedsCompaction),
                 Some(Shortage::Capacity) if self.run_records > 0 => {
-                    return self.end_run().map(Progress::Freed);
+                    return self.end_run_on_disk().map(Progress::Freed);
                 }
                 Some(Shortage::Capacity) => {
                     return self.handle_refusal(records)?.map(Progress::Freed).ok_or(Error::PageTableFull);
@@ -144,7 +147,7 @@ impl<B: Buffer> State<B> {
         Ok(Progress::Done)
     }
 
-    /// Makes progress without more memory, by the first of these that applies: moving compacted runs to disk,
+    /// Makes progress without more memory, by the first of these that applies: spilling compacted runs,
     /// waiting for the background spill, spilling, or writing the next record unbuffered. `None` if none does.
     pub(super) fn handle_refusal(&mut self, records: &mut &[B::Record<'_>]) -> Result<Option<Reservation>> {
         if self.compacted > 0 {
@@ -202,6 +205,12 @@ impl<B: Buffer> State<B> {
             return Ok(());
         }
         self.with_runs(|buffer, reserved, runs| buffer.spill_compacted(runs, reserved))
+    }
+
+    /// A limit on the size of runs asks for spills to disk, as Spark's thresholds do.
+    fn end_run_on_disk(&mut self) -> Result<Reservation> {
+        let task = self.reserved.task().clone();
+        task.without_borrowing(|| self.end_run())
     }
 
     /// Spills a run that has reached a limit, in the background if there is a second buffer.

@@ -100,7 +100,9 @@ impl BlobStore {
             let peak_memory_bytes = state.peak_spillable() as u64;
             state.with_runs(|_, _, spilled| {
                 let (spills, spilled_bytes) = (spilled.runs.len() as u64, spilled.len as u64);
-                Ok(SpillMetrics { spills, spilled_bytes, peak_memory_bytes, ..SpillMetrics::default() })
+                let figures =
+                    SpillMetrics { spills, spilled_bytes, peak_memory_bytes, ..SpillMetrics::default() };
+                Ok(figures.with_tiers(spilled.files.tally()))
             })
         });
         figures.unwrap_or_default()

@@ -4,6 +4,7 @@ mod arena;
 mod batch;
 mod blob;
 mod frame;
+mod frame_streams;
 mod rows;
 
 pub(crate) use arena::{Arena, Place};
@@ -11,4 +12,5 @@ pub(crate) use batch::FrameBatch;
 pub use blob::ReadAt;
 pub(crate) use blob::{Blob, BlobStore, PIECE, read_in_pieces};
 pub(crate) use frame::{Frame, KeyPrefix, Pair};
+pub(crate) use frame_streams::FrameStreams;
 pub(crate) use rows::{RowCursor, RowStore};

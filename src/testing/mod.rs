@@ -6,6 +6,7 @@ mod codec;
 mod damage;
 mod faults;
 mod keyed;
+mod lender;
 mod rng;
 mod samples;
 
@@ -18,6 +19,7 @@ pub use codec::{Field, SegmentEncoder, push_row, spark_lz4_len};
 pub use damage::damaged_copies;
 pub use faults::ScriptedDisk;
 pub use keyed::{Concat, KeyedCase, Pair, awkward_pairs, borrowed, by_falling_length, concatenated};
+pub use lender::CountingLender;
 pub use rng::Rng;
 pub use samples::Sample;
 

@@ -1,5 +1,6 @@
 //! The library through its public API and its seams. One binary, since linking is the slow part.
 
+mod arbiter;
 mod commit;
 mod compaction;
 mod damage;
@@ -13,3 +14,4 @@ mod reentry;
 mod spills;
 mod stored;
 mod support;
+mod tiers;

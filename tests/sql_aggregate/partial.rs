@@ -40,13 +40,13 @@ fn keys_that_repeat_only_after_the_sample_are_aggregated_again() {
 }
 
 #[test]
-fn it_keeps_to_half_of_the_share_and_goes_on_aggregating() {
+fn it_leaves_a_fifth_of_the_share_and_goes_on_aggregating() {
     let task = task(1 << 20);
     let (mut partial, mut output) = (counter(&task), vec![]);
     let buffers = task.used();
     for chunk in keys((0..200_000).map(|row| row / 4)).chunks(20 * 1000) {
         output.extend(write(&mut partial, chunk));
-        assert!(task.used() - buffers <= 512 << 10);
+        assert!(task.used() - buffers <= 820 << 10);
     }
     assert!(!output.is_empty());
     output.extend(flush(&mut partial));

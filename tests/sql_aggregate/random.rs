@@ -101,7 +101,7 @@ fn every_way_of_aggregating_gives_the_models_rows() {
         assert!(output == expected, "seed {seed}");
         spilled += metrics.spills;
 
-        let mut partial = first_step.build_partial(&task(400 << 10)).unwrap();
+        let mut partial = first_step.build_partial(&task(256 << 10)).unwrap();
         let mut shuffled = write(&mut partial, &input);
         emitted_early += usize::from(!shuffled.is_empty());
         shuffled.extend(flush(&mut partial));

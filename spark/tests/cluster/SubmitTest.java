@@ -58,7 +58,7 @@ public class SubmitTest {
       Thread.currentThread().interrupt();
       assertEquals(java.util.Optional.empty(), NativeLibrary.load());
       assertTrue(Thread.interrupted());
-      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, 0, false, false);
+      long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, null, 0, false, false);
       long writer =
           Native.openWriter(task, 7, arguments[1], 1, "CRC32C", 50_000, 1L << 40, false, folder, true, false, Batch.SIZE);
       Batch batch = new Batch(bytes -> Native.write(writer, bytes));

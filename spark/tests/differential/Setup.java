@@ -75,6 +75,8 @@ final class Setup {
       setup.tight.put("memory.offHeap.enabled", "false");
     }
     setup.tight.put("tungsten.memory", cores * dice.pick(2, 3) + "m");
+    // With the heap, the runs of queries this small would never reach the disk.
+    setup.tight.put("tungsten.spillToHeap", "false");
     return setup;
   }
 

@@ -87,7 +87,7 @@ public class MemoryTest {
 
   @Test
   public void theDefaultPoolIsAQuarterOfTheOverhead() {
-    try (App app = App.tungsten(App.KRYO, "master=local[1] driver.memoryOverhead=32m")) {
+    try (App app = App.tungsten(App.KRYO, "master=local[1] driver.memoryOverhead=32m tungsten.spillToHeap=false")) {
       Tally tally = shuffle(app, 1, 20_000, n -> {});
       assertTrue(tally.diskBytesSpilled > 0 && 7 * MIB < tally.peakMemory && tally.peakMemory <= 8 * MIB);
     }
@@ -112,7 +112,7 @@ public class MemoryTest {
           20_000,
           n -> {
             if (App.manager().poolUsed() > 7 * MIB && !POOL_WAS_FULL.getAndSet(true)) {
-              long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
+              long other = Native.openTask(NativeExecutor.get().pool(), 1, null, null, 0, false, false);
               Native.closeWriter(openWriter(other, 1 << 20));
               Native.closeTask(other);
               // The thread that passes on kills must not be the one that waits for a disk.
@@ -124,8 +124,21 @@ public class MemoryTest {
   }
 
   @Test
+  public void aPackedShuffleIsWrittenInAPoolBelowTheWritersMinimum() {
+    try (App app = App.tungsten(App.KRYO, App.PACKED, "tungsten.memory=1k")) {
+      assertTrue(shuffle(app, 2, 2000, n -> {}).diskBytesSpilled > 0);
+    }
+  }
+
+  @Test
   public void aBarrierStageRunsThoughThePoolHoldsTooFewWriters() {
-    try (App app = App.tungsten(App.KRYO, "master=local[16] tungsten.memory=2m")) {
+    long nativeWrites = nativeWritesOfABarrierStage("");
+    assertTrue(0 < nativeWrites && nativeWrites < 16);
+    assertEquals(16, nativeWritesOfABarrierStage(App.PACKED));
+  }
+
+  private static long nativeWritesOfABarrierStage(String codec) {
+    try (App app = App.tungsten(App.KRYO, codec, "master=local[16] tungsten.memory=2m")) {
       var numbers = app.context.parallelize(Collections.nCopies(16, 1), 16);
       var barrier = numbers.rdd().barrier().mapPartitions(new Unchanged(), false, numbers.classTag()).toJavaRDD();
       var pairs =
@@ -134,8 +147,7 @@ public class MemoryTest {
                 BarrierTaskContext.get().barrier();
                 return new Tuple2<>(n, n);
               });
-      Tally tally = app.tally(() -> assertEquals(16, pairs.partitionBy(new HashPartitioner(2)).count()));
-      assertTrue(0 < tally.nativeWrites && tally.nativeWrites < 16);
+      return app.tally(() -> assertEquals(16, pairs.partitionBy(new HashPartitioner(2)).count())).nativeWrites;
     }
   }
 
@@ -211,7 +223,7 @@ public class MemoryTest {
     try (App app = App.tungsten(App.KRYO, "master=local[1] tungsten.memory=8m", App.offHeap("16m"))) {
       Function<Integer, Long> work =
           unused -> {
-            long other = Native.openTask(NativeExecutor.get().pool(), 1, null, 0, false, false);
+            long other = Native.openTask(NativeExecutor.get().pool(), 1, null, null, 0, false, false);
             long filler = openWriter(other, 6 << 20);
             long writer = openWriter(NativeTask.of(TaskContext.get()).handle(), 2 << 20);
             assertTrue(SparkEnv.get().memoryManager().executionMemoryUsed() > 2 * MIB);

@@ -2,6 +2,7 @@ package dev.tungsten.spark;
 
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.nio.file.Files;
@@ -14,6 +15,7 @@ import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec;
+import org.apache.spark.SparkException;
 import org.junit.Test;
 
 /** What Spark is told of a write: the UI shows it, and plans and retries depend on it. */
@@ -37,6 +39,15 @@ public class MetricsTest {
         long run = (spills == 0 ? 12_100 : 4000) * 1024;
         assertTrue("peak " + tally.peakMemory, run < tally.peakMemory && tally.peakMemory < run + 8 * MIB);
       }
+    }
+  }
+
+  @Test
+  public void aFailedTaskReportsWhatItSpilled() {
+    try (App app = App.tungsten(App.KRYO, "tungsten.memory=2m")) {
+      var noise = Jobs.noise(app, 1, 12_000, n -> assertTrue(n < 10_240));
+      Tally tally = app.tally(() -> assertThrows(SparkException.class, noise::count));
+      assertEquals(9 * MIB, tally.failedTasksSpilled, 1.2 * MIB);
     }
   }
 

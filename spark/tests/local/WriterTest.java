@@ -135,7 +135,7 @@ public class WriterTest {
   public void aPanicAndAClosedHandleAreExceptions() throws IOException {
     assertEquals(Optional.empty(), NativeLibrary.load());
     long pool = Native.openPool(8 << 20, 1, 0);
-    long task = Native.openTask(pool, 1, null, 0, false, false);
+    long task = Native.openTask(pool, 1, null, null, 0, false, false);
     assertThrows(IllegalStateException.class, () -> Native.write(task, 0));
     long writer = Native.openWriter(task, 1, "lz4", 1, "ADLER32", 1, 1, false, new String[0], false, false, Batch.SIZE);
     assertFalse(Native.poolUsed(pool) == 0);
@@ -146,6 +146,6 @@ public class WriterTest {
     assertEquals(0, Native.poolUsed(pool));
     assertThrows(IllegalStateException.class, () -> Native.write(writer, 0));
     Native.closePool(pool);
-    assertThrows(IllegalStateException.class, () -> Native.openTask(pool, 1, null, 0, false, false));
+    assertThrows(IllegalStateException.class, () -> Native.openTask(pool, 1, null, null, 0, false, false));
   }
 }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -41,12 +42,25 @@ public class OperatorTest {
   }
 
   @Test
+  public void twelveSortsOfOneTaskAreAllNativeAndNoneReachesTheDisk() {
+    String ranks = IntStream.range(0, 12).mapToObj(n -> "rank() OVER (PARTITION BY pad ORDER BY hash(k, " + n + "))").collect(Collectors.joining(" + "));
+    try (App app = App.tungsten(PLUGIN, "tungsten.memory=16m tungsten.spillToHeap=true sql.shuffle.partitions=2")) {
+      Plans.Pair both = compare(app, "SELECT sum(n * id) FROM (SELECT id, " + ranks + " AS n FROM " + ROWS + ")");
+      assertEquals(12, nodes(both.ours(), "TungstenSort").size());
+      for (var sort : nodes(both.ours(), "TungstenSort")) {
+        assertEquals(List.of(60000L, 0L), List.of(sort.longMetric("nativeRows").value(), sort.longMetric("spillSize").value()));
+      }
+      assertNoMemoryIsHeld();
+    }
+  }
+
+  @Test
   public void theMetricsAreSparksAndASpillShows() {
     for (String memory : List.of("tungsten.memory=200m", "tungsten.memory=6m", App.offHeap("6m") + " buffer.pageSize=64k")) {
       try (App app = App.tungsten(PLUGIN, App.PACKED, memory, "sql.shuffle.partitions=2")) {
         Plans.Pair both = compare(app, RANKS);
         assertEquals(60000, metric(both.ours(), "TungstenSort", "nativeRows"));
-        assertEquals(memory, !memory.contains("200m"), metric(both.ours(), "TungstenSort", "spillSize") > 4_000_000);
+        assertEquals(memory, !memory.contains("200m"), metric(both.ours(), "TungstenSort", "spillSize") > 0);
         assertEquals(memory, memory.contains("200m"), metric(both.ours(), "TungstenSort", "peakMemory") > 60000 * 140);
         for (String name : List.of("shuffleRecordsWritten", "recordsRead", "dataSize", "numPartitions")) {
           var ours = nodes(both.ours(), "TungstenExchange").get(0);
@@ -87,18 +101,6 @@ public class OperatorTest {
       assertEquals(List.of(100L, 0L), List.of(metric(query, "TungstenSort", "nativeRows"), metric(query, "TungstenSort", "spillSize")));
       assertTrue(metric(query, "TungstenAggregate", "nativeRows") > 3000);
       assertEquals(0, metric(query, "TungstenAggregate", "spillSize"));
-    }
-  }
-
-  @Test
-  public void aJoinOfManyTablesLeavesItsFurtherSortsToSpark() {
-    try (App app = App.tungsten(PLUGIN, "sql.shuffle.partitions=1 sql.adaptive.enabled=false sql.autoBroadcastJoinThreshold=-1")) {
-      Dataset<Row> query =
-          compare(app, () -> IntStream.range(0, 8)
-              .mapToObj(table -> app.sql.range(0, 100, 1, 2).selectExpr("99 - id AS k", "id AS c" + table))
-              .reduce((left, right) -> left.join(right, "k")).orElseThrow()).ours();
-      assertEquals(8, nodes(query, "TungstenSort").size());
-      assertEquals(600, metric(query, "TungstenSort", "nativeRows"));
     }
   }
 

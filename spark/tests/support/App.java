@@ -47,6 +47,10 @@ final class App implements AutoCloseable {
         conf.set("spark." + setting.split("=")[0], setting.split("=", 2)[1]);
       }
     }
+    // A test sets a small pool to reach the disk, unless it asks for the heap too.
+    if (conf.contains("spark.tungsten.memory")) {
+      conf.setIfMissing("spark.tungsten.spillToHeap", "false");
+    }
     // Spark keeps the first application's folders for the life of the JVM.
     org.apache.spark.util.Utils$.MODULE$.clearLocalRootDirs();
     sql = SparkSession.builder().config(conf).getOrCreate();

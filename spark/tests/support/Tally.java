@@ -25,11 +25,13 @@ final class Tally extends SparkListener {
   long peakMemory;
   /** The bytes that result tasks spilled to disk. The three figures above are those of map tasks. */
   long reducersSpilled;
+  long failedTasksSpilled;
 
   @Override
   public void onTaskEnd(SparkListenerTaskEnd task) {
     fetchFailures += task.reason() instanceof FetchFailed ? 1 : 0;
     if (!task.taskInfo().successful() || task.taskMetrics() == null) {
+      failedTasksSpilled += task.taskMetrics() == null ? 0 : task.taskMetrics().diskBytesSpilled();
       return;
     }
     TaskMetrics metrics = task.taskMetrics();

@@ -79,6 +79,10 @@ impl Encoder {
         }
     }
 
+    pub(in crate::codec) fn forget_input(&mut self) {
+        (self.choices, self.rest_of_row) = ([Choice::NONE; 2], 0);
+    }
+
     /// Writes one block from the start of `plain`. See [`Compressor::compress`](crate::codec::Compressor::compress).
     pub(in crate::codec) fn compress(
         &mut self,

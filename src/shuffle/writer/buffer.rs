@@ -22,7 +22,7 @@ pub(super) struct WriterBuffer {
     pub(super) bytes: u64,
     /// The bytes of the records that have been compacted since the last spill.
     compacted_bytes: u64,
-    /// `None` once a run has gone to disk. From then on the buffer takes all that the budget grants.
+    /// `None` once a run has been spilled. From then on the buffer takes all that the budget grants.
     compaction: Option<Compaction>,
     /// The records of all runs so far, and their bytes. Their mean size helps to choose the strategy.
     seen: (u64, u64),
@@ -182,7 +182,7 @@ impl Buffer for WriterBuffer {
 
     fn spill_compacted(&mut self, runs: &mut WriterRuns, reserved: &mut Reservation) -> Result<()> {
         self.compaction = None;
-        runs.move_to_disk(reserved)
+        runs.spill_compacted(reserved)
     }
 
     fn reset(&mut self, reserved: &mut Reservation) {

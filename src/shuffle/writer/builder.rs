@@ -4,7 +4,7 @@ use super::buffer::WriterBuffer;
 use super::plan::{Plan, Settings};
 use super::runs::WriterRuns;
 use super::shuffle_writer::ShuffleWriter;
-use crate::error::{Result, check_range};
+use crate::error::{Error, Result, check_range};
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::shuffle::Strategy;
@@ -20,6 +20,7 @@ pub struct WriterBuilder {
     settings: Settings,
     pub(crate) spill: SpillSettings,
     sync: bool,
+    overdraws: bool,
 }
 
 impl ShuffleWriter {
@@ -31,7 +32,7 @@ impl ShuffleWriter {
     /// Starts on a writer with other settings.
     pub fn builder(format: Format) -> WriterBuilder {
         let settings = Settings { format, level: 1, strategy: None, max_run_bytes: u64::MAX };
-        WriterBuilder { settings, spill: SpillSettings::default(), sync: false }
+        WriterBuilder { settings, spill: SpillSettings::default(), sync: false, overdraws: false }
     }
 }
 
@@ -63,6 +64,13 @@ impl WriterBuilder {
         self
     }
 
+    /// If the budget refuses even the smallest minimum, holds that beyond the budget. Default: off.
+    #[doc(hidden)]
+    pub fn overdraw(mut self, overdraws: bool) -> Self {
+        self.overdraws = overdraws;
+        self
+    }
+
     /// The smallest budget in which this writer runs.
     pub fn minimum_budget(&self, tuning: &Tuning) -> usize {
         Plan::new(self.settings, &self.spill, tuning, 0).minimum()
@@ -72,10 +80,8 @@ impl WriterBuilder {
     ///
     /// A budget that cannot grant it gives [`Error::BudgetTooSmall`](crate::Error::BudgetTooSmall).
     pub fn build(&self, task: &TaskMemory) -> Result<ShuffleWriter> {
-        self.check()?;
-        let (share, mut reserved) =
-            task.reserve_minimum("a shuffle writer", |share| self.minimum(task, share))?;
-        self.build_from(task, share, &mut reserved)
+        let (share, mut reserved) = self.reserve(task, 0)?;
+        self.build_planned(task, self.sole_plan(task, share), &mut reserved)
     }
 
     /// Like [`build`](Self::build), with a block of `bytes` for the caller, such as to gather batches in.
@@ -83,10 +89,22 @@ impl WriterBuilder {
     /// Both are granted at once. Tasks that asked for them in turn could each wait for the others' halves.
     #[doc(hidden)]
     pub fn build_with_block(&self, task: &TaskMemory, bytes: usize) -> Result<(ShuffleWriter, MemoryBlock)> {
+        let (share, mut reserved) = self.reserve(task, MemoryBlock::cost(bytes))?;
+        Ok((
+            self.build_planned(task, self.sole_plan(task, share), &mut reserved)?,
+            MemoryBlock::new(bytes, &mut reserved)?,
+        ))
+    }
+
+    /// Waits for the minimum and `extra` bytes. Returns the share that the minimum is for, too.
+    fn reserve(&self, task: &TaskMemory, extra: usize) -> Result<(usize, Reservation)> {
         self.check()?;
-        let minimum = |share| self.minimum(task, share).saturating_add(MemoryBlock::cost(bytes));
-        let (share, mut reserved) = task.reserve_minimum("a shuffle writer", minimum)?;
-        Ok((self.build_from(task, share, &mut reserved)?, MemoryBlock::new(bytes, &mut reserved)?))
+        match task
+            .reserve_minimum("a shuffle writer", |share| self.minimum(task, share).saturating_add(extra))
+        {
+            Err(Error::BudgetTooSmall { minimum, .. }) if self.overdraws => Ok((0, task.overdraw(minimum))),
+            reserved => reserved,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -106,7 +124,21 @@ impl WriterBuilder {
         share: usize,
         reserved: &mut Reservation,
     ) -> Result<ShuffleWriter> {
-        let plan = Plan::new(self.settings, &self.spill, task.tuning(), share);
+        self.build_planned(task, Plan::new(self.settings, &self.spill, task.tuning(), share), reserved)
+    }
+
+    /// The plan of a writer whose records may grow into the whole share, though its minimum was granted for less.
+    fn sole_plan(&self, task: &TaskMemory, granted_share: usize) -> Plan {
+        let plan = Plan::new(self.settings, &self.spill, task.tuning(), granted_share);
+        if granted_share > 0 { plan.growing_to(task.expected_share()) } else { plan }
+    }
+
+    fn build_planned(
+        &self,
+        task: &TaskMemory,
+        plan: Plan,
+        reserved: &mut Reservation,
+    ) -> Result<ShuffleWriter> {
         let mut reserved = reserved.split(plan.minimum());
         let buffer = WriterBuffer::new(plan, true, &mut reserved)?;
         let second =

@@ -60,8 +60,12 @@ impl Plan {
         if plan.minimum() <= share / 2 {
             plan
         } else {
-            Self { share, ..Self::sized(settings, spill, tuning, 0) }
+            Self::sized(settings, spill, tuning, 0).growing_to(share)
         }
+    }
+
+    pub(super) fn growing_to(self, share: usize) -> Self {
+        Self { share, ..self }
     }
 
     fn sized(settings: Settings, spill: &SpillSettings, tuning: &Tuning, share: usize) -> Self {

@@ -90,17 +90,17 @@ impl WriterRuns {
     }
 
     /// Like [`spill`](Self::spill), but the run stays in memory if the budget allows. Returns the memory
-    /// that all runs hold, or `None` if they are on disk.
+    /// that all runs hold, or `None` if they are spilled.
     pub(super) fn compact(&mut self, records: &mut dyn Grouping, bytes: u64) -> Result<Option<usize>> {
-        self.spills.files.begin_in_memory(&self.task, self.scratch.plan.page_size);
+        self.spills.files.begin_in_memory(self.scratch.plan.page_size);
         self.spill(records, bytes)?;
         Ok(self.spills.files.is_in_memory().then(|| self.spills.files.memory_bytes()))
     }
 
-    /// Moves the runs that are in memory to disk, and frees their pages into `reserved`.
-    pub(super) fn move_to_disk(&mut self, reserved: &mut Reservation) -> Result<()> {
+    /// Spills the runs that are in memory, and frees their pages into `reserved`.
+    pub(super) fn spill_compacted(&mut self, reserved: &mut Reservation) -> Result<()> {
         let began = Instant::now();
-        self.spills.files.move_to_disk(reserved)?;
+        self.spills.files.spill(reserved)?;
         self.metrics.spill_time += began.elapsed();
         Ok(())
     }
@@ -151,8 +151,8 @@ impl WriterRuns {
             metrics.write_time = written.write_time;
             if self.spills.files.is_in_memory() {
                 metrics.runs_in_memory = std::mem::take(&mut metrics.spills);
-                (metrics.spilled_bytes, metrics.spilled_memory_bytes) = (0, 0);
             }
+            metrics = metrics.with_tiers(self.spills.files.tally());
             self.spills.close()
         };
         drive(merge, index_buffer)?;

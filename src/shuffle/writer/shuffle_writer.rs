@@ -141,7 +141,7 @@ impl ShuffleWriter {
             };
             runs.merge(sorted, drive)
         })?;
-        let peak_memory_bytes = (self.minimum + state.peak_spillable()) as u64;
+        let peak_memory_bytes = metrics.peak_memory_bytes + (self.minimum + state.peak_spillable()) as u64;
         Ok(WriteMetrics {
             records: self.records,
             strategy: state.buffer.strategy,

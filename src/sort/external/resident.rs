@@ -1,4 +1,4 @@
-//! Reading a result that is in memory. If the task needs that memory, the rest is read from disk.
+//! Reading a result that is in memory. If the task needs that memory, the rest is read from a spill.
 
 use super::{BatchSource, SortBuffer};
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::store::FrameBatch;
 
 pub(super) enum Resident<B: SortBuffer> {
     InMemory(Driver<B>),
-    OnDisk(SortedRunReader),
+    Spilled(SortedRunReader),
 }
 
 impl<B: SortBuffer> BatchSource for Resident<B> {
@@ -16,7 +16,7 @@ impl<B: SortBuffer> BatchSource for Resident<B> {
         loop {
             let driver = match self {
                 Self::InMemory(driver) => driver,
-                Self::OnDisk(reader) => return reader.fill(out),
+                Self::Spilled(reader) => return reader.fill(out),
             };
             driver.yield_to_other_tasks()?;
             let drained = driver.with(|state| {
@@ -26,7 +26,7 @@ impl<B: SortBuffer> BatchSource for Resident<B> {
                 state.with_runs(|_, _, runs| Ok((None, runs.list.last().cloned())))
             });
             match drained? {
-                (_, Some(run)) => *self = Self::OnDisk(run.reader()),
+                (_, Some(run)) => *self = Self::Spilled(run.last_reader()),
                 (Some(size), None) if out.is_empty() => out.make_room(size)?,
                 _ => return Ok(()),
             }

@@ -170,7 +170,7 @@ impl Runs {
                 left_over.merge(again);
             }
             let Some(frames) = self.buffer(size, essential, reserved)? else { break };
-            sources.push(Cursor::new(Box::new(run.reader()), frames));
+            sources.push(Cursor::new(Box::new(run.last_reader()), frames));
         }
         Ok(sources)
     }

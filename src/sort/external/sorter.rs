@@ -8,7 +8,7 @@ use crate::memory::{MemoryBlock, Reservation, TaskMemory, for_each_slice};
 use crate::sort::Pairs;
 use crate::spill::{Driver, Limits, State};
 use crate::storage::runs::SortedRun;
-use crate::store::{FrameBatch, KeyPrefix, Pair};
+use crate::store::{FrameBatch, FrameStreams, KeyPrefix, Pair};
 
 pub(crate) struct ExternalSorter<B: SortBuffer> {
     driver: Driver<B>,
@@ -32,15 +32,16 @@ impl<B: SortBuffer> ExternalSorter<B> {
         let mut reserved = reserved.split(plan.minimum());
         let mut frames = || FrameBatch::new(plan.batch_size, plan.batch_size, task, &mut reserved);
         let (outputs, staging) = ([frames()?, frames()?], frames()?);
+        let files = config.spill.files(task).compressed(Some(&FrameStreams))?;
         let runs = Runs {
             plan,
             rules: config.rules.clone(),
             task: task.clone(),
-            files: config.spill.files(task),
+            metrics: SharedMetrics::new(files.tally()),
+            files,
             list: Vec::with_capacity(plan.max_runs() + 2),
             staging,
             io: MemoryBlock::new(plan.io_size, &mut reserved)?,
-            metrics: SharedMetrics::default(),
             input_ended: false,
             lists: None,
         };

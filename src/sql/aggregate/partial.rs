@@ -20,7 +20,7 @@ const SAMPLE_ROWS: u64 = 1 << 16;
 
 /// Shrinks rows before a shuffle, for a [`RowAggregator`](super::RowAggregator) of their buffers to finish.
 ///
-/// It holds at most half of the task's share, and emits its groups whenever memory runs out. While nearly every
+/// It grows into what memory is idle, and emits its groups whenever memory runs out. While nearly every
 /// row has a key of its own, each is passed through as a group of one. The parts of a group come in the order of
 /// their rows.
 ///
@@ -65,7 +65,7 @@ impl PartialAggregator {
         Ok(Self {
             packed: FrameBatch::allocate(task)?,
             passed_from: 0,
-            table: BoundedTable::new(packing.clone(), task, task.expected_share() / 2)?,
+            table: BoundedTable::new(packing.clone(), task)?,
             packing,
             long_keys: LongKeys::new(task, spill)?,
             spill: spill.clone(),

@@ -1,7 +1,8 @@
-//! Runs, in pages and on disk, and their merge.
+//! Runs, in pages, in lent memory and on disk, and their merge.
 //!
 //! A shuffle's runs are written as segments, one per non-empty partition, through a [`SegmentWriter`].
 
+mod batch_codec;
 mod raw_merge;
 mod raw_run;
 mod seekable_run;
@@ -12,7 +13,10 @@ mod sorted_run;
 mod spill_file;
 mod spill_files;
 mod spills;
+mod tally;
+mod tiered_file;
 
+pub(crate) use batch_codec::Streams;
 pub(crate) use raw_merge::Partitioned;
 pub(crate) use seekable_run::SeekableRun;
 pub use segment::Segment;
@@ -21,3 +25,4 @@ pub(crate) use settings::{SpillSettings, spill_setters};
 pub(crate) use sorted_run::{SortedRun, SortedRunReader};
 pub(crate) use spill_files::{BACKLOG, RunPlace, SpillFiles, smallest_neighbours};
 pub(crate) use spills::{Spills, Workspace};
+pub(crate) use tally::SpillTally;

@@ -58,7 +58,7 @@ pub(super) struct RunReader<'a> {
 impl<'a> RunReader<'a> {
     pub(super) fn open(run: &'a RawRun, buffer: &'a mut [u8]) -> Result<Self> {
         // From memory, segments are copied straight to the output, and only their headers are buffered.
-        let buffer = if run.place.file.file().is_some() { buffer } else { &mut buffer[..HEADER] };
+        let buffer = if run.place.file.is_in_memory() { &mut buffer[..HEADER] } else { buffer };
         let mut reader =
             Self { run, buffer: ReadBuffer::new(buffer), position: run.place.start, front: None };
         reader.next_header().map_err(|error| run.place.blame(error))?;

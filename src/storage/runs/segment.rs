@@ -159,7 +159,10 @@ impl<'a> SegmentWriter<'a> {
         self.digest.append(stored.checksum, stored.len);
         self.out.append(head)?;
         let end = position + stored.len - head.len() as u64;
-        if let Some(file) = file.file().filter(|_| self.kernel_copies && end - position >= KERNEL_COPY_MIN) {
+        if self.kernel_copies
+            && end - position >= KERNEL_COPY_MIN
+            && let Some(file) = file.file_holding(position..end)
+        {
             let copied = self.out.copy_from(file, position, end - position)?;
             self.kernel_copied_bytes += copied;
             position += copied;

@@ -33,7 +33,7 @@ impl SpillSettings {
 
     pub(crate) fn files(&self, task: &TaskMemory) -> SpillFiles {
         let folders = if self.folders.is_empty() { vec![std::env::temp_dir()] } else { self.folders.clone() };
-        SpillFiles::new(self.disk(task), folders)
+        SpillFiles::new(task, self.disk(task), folders)
     }
 }
 

@@ -1,21 +1,22 @@
 //! A file of runs, which can begin its life in budgeted pages.
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::tiered_file::TieredFile;
 use crate::error::Result;
 use crate::memory::{MemoryBlock, TaskMemory};
-use crate::storage::file::{Disk, DiskFile, Target};
+use crate::storage::file::{DiskFile, Target};
 use crate::sync::{Mutex, lock};
 
-/// Bytes that are written and read by position, in an unnamed file or in memory.
+/// Bytes that are written and read by position, in the task's own memory or in a [`TieredFile`].
 ///
-/// While it is in memory, writing and discarding call the budget. When the budget refuses a page, all bytes
-/// move to the file, at the same positions, and they never move back.
+/// While they are in memory, writing and discarding call the budget. When the budget refuses a page, all bytes
+/// are spilled, at the same positions, and they never move back.
 pub(super) struct SpillFile {
-    disk: Disk,
-    folder: PathBuf,
-    file: OnceLock<DiskFile>,
+    spilled: Arc<TieredFile>,
     memory: Option<Pages>,
 }
 
@@ -24,30 +25,35 @@ struct Pages {
     page_size: usize,
     /// The pages, of which a discarded one is `None`, and the length written.
     written: Mutex<(Vec<Option<MemoryBlock>>, u64)>,
+    is_spilled: AtomicBool,
 }
 
 impl SpillFile {
-    pub(super) fn on_disk(disk: &Disk, folder: &Path) -> Result<Self> {
-        let file = OnceLock::from(disk.create_unnamed(folder)?);
-        Ok(Self { disk: disk.clone(), folder: folder.into(), file, memory: None })
+    pub(super) fn spilled(spilled: Arc<TieredFile>) -> Self {
+        Self { spilled, memory: None }
     }
 
-    pub(super) fn in_memory(disk: &Disk, folder: &Path, task: &TaskMemory, page_size: usize) -> Self {
-        let pages = Pages { task: task.clone(), page_size, written: Mutex::default() };
-        Self { disk: disk.clone(), folder: folder.into(), file: OnceLock::new(), memory: Some(pages) }
+    pub(super) fn in_memory(spilled: Arc<TieredFile>, task: &TaskMemory, page_size: usize) -> Self {
+        let pages =
+            Pages { task: task.clone(), page_size, written: Mutex::default(), is_spilled: false.into() };
+        Self { spilled, memory: Some(pages) }
     }
 
     pub(super) fn folder(&self) -> &Path {
-        &self.folder
+        self.spilled.folder()
     }
 
-    /// The file, unless the bytes are in memory.
-    pub(super) fn file(&self) -> Option<&DiskFile> {
-        self.file.get()
+    pub(super) fn is_in_memory(&self) -> bool {
+        self.pages().is_some()
     }
 
-    fn pages(&self) -> &Pages {
-        self.memory.as_ref().expect("bytes that are not in a file are in pages")
+    /// The file, if all of `range` is on disk.
+    pub(super) fn file_holding(&self, range: Range<u64>) -> Option<&DiskFile> {
+        self.spilled.file_holding(range)
+    }
+
+    fn pages(&self) -> Option<&Pages> {
+        self.memory.as_ref().filter(|pages| !pages.is_spilled.load(Ordering::Relaxed))
     }
 
     /// The bytes of the pages held.
@@ -57,22 +63,15 @@ impl SpillFile {
             .map_or(0, |pages| lock(&pages.written).0.iter().flatten().count() * pages.page_size)
     }
 
-    /// Moves the bytes to disk. Each page goes to `free` in the end, even if the disk fails.
-    pub(super) fn move_to_disk(&self, free: impl FnMut(MemoryBlock)) -> Result<()> {
-        if self.file().is_some() {
-            return Ok(());
-        }
-        let (pages, len) = std::mem::take(&mut *lock(&self.pages().written));
-        let outcome = self.disk.create_unnamed(&self.folder).and_then(|file| {
-            let file = self.file.get_or_init(|| file);
-            for (page, position) in pages.iter().zip((0..).step_by(self.pages().page_size)) {
-                let Some(page) = page else { continue };
-                file.write_at(
-                    &page[..len.saturating_sub(position).min(page.len() as u64) as usize],
-                    position,
-                )?;
-            }
-            Ok(())
+    /// Moves the bytes out of memory. Each page goes to `free` in the end, even if the disk fails.
+    pub(super) fn spill(&self, free: impl FnMut(MemoryBlock)) -> Result<()> {
+        let Some(memory) = self.pages() else { return Ok(()) };
+        memory.is_spilled.store(true, Ordering::Relaxed);
+        let (pages, len) = std::mem::take(&mut *lock(&memory.written));
+        let outcome = pages.iter().zip((0..).step_by(memory.page_size)).try_for_each(|(page, position)| {
+            let Some(page) = page else { return Ok(()) };
+            self.spilled
+                .write_at(&page[..len.saturating_sub(position).min(page.len() as u64) as usize], position)
         });
         pages.into_iter().flatten().for_each(free);
         outcome
@@ -80,30 +79,30 @@ impl SpillFile {
 
     /// Fills `buffer` from `position`.
     pub(super) fn read_at(&self, buffer: &mut [u8], position: u64) -> Result<()> {
-        if let Some(file) = self.file() {
-            return file.read_at(buffer, position);
-        }
-        self.pages()
-            .visit(position, buffer.len(), |done, part| buffer[done..][..part.len()].copy_from_slice(part));
+        let Some(pages) = self.pages() else { return self.spilled.read_at(buffer, position) };
+        pages.visit(position, buffer.len(), |done, part| buffer[done..][..part.len()].copy_from_slice(part));
         Ok(())
     }
 
     /// Gives up the space of bytes that will not be read again.
-    pub(super) fn discard(&self, position: u64, len: u64) {
-        if let Some(file) = self.file() {
-            return file.discard(position, len);
-        }
-        let size = self.pages().page_size as u64;
-        for number in position.div_ceil(size)..(position + len) / size {
+    pub(super) fn discard(&self, range: Range<u64>) {
+        let Some(pages) = self.pages() else { return self.spilled.discard(range) };
+        let size = pages.page_size as u64;
+        for number in range.start.div_ceil(size)..range.end / size {
             // Dropping a page calls the budget, so that comes after the lock.
-            let page = lock(&self.pages().written).0[number as usize].take();
+            let page = lock(&pages.written).0[number as usize].take();
             drop(page);
         }
     }
 
+    /// Like [`discard`](Self::discard) for lent pages only, which is cheap enough to follow every read.
+    pub(super) fn discard_lent(&self, range: Range<u64>) {
+        self.spilled.discard_lent(range);
+    }
+
     /// Reports any write that the disk failed late.
     pub(super) fn close(self) -> Result<()> {
-        self.file.into_inner().map_or(Ok(()), DiskFile::close)
+        self.spilled.close()
     }
 }
 
@@ -135,19 +134,20 @@ impl Pages {
 
 impl Target for SpillFile {
     fn write_at(&self, bytes: &[u8], position: u64) -> Result<()> {
-        self.disk.cancel.check()?;
-        if self.file().is_none() && !self.pages().grow(position + bytes.len() as u64)? {
-            self.move_to_disk(drop)?;
+        if let Some(pages) = self.pages() {
+            pages.task.cancel_token().check()?;
+            if pages.grow(position + bytes.len() as u64)? {
+                pages.visit(position, bytes.len(), |done, part| {
+                    part.copy_from_slice(&bytes[done..][..part.len()])
+                });
+                return Ok(());
+            }
+            self.spill(drop)?;
         }
-        if let Some(file) = self.file() {
-            return file.write_at(bytes, position);
-        }
-        self.pages()
-            .visit(position, bytes.len(), |done, part| part.copy_from_slice(&bytes[done..][..part.len()]));
-        Ok(())
+        self.spilled.write_at(bytes, position)
     }
 
     fn copy_from(&self, source: &DiskFile, from: u64, len: u64, position: u64) -> Result<u64> {
-        self.file().map_or(Ok(0), |file| file.copy_from(source, from, len, position))
+        if self.is_in_memory() { Ok(0) } else { self.spilled.copy_from(source, from, len, position) }
     }
 }

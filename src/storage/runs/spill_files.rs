@@ -1,11 +1,14 @@
-//! Where runs go: one unnamed file per temp folder, in turn. A kill leaves nothing behind.
+//! Where runs go: one [`TieredFile`] per temp folder, in turn. A kill leaves nothing behind.
 //!
-//! The first file can begin in memory. It then takes all runs until it has moved to disk.
+//! The first file can begin in the task's own memory. It then takes all runs until it has been spilled.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::SpillTally;
+use super::batch_codec::{BatchCodec, Streams};
 use super::spill_file::SpillFile;
+use super::tiered_file::TieredFile;
 use crate::error::{Error, Result};
 use crate::memory::{Reservation, TaskMemory};
 use crate::storage::file::Disk;
@@ -15,12 +18,17 @@ use crate::storage::file::Disk;
 pub(crate) const BACKLOG: usize = 8;
 
 pub(crate) struct SpillFiles {
+    task: TaskMemory,
     disk: Disk,
     folders: Vec<PathBuf>,
     /// Created on first use, each with its length.
     files: Vec<(Arc<SpillFile>, u64)>,
     runs_written: u64,
-    runs_on_disk: usize,
+    runs_spilled: usize,
+    tally: Arc<SpillTally>,
+    /// How [sorted runs](super::SortedRun) are compressed.
+    pub(super) codec: Option<Arc<BatchCodec>>,
+    pub(super) streams: Option<&'static dyn Streams>,
 }
 
 /// The part of a spill file that holds one run.
@@ -34,21 +42,57 @@ pub(crate) struct RunPlace {
 }
 
 impl SpillFiles {
-    pub(super) fn new(disk: Disk, folders: Vec<PathBuf>) -> Self {
-        Self { disk, folders, files: vec![], runs_written: 0, runs_on_disk: 0 }
+    pub(super) fn new(task: &TaskMemory, disk: Disk, folders: Vec<PathBuf>) -> Self {
+        let (task, tally) = (task.clone(), Arc::default());
+        Self {
+            task,
+            disk,
+            folders,
+            files: vec![],
+            runs_written: 0,
+            runs_spilled: 0,
+            tally,
+            codec: None,
+            streams: None,
+        }
     }
 
-    /// Keeps runs in pages of `task`, unless one has gone to disk already. Until they are
-    /// [moved](Self::move_to_disk), writing a run calls the budget.
-    pub(crate) fn begin_in_memory(&mut self, task: &TaskMemory, page_size: usize) {
+    /// Has [sorted runs](super::SortedRun) compressed, if the task does so. It may call the budget. Without `streams`,
+    /// batches are compressed as they are, which suits rows that each follow their length.
+    pub(crate) fn compressed(self, streams: Option<&'static dyn Streams>) -> Result<Self> {
+        Ok(Self { codec: BatchCodec::of(&self.task)?, streams, ..self })
+    }
+
+    /// Counts the bytes of these files on disk and in lent pages. It can be kept after they are gone.
+    pub(crate) fn tally(&self) -> &Arc<SpillTally> {
+        &self.tally
+    }
+
+    /// Starts again without files, and returns those that there were.
+    pub(crate) fn take(&mut self) -> Self {
+        let fresh = Self {
+            codec: self.codec.clone(),
+            streams: self.streams,
+            tally: self.tally.clone(),
+            ..Self::new(&self.task, self.disk.clone(), self.folders.clone())
+        };
+        std::mem::replace(self, fresh)
+    }
+
+    fn tiered_file(&self, folder: usize) -> Arc<TieredFile> {
+        TieredFile::new(&self.disk, &self.folders[folder], &self.task, &self.tally)
+    }
+
+    /// Keeps runs in pages of the task, unless one has been spilled already. Until they are
+    /// [spilled](Self::spill), writing a run calls the budget.
+    pub(crate) fn begin_in_memory(&mut self, page_size: usize) {
         if self.files.is_empty() {
-            self.files
-                .push((Arc::new(SpillFile::in_memory(&self.disk, &self.folders[0], task, page_size)), 0));
+            self.files.push((Arc::new(SpillFile::in_memory(self.tiered_file(0), &self.task, page_size)), 0));
         }
     }
 
     pub(crate) fn is_in_memory(&self) -> bool {
-        self.files.first().is_some_and(|(file, _)| file.file().is_none())
+        self.files.first().is_some_and(|(file, _)| file.is_in_memory())
     }
 
     /// The bytes of the pages that hold runs.
@@ -56,23 +100,23 @@ impl SpillFiles {
         self.files.first().map_or(0, |(file, _)| file.memory_bytes())
     }
 
-    /// Moves any runs that are in memory to disk, and frees their pages into `reserved`.
-    pub(crate) fn move_to_disk(&self, reserved: &mut Reservation) -> Result<()> {
-        self.files.first().map_or(Ok(()), |(file, _)| file.move_to_disk(|page| page.free_into(reserved)))
+    /// Spills any runs that are in memory, and frees their pages into `reserved`.
+    pub(crate) fn spill(&self, reserved: &mut Reservation) -> Result<()> {
+        self.files.first().map_or(Ok(()), |(file, _)| file.spill(|page| page.free_into(reserved)))
     }
 
     /// Has `write` fill the next file from the position given, and return where it ended.
     pub(super) fn append(&mut self, write: impl FnOnce(&SpillFile, u64) -> Result<u64>) -> Result<RunPlace> {
         let number = self.runs_written;
-        let turn = self.runs_on_disk % self.folders.len();
+        let turn = self.runs_spilled % self.folders.len();
         if turn == self.files.len() {
-            self.files.push((Arc::new(SpillFile::on_disk(&self.disk, &self.folders[turn])?), 0));
+            self.files.push((Arc::new(SpillFile::spilled(self.tiered_file(turn))), 0));
         }
         let (file, len) = &mut self.files[turn];
         let start = *len;
         *len = write(file, start)?;
         self.runs_written += 1;
-        self.runs_on_disk += usize::from(file.file().is_some());
+        self.runs_spilled += usize::from(!file.is_in_memory());
         Ok(RunPlace { file: file.clone(), number, start, end: *len })
     }
 
@@ -87,9 +131,9 @@ impl RunPlace {
         self.end - self.start
     }
 
-    /// Gives the space back to the file system, once the run is merged into another.
+    /// Gives the space back, once the run is merged into another.
     pub(crate) fn discard(&self) {
-        self.file.discard(self.start, self.len());
+        self.file.discard(self.start..self.end);
     }
 
     pub(super) fn damaged(&self, problem: impl Into<String>) -> Error {

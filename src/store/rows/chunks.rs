@@ -32,9 +32,7 @@ pub(super) struct ChunkRuns {
     files: SpillFiles,
     /// The write buffer for spill files.
     io: MemoryBlock,
-    pub(super) metrics: SpillMetrics,
-    settings: SpillSettings,
-    task: TaskMemory,
+    metrics: SpillMetrics,
     _list_charge: Reservation,
 }
 
@@ -114,11 +112,9 @@ impl ChunkRuns {
     ) -> Result<Self> {
         Ok(Self {
             list: Vec::with_capacity(Self::CAPACITY),
-            files: settings.files(task),
+            files: settings.files(task).compressed(None)?,
             io: MemoryBlock::new(io_size, reserved)?,
             metrics: SpillMetrics::default(),
-            settings: settings.clone(),
-            task: task.clone(),
             _list_charge: reserved.split(Self::CAPACITY * size_of::<ChunkRun>()),
         })
     }
@@ -131,7 +127,11 @@ impl ChunkRuns {
     /// Forgets the runs, and returns their files for the caller to drop outside the driver's lock.
     pub(super) fn take_files(&mut self) -> SpillFiles {
         self.list.clear();
-        mem::replace(&mut self.files, self.settings.files(&self.task))
+        self.files.take()
+    }
+
+    pub(super) fn metrics(&self) -> SpillMetrics {
+        self.metrics.with_tiers(self.files.tally())
     }
 
     /// Copies the neighbours with the fewest bytes into one run.

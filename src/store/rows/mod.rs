@@ -130,7 +130,9 @@ impl RowStore {
     pub(crate) fn metrics(&self) -> Result<SpillMetrics> {
         self.chunks.with(|state| {
             let peak_memory_bytes = state.peak_spillable() as u64;
-            state.with_runs(|_, _, runs| Ok(SpillMetrics { peak_memory_bytes, ..runs.metrics }))
+            state.with_runs(|_, _, runs| {
+                Ok(runs.metrics() + SpillMetrics { peak_memory_bytes, ..<_>::default() })
+            })
         })
     }
 }

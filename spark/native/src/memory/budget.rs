@@ -17,6 +17,8 @@ use crate::lock::lock;
 const BARRIER_PATIENCE: Duration = Duration::from_secs(3);
 /// How long another task waits. Those that hold the pool may be waiting for Spark's memory, which this one holds.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The most that a task may overdraw is its slot's part of the pool, kept within these. A writer's minimum fits that.
+const OVERDRAFT: [usize; 2] = [2 << 20, 16 << 20];
 const POLL: Duration = Duration::from_millis(10);
 
 pub(super) struct SparkBudget {
@@ -32,6 +34,8 @@ pub(super) struct SparkBudget {
 struct Held {
     of_pool: Reservation,
     of_spark: usize,
+    /// Fixed buffers that Spark wanted back while the pool was full. Neither is charged for them.
+    overdrawn: usize,
 }
 
 impl SparkBudget {
@@ -42,21 +46,24 @@ impl SparkBudget {
         barrier: bool,
     ) -> Result<Self> {
         let member = pool.task_builder().cancel_token(cancel).build();
-        let held = Mutex::new(Held { of_pool: member.reserve(0, "a task")?, of_spark: 0 });
+        let held = Mutex::new(Held { of_pool: member.reserve(0, "a task")?, of_spark: 0, overdrawn: 0 });
         Ok(Self { pool: pool.clone(), member, off_heap, barrier, held })
     }
 
-    /// Moves all that is charged to Spark over to the pool, if the pool has room. After a spill, that is what could
-    /// not be spilled.
+    /// Moves all that is charged to Spark over to the pool, or if that is full and it is little, to the overdraft. After
+    /// a spill, that is what could not be spilled.
     pub(super) fn move_to_pool(&self) {
         let Some(off_heap) = &self.off_heap else { return };
         let mut held = self.held();
-        if let Some(reservation) = self.free_in_pool(held.of_spark) {
-            held.of_pool.merge(reservation);
-            let moved = std::mem::take(&mut held.of_spark);
-            drop(held);
-            off_heap.release(moved);
+        let overdraft = self.member.expected_share().clamp(OVERDRAFT[0], OVERDRAFT[1]);
+        match self.free_in_pool(held.of_spark) {
+            Some(reservation) => held.of_pool.merge(reservation),
+            None if held.overdrawn + held.of_spark <= overdraft => held.overdrawn += held.of_spark,
+            None => return,
         }
+        let moved = std::mem::take(&mut held.of_spark);
+        drop(held);
+        off_heap.release(moved);
     }
 
     /// Reserves only bytes that are free now, and so does not wait for other tasks.
@@ -100,10 +107,22 @@ impl SparkBudget {
 // An error of the pool counts as a refusal here. If it was a cancellation, the task's own token then reports it.
 impl Budget for SparkBudget {
     fn acquire(&self, bytes: usize) -> usize {
-        match self.off_heap {
+        match &self.off_heap {
+            // The pool stands in for Spark's memory, with half of the task's share, since others need it for minimums.
+            Some(off_heap) if off_heap.is_yielding() => {
+                let fits = self.member.used() + bytes <= self.member.expected_share() / 2;
+                self.keep(fits.then(|| self.free_in_pool(bytes)).flatten())
+            }
             Some(_) => self.ask_spark(bytes),
             None => self.keep(self.member.try_reserve(bytes).ok().flatten()),
         }
+    }
+
+    /// A writer's minimum is under a third of the share that it is sized for, and should fit a slot's part of the pool.
+    /// The other bound keeps pages large enough that a task's page table covers its share.
+    fn share_for_minimums(&self) -> usize {
+        let of_pool = self.member.expected_share().saturating_mul(3);
+        self.off_heap.as_ref().map_or(usize::MAX, |off_heap| of_pool.max(off_heap.expected_share / 32))
     }
 
     /// A full pool is no reason to wait while Spark has memory. `move_to_pool` makes up for that later.
@@ -121,7 +140,9 @@ impl Budget for SparkBudget {
         let mut held = self.held();
         let to_spark = bytes.min(held.of_spark);
         held.of_spark -= to_spark;
-        let to_pool = held.of_pool.split(bytes - to_spark);
+        let to_overdraft = (bytes - to_spark).min(held.overdrawn);
+        held.overdrawn -= to_overdraft;
+        let to_pool = held.of_pool.split(bytes - to_spark - to_overdraft);
         drop((held, to_pool));
         if let Some(off_heap) = &self.off_heap {
             off_heap.release(to_spark);

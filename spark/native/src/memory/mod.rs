@@ -1,6 +1,7 @@
 //! An executor's pool, and the one [`TaskMemory`] of each Spark task.
 
 mod budget;
+mod heap;
 mod off_heap;
 
 use std::ops::Deref;
@@ -14,6 +15,7 @@ use tungsten::{CancelToken, MemoryManager, TaskMemory, Tuning};
 use crate::exception::{Result, guarded};
 use crate::handles::Handles;
 use budget::SparkBudget;
+use heap::Heap;
 use off_heap::OffHeapAccount;
 
 static POOLS: Handles<MemoryManager> = Handles::new();
@@ -92,7 +94,8 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
     mut env: EnvUnowned<'_>,
     _: JClass<'_>,
     pool: jlong,
-    task_slots: jint,
+    tasks: jint,
+    heap_pages: JObject<'_>,
     consumer: JObject<'_>,
     off_heap_bytes: jlong,
     barrier: jboolean,
@@ -100,10 +103,14 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
 ) -> jlong {
     guarded(&mut env, |env| {
         let (pool, cancel) = (POOLS.get(pool)?, CancelToken::new());
-        let share = off_heap_bytes as usize / task_slots as usize;
+        let share = off_heap_bytes as usize / tasks as usize;
         let off_heap =
             (!consumer.is_null()).then(|| OffHeapAccount::new(env, &consumer, share)).transpose()?;
         let mut task = pool.task_builder().cancel_token(cancel.clone()).encrypt_spills(encrypt_spills);
+        task = task.expected_tasks(tasks as usize).compress_spills(true);
+        if !heap_pages.is_null() {
+            task = task.borrow_from(Arc::new(Heap::new(env, &heap_pages)?));
+        }
         let mut budget = None;
         if off_heap.is_some() || barrier {
             task = task.charge_to(
@@ -127,6 +134,28 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_spill(
         }
         Ok(())
     })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_returnHeap(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+    bytes: jlong,
+) -> jlong {
+    guarded(
+        &mut env,
+        |_| Ok(TASKS.get(task).map_or(Ok(0), |task| task.return_lent(bytes as usize))? as jlong),
+    )
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tungsten_spark_jni_Native_spilledBytes(
+    mut env: EnvUnowned<'_>,
+    _: JClass<'_>,
+    task: jlong,
+) -> jlong {
+    guarded(&mut env, |_| Ok(TASKS.get(task)?.spilled_bytes() as jlong))
 }
 
 #[unsafe(no_mangle)]

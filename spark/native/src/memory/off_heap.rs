@@ -18,6 +18,14 @@ impl OffHeapAccount {
         Ok(Self { jvm: env.get_java_vm()?, consumer: env.new_global_ref(consumer)?, expected_share })
     }
 
+    /// Whether the task has given its memory up for another, and must ask only for what it cannot do without.
+    pub(super) fn is_yielding(&self) -> bool {
+        let call = |env: &mut Env<'_>| {
+            env.call_method(&self.consumer, jni_str!("isYielding"), jni_sig!("()Z"), &[])?.z()
+        };
+        self.jvm.attach_current_thread(call).unwrap_or(false)
+    }
+
     /// Returns the bytes that Spark grants, which may be fewer. Spark may first have its own operators spill.
     pub(super) fn acquire(&self, bytes: usize) -> usize {
         self.call(jni_str!("grant"), bytes)

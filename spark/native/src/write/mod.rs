@@ -8,7 +8,7 @@ mod row_checksum;
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JLongArray, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
-use tungsten::{Format, ShuffleWriter};
+use tungsten::{Codec, Format, ShuffleWriter};
 
 use crate::exception::guarded;
 use crate::handles::Handles;
@@ -44,6 +44,8 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openWriter<'a>(
             .compression_level(level)
             .spill_after_records(spill_after_records as u64)
             .spill_after_bytes(spill_after_bytes as u64)
+            // Spark cannot write a packed shuffle in our place, however little room the pool has.
+            .overdraw(format.codec() == Codec::Packed)
             .sync(sync);
         for folder in spill_folders(env, &folders)? {
             settings = settings.temp_dir(folder);

@@ -100,10 +100,7 @@ impl Settings {
             ),
             (takes_shuffles && !self.is_packed, "spark.tungsten.codec=packed".into()),
             (has_spilled && self.has_off_heap, "spark.memory.offHeap.size=<more, to spill less>".into()),
-            (
-                has_spilled && !self.has_off_heap,
-                "spark.tungsten.memory=<more, to spill less; add as much to the memory overhead>".into(),
-            ),
+            (has_spilled && !self.has_off_heap, "spark.executor.memory=<more, to spill less>".into()),
         ];
         advice.into_iter().filter_map(|(applies, setting)| applies.then_some(setting)).collect()
     }

@@ -4,7 +4,6 @@ package run
 import scala.collection.AbstractIterator
 
 import dev.tungsten.spark.config.OperatorKind
-import dev.tungsten.spark.memory.NativeTask
 import dev.tungsten.spark.report.TaskReport
 import dev.tungsten.spark.sql.input.RowBatch
 import dev.tungsten.spark.sql.run.Figures
@@ -38,12 +37,6 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
 
   /** Counts what native code did, once that is closed. `inputNanos` passed between its opening and the end of its input. */
   def record(figures: Figures, inputNanos: Long): Unit
-
-  /** Why this task cannot run it natively, whatever memory there is. */
-  def obstacle(task: NativeTask): Option[String] = None
-
-  /** Tells it that it is open in native code. */
-  def opened(task: NativeTask): Unit = ()
 
   /** Throws Spark's error for a checked sum of this operator that has overflowed. */
   def overflowed(function: Int, total: Long, addend: Long): Unit = ()

@@ -63,20 +63,17 @@ final class Pipeline private (task: NativeTask) extends Batches {
   /** Opens an operator in native code. If it cannot, it reports why, and returns false. */
   private def add(operator: Operator, port: Int): Boolean = {
     val spill = Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
-    val obstacle = operator.obstacle(task).orElse {
-      val request = Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
-      try {
-        native.open(port, request)
-        None
-      } catch { case _: Native.BudgetTooSmall => Some(NativeExecutor.TOO_LITTLE_MEMORY) }
-    }
-    obstacle.foreach(operator.report.left(Work.tasksOf(operator.kind), _))
-    if (obstacle.isEmpty) {
+    val request = Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
+    try {
+      native.open(port, request)
       operators += operator -> System.nanoTime()
-      operator.opened(task)
       operator.report.took(Work.tasksOf(operator.kind))
+      true
+    } catch {
+      case _: Native.BudgetTooSmall =>
+        operator.report.left(Work.tasksOf(operator.kind), NativeExecutor.TOO_LITTLE_MEMORY)
+        false
     }
-    obstacle.isEmpty
   }
 
   /** Frees all memory and files, ends the rows, and adds to the metrics. */
@@ -84,9 +81,7 @@ final class Pipeline private (task: NativeTask) extends Batches {
     if (!isClosed) {
       isClosed = true
       for ((figures, (operator, openedAt)) <- native.close().zip(operators)) {
-        val metrics = task.context.taskMetrics()
-        metrics.incMemoryBytesSpilled(figures.spilledBytes)
-        metrics.incDiskBytesSpilled(figures.spilledBytes)
+        task.countSpill(figures.spilledBytes, figures.spilledBytes)
         operator.report.spilled(figures.spilledBytes)
         operator.record(figures, if (inputEndedAt == 0) 0 else math.max(inputEndedAt - openedAt, 0))
       }

@@ -4,7 +4,6 @@ package run
 import java.util.concurrent.TimeUnit.NANOSECONDS
 
 import dev.tungsten.spark.config.OperatorKind
-import dev.tungsten.spark.memory.NativeTask
 import dev.tungsten.spark.report.TaskReport
 import dev.tungsten.spark.sql.run.Figures
 import org.apache.spark.sql.catalyst.InternalRow
@@ -31,23 +30,13 @@ final class SortOperator(
     taskReport: TaskReport)
     extends Operator(OperatorKind.SORT, taskReport, fields) {
   private var sparks: Option[UnsafeExternalRowSorter] = None
-  private var openIn: NativeTask = _
 
   override def inputs: Seq[Input] = Seq(keys.fold(child)(Input.keyed(child, _)))
 
   override def description: (String, Description.Fields) =
     "Sort" -> Description("key" -> keys.map(_.description).orNull, "spillAfterRecords" -> spillAfterRecords)
 
-  override def obstacle(task: NativeTask): Option[String] =
-    because(task.sorts.get >= SortOperator.MaxOpen, s"the task had ${SortOperator.MaxOpen} native sorts open")
-
-  override def opened(task: NativeTask): Unit = {
-    openIn = task
-    task.sorts.incrementAndGet()
-  }
-
   override def record(figures: Figures, inputNanos: Long): Unit = {
-    openIn.sorts.decrementAndGet()
     metrics.get(Operator.NativeRows).foreach(_.add(figures.rowsIn))
     record(figures.sortNanos, figures.peakMemory, figures.spilledBytes)
   }
@@ -71,12 +60,4 @@ final class SortOperator(
     metrics("spillSize").add(spillSize)
     context.taskMetrics().incPeakExecutionMemory(peakMemory)
   }
-}
-
-object SortOperator {
-
-  /** Each open sort holds about a fourteenth of the task's share that it cannot spill, so the sorts under a join of many
-    * tables would leave no room for rows. Further ones use Spark's sorter.
-    */
-  private val MaxOpen = 6
 }

@@ -3,12 +3,14 @@ package dev.tungsten.spark;
 import dev.tungsten.spark.config.Names;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.memory.NativeExecutor;
+import dev.tungsten.spark.memory.RunningTasks;
 import dev.tungsten.spark.report.DriverReport;
 import dev.tungsten.spark.report.Startup;
 import java.util.Collections;
 import java.util.Map;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.plugin.DriverPlugin;
 import org.apache.spark.api.plugin.ExecutorPlugin;
 import org.apache.spark.api.plugin.PluginContext;
@@ -52,6 +54,20 @@ public final class TungstenPlugin implements SparkPlugin {
   @Override
   public ExecutorPlugin executorPlugin() {
     return new ExecutorPlugin() {
+      private boolean enabled;
+
+      @Override
+      public void init(PluginContext context, Map<String, String> fromDriver) {
+        enabled = Settings.isEnabled(context.conf());
+      }
+
+      @Override
+      public void onTaskStart() {
+        if (enabled) {
+          RunningTasks.enter(TaskContext.get());
+        }
+      }
+
       /** Our shuffle manager does the same, but the operators also run beside other managers. */
       @Override
       public void shutdown() {

@@ -5,6 +5,7 @@ import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
+import dev.tungsten.spark.memory.RunningTasks;
 import dev.tungsten.spark.read.Decoding;
 import dev.tungsten.spark.read.TungstenShuffleReader;
 import dev.tungsten.spark.report.DriverReport;
@@ -82,6 +83,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
   @Override
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+    enter(context);
     TungstenHandle<K, V, ?> ours = TungstenHandle.of(handle);
     Optional<String> obstacle = ours == null ? Optional.empty() : obstacle(ours);
     obstacle.ifPresent(reason -> ours.report.left(Work.MAP_TASK, reason));
@@ -113,6 +115,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
       int endPartition,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
+    enter(context);
     TungstenHandle<K, ?, C> ours = TungstenHandle.of(handle);
     if (ours == null || obstacle(ours).isPresent()) {
       return super.getReader(handle, startMap, endMap, startPartition, endPartition, context, metrics);
@@ -122,6 +125,12 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     }
     return new TungstenShuffleReader<>(
         ours, ours.decoding, settings, startMap, endMap, startPartition, endPartition, context, metrics);
+  }
+
+  private void enter(TaskContext context) {
+    if (settings != null) {
+      RunningTasks.enter(context);
+    }
   }
 
   /**

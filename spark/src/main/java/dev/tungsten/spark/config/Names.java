@@ -20,6 +20,7 @@ public final class Names {
   public static final String EXTENSIONS = "dev.tungsten.spark.sql.TungstenExtensions";
 
   static final String CODEC = "spark.tungsten.codec";
+  static final String HEAP = "spark.tungsten.spillToHeap";
   static final String MEMORY = "spark.tungsten.memory";
   static final String STRICT = "spark.tungsten.strict";
 
@@ -31,7 +32,7 @@ public final class Names {
 
   /** Whether a setting is read only when the application starts, so that changing it in a session does nothing. */
   public static boolean isStatic(String key) {
-    return key.equals(CODEC) || key.equals(MEMORY) || key.equals(STRICT);
+    return key.equals(CODEC) || key.equals(HEAP) || key.equals(MEMORY) || key.equals(STRICT);
   }
 
   /** If {@code key} looks like one of ours and is not, the one that is nearest to it. */
@@ -39,7 +40,7 @@ public final class Names {
     if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) || key.startsWith(REPORT)) {
       return Optional.empty();
     }
-    List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, MEMORY, STRICT));
+    List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, HEAP, MEMORY, STRICT));
     Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
     String typed = key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
     Comparator<String> byDistance = Comparator.comparing(name -> LevenshteinDistance.getDefaultInstance().apply(typed, name));

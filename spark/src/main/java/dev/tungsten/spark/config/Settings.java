@@ -17,6 +17,10 @@ public final class Settings {
   private static final int MAX_BLOCK = 32 << 20;
 
   public final boolean strict;
+  /** Whether runs may go to the heap before the disk. */
+  public final boolean usesHeap;
+  /** The part of Spark's memory in which cached blocks do not give way to execution. */
+  public final double storageFraction;
   /** The codec that stock Spark would use: its short name, a class name, or `none`. */
   public final String sparksCodec;
   /** The codec that we write: {@link #sparksCodec} or `packed`. */
@@ -40,6 +44,8 @@ public final class Settings {
   public Settings(SparkConf sparkConf) {
     Conf conf = new Conf(sparkConf);
     strict = conf.flag(Names.STRICT, false);
+    usesHeap = conf.flag(Names.HEAP, true);
+    storageFraction = conf.fraction("spark.memory.storageFraction", 0.5);
     sparksCodec = sparksCodec(conf);
     codec = wantsPacked(conf) ? PACKED : sparksCodec;
     level = codec.equals("zstd") ? (int) clamp(conf.number("spark.io.compression.zstd.level", 1), -(1 << 17), 22) : 1;

@@ -29,15 +29,22 @@ public final class Native {
   public static native void closePool(long pool);
 
   /**
-   * With an {@code OffHeapConsumer}, the task's fixed buffers come from the pool and all else from Spark's
+   * Sizes the task's buffers for a share among this many {@code tasks}. Runs that leave native memory go to the
+   * {@code HeapPages}, unless that is null, and then to disk. With an {@code OffHeapConsumer}, the task's fixed buffers come from the pool and all else from Spark's
    * {@code offHeapBytes}. With null, everything comes from the pool. A barrier task waits only briefly for memory.
    * With {@code encryptSpills}, nothing that is built on the task spills in the clear.
    */
   public static native long openTask(
-      long pool, int taskSlots, Object consumer, long offHeapBytes, boolean barrier, boolean encryptSpills);
+      long pool, int tasks, Object heapPages, Object consumer, long offHeapBytes, boolean barrier, boolean encryptSpills);
 
   /** Spills all that the task can. Any thread may call it, even once the task is closed. */
   public static native void spill(long task) throws IOException;
+
+  /** Moves runs from the heap to disk until {@code bytes} are free, and returns how many are. As {@link #spill}. */
+  public static native long returnHeap(long task, long bytes) throws IOException;
+
+  /** All bytes of runs that the task has written to disk, by work that failed too. */
+  public static native long spilledBytes(long task);
 
   /** Whether other tasks need pool memory that this one holds. It is false once the task is closed. */
   public static native boolean isOverShare(long task);
@@ -47,7 +54,7 @@ public final class Native {
 
   public static native void closeTask(long task);
 
-  /** Waits for the writer's fixed buffers. */
+  /** Waits for the writer's fixed buffers. A packed writer that is refused them holds them beyond the pool. */
   public static native long openWriter(
       long task,
       int partitions,

@@ -5,6 +5,7 @@ import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.jni.NativeLibrary;
 import dev.tungsten.spark.report.Gauges;
+import dev.tungsten.spark.versions.ExecutionPool;
 import dev.tungsten.spark.versions.Probe;
 import java.io.File;
 import java.util.Arrays;
@@ -16,6 +17,7 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.memory.MemoryMode;
 
 /**
  * What the native tasks of one executor share: the settings, the native pool, and the threads that watch over them.
@@ -32,6 +34,10 @@ public final class NativeExecutor {
   public final Settings settings;
   public final ExecutorResources resources;
 
+  /** The memory of Spark's own operators, which is on the heap unless off-heap memory is on. */
+  final ExecutionPool executionPool;
+  final HeapPressure heapPressure = new HeapPressure();
+
   private final SparkEnv env;
   /** It passes on kills, so nothing that runs on it may wait. */
   private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, daemons("tungsten-watcher"));
@@ -43,6 +49,8 @@ public final class NativeExecutor {
     this.env = env;
     settings = new Settings(env.conf());
     resources = new ExecutorResources(env);
+    MemoryMode mode = resources.offHeapBytes > 0 ? MemoryMode.OFF_HEAP : MemoryMode.ON_HEAP;
+    executionPool = new ExecutionPool(env, mode, settings.storageFraction);
     watcher.setRemoveOnCancelPolicy(true);
     Gauges gauges = new Gauges("tungsten.pool").add("bytes", () -> resources.poolBytes).add("usedBytes", this::poolUsed);
     env.metricsSystem().registerSource(gauges);

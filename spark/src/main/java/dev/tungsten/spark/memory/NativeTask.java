@@ -10,11 +10,15 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.unsafe.Platform;
 import org.apache.spark.util.TaskCompletionListener;
@@ -29,21 +33,30 @@ public final class NativeTask {
     long run() throws IOException;
   }
 
+  /** How long a task waits for another one to yield. That one may itself be waiting for Spark's memory. */
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(30);
+
   /** By memory manager, since a barrier task has two contexts. */
   private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
 
-  /** How many native sorts are open. */
-  public final AtomicInteger sorts = new AtomicInteger();
-
   private final NativeExecutor executor;
   private final TaskContext context;
+  /** At most one of these two is there. Native code uses the kind of execution memory that Spark's operators would. */
+  private final HeapPages heap;
+  private final OffHeapConsumer offHeap;
   private final long handle;
   private final Future<?> watch;
   private final Deque<Runnable> closers = new ConcurrentLinkedDeque<>();
   /** Why native code was cancelled, if a call into Spark or a spill on another thread failed. */
   private final AtomicReference<Throwable> abortCause = new AtomicReference<>();
+  /** The bytes on disk that the task's metrics have been told of. */
+  private final AtomicLong countedSpills = new AtomicLong();
   /** Whether the task has called native code since the watcher last checked. */
   private volatile boolean progressed;
+  /** The task for which this one has given up Spark's memory. It takes no more until that one completes. */
+  private volatile TaskContext yieldsTo;
+  /** Whether the writer is in its last merge, during which it cannot be spilled. */
+  private volatile boolean merging;
   /** Only the watcher's thread uses it. */
   private Future<?> backgroundSpill;
 
@@ -51,12 +64,14 @@ public final class NativeTask {
     this.executor = executor;
     this.context = context;
     ExecutorResources resources = executor.resources;
-    OffHeapConsumer consumer =
-        resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
+    offHeap = resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
+    boolean usesHeap = offHeap == null && executor.settings.usesHeap;
+    heap = usesHeap ? new HeapPages(this, context, executor.executionPool, executor.heapPressure) : null;
+    RunningTasks.enter(context);
+    int tasks = RunningTasks.expectedBeside(context, resources.taskSlots);
     boolean barrier = context instanceof BarrierTaskContext;
     boolean encrypted = SparkEnv.get().serializerManager().encryptionEnabled();
-    handle =
-        Native.openTask(executor.pool(), resources.taskSlots, consumer, resources.offHeapBytes, barrier, encrypted);
+    handle = Native.openTask(executor.pool(), tasks, heap, offHeap, resources.offHeapBytes, barrier, encrypted);
     watch = executor.watch(this::check);
   }
 
@@ -74,6 +89,10 @@ public final class NativeTask {
     }
     context.addTaskCompletionListener((TaskCompletionListener) done -> made.close());
     return made;
+  }
+
+  static Stream<NativeTask> othersThan(TaskContext context) {
+    return OPEN.values().stream().filter(task -> task.context.taskMemoryManager() != context.taskMemoryManager());
   }
 
   /** The number by which native code finds this task's memory. */
@@ -97,6 +116,13 @@ public final class NativeTask {
     closers.push(closer);
   }
 
+  /** Adds a native spill to the task's metrics. Bytes on disk that nobody adds, as after a failure, are added at the end. */
+  public void countSpill(long diskBytes, long memoryBytes) {
+    countedSpills.addAndGet(diskBytes);
+    context.taskMetrics().incDiskBytesSpilled(diskBytes);
+    context.taskMetrics().incMemoryBytesSpilled(memoryBytes);
+  }
+
   /** Runs a native call, unless the task is killed. A cancellation comes out as its real cause. */
   public long call(Call call) throws IOException {
     context.killTaskIfInterrupted();
@@ -105,6 +131,16 @@ public final class NativeTask {
       return call.run();
     } catch (IOException e) {
       throw explained(e);
+    }
+  }
+
+  /** Like {@link #call}, for a writer's last merge. */
+  public long merge(Call call) throws IOException {
+    merging = true;
+    try {
+      return call(call);
+    } finally {
+      merging = false;
     }
   }
 
@@ -126,6 +162,43 @@ public final class NativeTask {
     }
   }
 
+  /** Moves runs from the heap to disk until {@code bytes} are free, and returns how many are. Any thread may call it. */
+  long returnHeap(long bytes) throws IOException {
+    try {
+      return Native.returnHeap(handle, bytes);
+    } catch (IOException e) {
+      throw explained(e);
+    }
+  }
+
+  /** The bytes of Spark's execution memory that native code holds. */
+  long executionMemory() {
+    MemoryConsumer consumer = heap != null ? heap : offHeap;
+    return consumer == null ? 0 : consumer.getUsed();
+  }
+
+  /** Gives up Spark's memory, if that helps a task which was refused {@code wanted} bytes. Returns the bytes freed. */
+  long yieldTo(TaskContext other, long wanted) {
+    long before = executionMemory();
+    if (!executor.executionPool.gainsFrom(context.taskAttemptId(), before, wanted)) {
+      return 0;
+    }
+    yieldsTo = other;
+    long deadline = System.nanoTime() + PATIENCE_NANOS;
+    spillOrAbort(this::giveUpExecutionMemory);
+    // A page of the heap may be on its way to a run. Off-heap memory is not free before a last merge has ended.
+    while ((heap != null || merging) && executionMemory() > 0 && !other.isInterrupted() && System.nanoTime() - deadline < 0) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
+      spillOrAbort(this::giveUpExecutionMemory);
+    }
+    return Math.max(0, before - executionMemory());
+  }
+
+  boolean isYielding() {
+    TaskContext other = yieldsTo;
+    return other != null && !other.isCompleted();
+  }
+
   /** Makes the task's current or next native call throw {@code cause}. */
   void abort(Throwable cause) {
     abortCause.compareAndSet(null, cause);
@@ -136,16 +209,40 @@ public final class NativeTask {
   private void check() {
     if (context.isInterrupted()) {
       Native.cancel(handle);
-    } else if (!progressed && (backgroundSpill == null || backgroundSpill.isDone()) && Native.isOverShare(handle)) {
-      // A task that waits upstream, as at a barrier, would keep memory that the awaited tasks need.
-      backgroundSpill = executor.spillInBackground(this::spillOrAbort);
+    } else if (backgroundSpill == null || backgroundSpill.isDone()) {
+      if (!progressed && Native.isOverShare(handle)) {
+        // A task that waits upstream, as at a barrier, would keep memory that the awaited tasks need.
+        backgroundSpill = executor.spillInBackground(() -> spillOrAbort(this::spillPages));
+      } else if (executionMemory() > 0) {
+        // Even to learn of an excess takes a lock that Spark holds while it writes cached blocks to disk.
+        backgroundSpill = executor.spillInBackground(() -> spillOrAbort(this::giveUpExcess));
+      }
     }
     progressed = false;
   }
 
-  private void spillOrAbort() {
+  /** Frees what another task may be waiting for in Spark's code, and all pages of a heap that is nearly full. */
+  private long giveUpExcess() throws IOException {
+    long withheld = executor.executionPool.withheldBy(context.taskAttemptId());
+    if (heap != null) {
+      return Native.returnHeap(handle, executor.heapPressure.isHigh() ? Long.MAX_VALUE : withheld);
+    }
+    return withheld > 0 ? spillPages() : 0;
+  }
+
+  private long giveUpExecutionMemory() throws IOException {
+    return heap != null ? Native.returnHeap(handle, Long.MAX_VALUE) : spillPages();
+  }
+
+  private long spillPages() throws IOException {
+    Native.spill(handle);
+    return 0;
+  }
+
+  /** For a thread that is not the task's. A failure is the task's, and not that thread's. */
+  private void spillOrAbort(Call spill) {
     try {
-      Native.spill(handle);
+      spill.run();
     } catch (IOException | RuntimeException e) {
       abort(e);
     }
@@ -159,7 +256,12 @@ public final class NativeTask {
     try {
       runClosers();
     } finally {
+      long uncounted = Math.max(0, Native.spilledBytes(handle) - countedSpills.get());
+      countSpill(uncounted, uncounted);
       Native.closeTask(handle);
+      if (heap != null) {
+        heap.close();
+      }
     }
   }
 

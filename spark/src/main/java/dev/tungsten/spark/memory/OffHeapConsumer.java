@@ -33,6 +33,11 @@ final class OffHeapConsumer extends MemoryConsumer {
     return Math.max(0, before - held.get());
   }
 
+  /** Native code calls it before it asks for memory that it could do without. */
+  boolean isYielding() {
+    return task.isYielding();
+  }
+
   /** Native code calls it for memory. An exception cannot pass through that code, so it aborts the task instead. */
   long grant(long bytes) {
     try {

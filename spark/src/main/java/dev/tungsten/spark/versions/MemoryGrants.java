@@ -9,7 +9,7 @@ import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.util.collection.Spillable;
 
-/** Two dealings in execution memory that a task's memory manager does not offer. {@link Probe} checks what they use. */
+/** Dealings in execution memory that a task's memory manager does not offer. {@link Probe} checks what they use. */
 public final class MemoryGrants {
   static final String USED = "used";
   static final String THRESHOLD = "myMemoryThreshold";
@@ -43,7 +43,15 @@ public final class MemoryGrants {
       addUsed(from, -bytes);
       addUsed(to, bytes);
       Fields.set(to, Spillable.class, THRESHOLD, Fields.<Long>get(to, Spillable.class, THRESHOLD) + bytes);
-      Fields.<Set<MemoryConsumer>>get(manager, TaskMemoryManager.class, CONSUMERS).add(to);
+      enlist(to, context);
+    }
+  }
+
+  /** Makes a consumer one that Spark asks to spill. Spark does so only for those that have asked it for memory. */
+  public static void enlist(MemoryConsumer consumer, TaskContext context) {
+    TaskMemoryManager manager = context.taskMemoryManager();
+    synchronized (manager) {
+      Fields.<Set<MemoryConsumer>>get(manager, TaskMemoryManager.class, CONSUMERS).add(consumer);
     }
   }
 

@@ -18,6 +18,7 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.executor.TaskMetrics;
 import org.apache.spark.internal.config.ConfigEntry;
 import org.apache.spark.internal.config.ConfigEntry$;
+import org.apache.spark.memory.ExecutionMemoryPool;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.MemoryMode;
@@ -42,6 +43,7 @@ import org.apache.spark.storage.DiskBlockManager;
 import org.apache.spark.storage.DiskBlockObjectWriter;
 import org.apache.spark.storage.FileSegment;
 import org.apache.spark.storage.ShuffleBlockFetcherIterator;
+import org.apache.spark.storage.memory.MemoryStore;
 import org.apache.spark.unsafe.array.LongArray;
 import org.apache.spark.unsafe.hash.Murmur3_x86_32;
 import org.apache.spark.util.Clock;
@@ -77,6 +79,7 @@ public final class Probe {
       writer();
       objects();
       grants();
+      executionPool();
       reader();
       sqlRows();
       return Optional.empty();
@@ -166,6 +169,19 @@ public final class Probe {
     if (MemoryConsumer.class.getDeclaredField(MemoryGrants.USED).getType() != AtomicLong.class) {
       field(MemoryConsumer.class, "long", MemoryGrants.USED);
     }
+  }
+
+  private static void executionPool() throws ReflectiveOperationException {
+    for (String mode : new String[] {"on", "off"}) {
+      method(MemoryManager.class, ExecutionMemoryPool.class, mode + "HeapExecutionMemoryPool");
+      method(MemoryManager.class, long.class, mode + "HeapExecutionMemoryUsed");
+      method(MemoryManager.class, long.class, mode + "HeapStorageMemoryUsed");
+    }
+    method(MemoryManager.class, long.class, "maxOnHeapStorageMemory");
+    method(MemoryManager.class, long.class, "maxOffHeapStorageMemory");
+    field(ExecutionMemoryPool.class, "scala.collection.mutable.HashMap", ExecutionPool.BY_TASK);
+    method(BlockManager.class, MemoryStore.class, "memoryStore");
+    method(MemoryStore.class, long.class, "evictBlocksToFreeSpace", Option.class, long.class, MemoryMode.class);
   }
 
   private static void reader() throws ReflectiveOperationException {

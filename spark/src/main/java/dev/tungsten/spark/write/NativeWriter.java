@@ -85,7 +85,7 @@ public final class NativeWriter implements AutoCloseable {
     byte[] key = SparkEnv.get().securityManager().getIOEncryptionKey().getOrElse(() -> null);
     long[] figures = new long[6];
     outcome.bytes =
-        task.call(
+        task.merge(
             () ->
                 Native.finish(
                     handle, data.getPath(), key, outcome.lengths, outcome.checksums, outcome.plainLengths, figures));

@@ -117,8 +117,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     metrics.incRecordsWritten(records);
     metrics.incBytesWritten(outcome.bytes);
     metrics.incWriteTime(outcome.writeNanos);
-    context.taskMetrics().incDiskBytesSpilled(outcome.diskBytesSpilled);
-    context.taskMetrics().incMemoryBytesSpilled(outcome.memoryBytesSpilled);
+    writer.task().countSpill(outcome.diskBytesSpilled, outcome.memoryBytesSpilled);
     // Fixed buffers that no record has touched are left out, as Spark's own writers leave theirs out.
     long filled = outcome.recordBytes + records * BYTES_BESIDE_A_RECORD;
     context.taskMetrics().incPeakExecutionMemory(Math.min(outcome.peakMemory, filled));
