@@ -45,6 +45,16 @@ impl Reservation {
         Ok(self.memory.try_reserve(bytes)?.map(|more| self.merge(more)).is_some())
     }
 
+    /// Charges for a list of large rows or keys, which cannot spill and is under 1% of the bytes that it lists.
+    ///
+    /// The work goes on if the budget refuses. The charge ends at an eighth of the share, to leave room for spilling.
+    pub(crate) fn charge_for_list(&mut self, bytes: usize) -> Result<()> {
+        match bytes.min((self.memory.expected_share() / 8).saturating_sub(self.bytes)) {
+            0 => Ok(()),
+            bytes => self.try_grow(bytes).map(drop),
+        }
+    }
+
     /// Moves `bytes` into a reservation of their own. Dropping that gives them back to the budget.
     ///
     /// # Panics

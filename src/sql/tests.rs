@@ -413,3 +413,22 @@ fn input_that_was_not_asked_for_or_is_cut_short_is_refused() {
     pipeline.end(Pipeline::port(1, 0)).unwrap();
     assert!(is_refused(pipeline.push(Pipeline::port(1, 0), &mut Rows::new(&[0; 4]))));
 }
+
+#[test]
+fn lists_of_long_keys_do_not_fail_a_task_that_has_no_memory_left() {
+    let mut table = long_texts(40_000, &[3, 1, 2, 0]);
+    // A sort frees its memory with its last row, so the ties must not come last.
+    table.rows.extend(long_texts(8, b"z").rows);
+    let (batch, (mut sorter, task)) =
+        (table.batch(), sorter(RowOrder::Key(RowKeyEncoder::new(table.key())), 8 << 20, u64::MAX));
+    let firsts = RowAggregator::builder(table.types.clone(), [0]).function(Function::Min, Input::Values(1));
+    let mut firsts = firsts.build(&task).unwrap();
+    sorter.push(0, &mut Rows::new(&batch)).and_then(|()| sorter.end(0)).unwrap();
+    let mut rest = task.reserve(0, "the rest").unwrap();
+    (0..23).rev().for_each(|bit| while rest.try_grow(1 << bit).unwrap() {});
+
+    firsts.push(0, &mut Rows::new(&batch)).unwrap();
+    table.rows.sort_by(|a, b| compare_rows(a, b, &table.columns));
+    assert!(sorter.collect(&[]).unwrap() == table.batch());
+    assert!(firsts.collect(&[]).unwrap() == batch);
+}

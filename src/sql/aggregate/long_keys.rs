@@ -42,7 +42,7 @@ impl LongKeys {
             }
             id.1 += 1;
         }
-        self.reserved.grow(ENTRY_COST, "the index of long keys")?;
+        self.reserved.charge_for_list(ENTRY_COST)?;
         let start = self.store.position();
         try_for_each_piece(values, |piece| self.store.append(piece))?;
         self.index.insert(id, start..self.store.position());

@@ -82,7 +82,7 @@ impl SortOutput {
             })?;
             // The merge sort holds the list twice.
             let missing = (2 * size_of_val(&ties[1..])).saturating_sub(self.reserved.bytes());
-            self.reserved.grow(missing, "large rows whose keys start alike")?;
+            self.reserved.charge_for_list(missing)?;
         }
         self.sort_by_rest(ties)
     }
