@@ -1,5 +1,7 @@
 //! What every operator on rows can do.
 
+use std::time::Duration;
+
 use super::row::{RowBatch, Rows};
 use crate::error::Result;
 use crate::spill::SpillMetrics;
@@ -25,6 +27,8 @@ pub struct Metrics {
     pub rows_out: u64,
     /// Its memory, sorting and spills.
     pub spill: SpillMetrics,
+    /// The time from its joining a [`Pipeline`](super::Pipeline) to the last end of a port. Only a pipeline measures it.
+    pub input_time: Duration,
 }
 
 /// Turns rows into rows, in what memory its task's budget grants. Its inputs are numbered from 0, and called ports.

@@ -1,6 +1,7 @@
 //! A tree of operators that pass rows to one another, and that is itself an operator.
 
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use super::operator::{Metrics, Operator, Step, unasked};
 use super::row::{RowBatch, Rows};
@@ -44,6 +45,8 @@ struct Node {
     parent: Option<(usize, usize)>,
     /// The rows that it has given and its parent has not yet taken.
     output: RowBatch,
+    joined: Instant,
+    input_time: Duration,
 }
 
 impl Pipeline {
@@ -77,7 +80,7 @@ impl Pipeline {
 
     /// What each operator has done so far, in the order of their numbers.
     pub fn metrics_by_operator(&self) -> impl Iterator<Item = Metrics> {
-        self.nodes.iter().map(|node| node.operator.metrics())
+        self.nodes.iter().map(Node::metrics)
     }
 
     /// The operator and its port that a port of the pipeline stands for.
@@ -101,7 +104,22 @@ impl Pipeline {
 
 impl Node {
     fn new(operator: Box<dyn Operator>, parent: Option<(usize, usize)>) -> Self {
-        Self { operator, children: [None; _], parent, output: RowBatch::default() }
+        Self {
+            operator,
+            children: [None; _],
+            parent,
+            output: RowBatch::default(),
+            joined: Instant::now(),
+            input_time: Duration::ZERO,
+        }
+    }
+
+    fn end(&mut self, port: usize) -> Result<()> {
+        self.operator.end(port).map(|()| self.input_time = self.joined.elapsed())
+    }
+
+    fn metrics(&self) -> Metrics {
+        Metrics { input_time: self.input_time, ..self.operator.metrics() }
     }
 }
 
@@ -115,13 +133,13 @@ impl Operator for Pipeline {
     fn end(&mut self, port: usize) -> Result<()> {
         let (operator, port) = self.open_port(port)?;
         self.current = operator;
-        self.nodes[operator].operator.end(port)
+        self.nodes[operator].end(port)
     }
 
     /// Walks down to the operator that can work and back up with its rows, in a loop, so depth costs no stack.
     fn poll(&mut self, out: &mut RowBatch) -> Result<Step> {
         loop {
-            let Node { operator, children, parent, output } = &mut self.nodes[self.current];
+            let Node { operator, children, parent, output, .. } = &mut self.nodes[self.current];
             match (operator.poll(if parent.is_some() { output } else { &mut *out })?, *parent) {
                 (Step::NeedsInput(port), _) => match children[port] {
                     Some(child) => self.feed(port, child)?,
@@ -131,7 +149,7 @@ impl Operator for Pipeline {
                 (Step::Rows, Some((parent, _))) => self.current = parent,
                 (Step::Done, Some((parent, port))) => {
                     self.current = parent;
-                    self.nodes[parent].operator.end(port)?;
+                    self.nodes[parent].end(port)?;
                 }
             }
         }
@@ -139,7 +157,7 @@ impl Operator for Pipeline {
 
     /// The root's figures.
     fn metrics(&self) -> Metrics {
-        self.nodes[0].operator.metrics()
+        self.nodes[0].metrics()
     }
 }
 

@@ -432,3 +432,15 @@ fn lists_of_long_keys_do_not_fail_a_task_that_has_no_memory_left() {
     assert!(sorter.collect(&[]).unwrap() == table.batch());
     assert!(firsts.collect(&[]).unwrap() == batch);
 }
+
+#[test]
+fn an_operators_input_lasts_until_its_own_child_is_done() {
+    let new = || Box::new(sorter(RowOrder::Content, 1 << 20, u64::MAX).0);
+    let (mut pipeline, pause) = (Pipeline::new(new()), std::time::Duration::from_millis(20));
+    let child = pipeline.connect(0, new()).unwrap();
+    pipeline.end(Pipeline::port(child, 0)).unwrap();
+    std::thread::sleep(pause);
+    pipeline.collect(&[]).unwrap();
+    let times: Vec<_> = pipeline.metrics_by_operator().map(|metrics| metrics.input_time).collect();
+    assert!(times[0] >= times[1] + pause && !times[1].is_zero(), "{times:?}");
+}

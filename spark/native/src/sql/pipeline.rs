@@ -197,8 +197,8 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_close<'a>(
 }
 
 /// In the order of the fields of `Figures.java`.
-fn figures_of(Metrics { rows_in, rows_out, spill, .. }: Metrics) -> [jlong; 5] {
-    let sort_nanos = spill.sort_time.as_nanos() as u64;
-    [rows_in, rows_out, sort_nanos, spill.peak_memory_bytes, spill.spilled_bytes]
+fn figures_of(Metrics { rows_in, rows_out, spill, input_time, .. }: Metrics) -> [jlong; 6] {
+    let [sort_nanos, input_nanos] = [spill.sort_time, input_time].map(|time| time.as_nanos() as u64);
+    [rows_in, rows_out, sort_nanos, spill.peak_memory_bytes, spill.spilled_bytes, input_nanos]
         .map(|figure| figure as jlong)
 }

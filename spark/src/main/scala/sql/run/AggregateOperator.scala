@@ -29,10 +29,10 @@ final class AggregateOperator(child: Input, aggregate: AggregateSpec, splits: Bo
 
   override def overflowed(function: Int, total: Long, addend: Long): Unit = aggregate.calls(function).addInSpark(total, addend)
 
-  override def record(figures: Figures, inputNanos: Long): Unit = {
+  override def record(figures: Figures): Unit = {
     metrics(Operator.NativeRows).add(figures.rowsIn)
     metrics("numOutputRows").add(figures.rowsOut)
-    metrics("aggTime").add(NANOSECONDS.toMillis(inputNanos))
+    metrics("aggTime").add(NANOSECONDS.toMillis(figures.inputNanos))
     metrics("peakMemory").add(figures.peakMemory)
     metrics("spillSize").add(figures.spilledBytes)
     metrics("numTasksFallBacked").add(if (figures.spilledBytes > 0) 1L else 0L)

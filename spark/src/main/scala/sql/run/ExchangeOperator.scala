@@ -55,7 +55,7 @@ private final class ExchangeOperator(child: Input, placement: Placement, writer:
   override def description: (String, Description.Fields) =
     "Exchange" -> Description("writer" -> writer.handle, "placement" -> Description(placement.description))
 
-  override def record(figures: Figures, inputNanos: Long): Unit = written = figures.rowsIn
+  override def record(figures: Figures): Unit = written = figures.rowsIn
 
   override def inSpark(): Iterator[InternalRow] =
     throw new IllegalStateException("an exchange needs nothing that its writer does not have already")

@@ -35,8 +35,8 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
   /** The same rows by Spark's code. */
   def inSpark(): Iterator[InternalRow]
 
-  /** Counts what native code did, once that is closed. `inputNanos` passed between its opening and the end of its input. */
-  def record(figures: Figures, inputNanos: Long): Unit
+  /** Counts what native code did, once that is closed. */
+  def record(figures: Figures): Unit
 
   /** Throws Spark's error for a checked sum of this operator that has overflowed. */
   def overflowed(function: Int, total: Long, addend: Long): Unit = ()

@@ -21,18 +21,15 @@ import spec.Description
   * come into the JVM. The pipeline closes after its last row, or at the latest with its task.
   */
 final class Pipeline private (task: NativeTask) extends Batches {
-
-  /** Each operator, and when it was opened. */
-  private val operators = mutable.ArrayBuffer.empty[(Operator, Long)]
+  private val operators = mutable.ArrayBuffer.empty[Operator]
 
   /** For each port that the JVM feeds: where its rows come from, and those that native code has not yet taken. */
   private val leaves = mutable.Map.empty[Int, (Batches, RowBatch)]
-  private var inputEndedAt = 0L
   @volatile private var isClosed = false
 
   private val native = new NativePipeline(task) {
     override protected def overflowed(operator: Int, function: Int, total: Long, addend: Long): Unit = {
-      operators(operator)._1.overflowed(function, total, addend)
+      operators(operator).overflowed(function, total, addend)
       throw new ArithmeticException(s"the sum of $total and $addend overflows")
     }
   }
@@ -52,9 +49,8 @@ final class Pipeline private (task: NativeTask) extends Batches {
     case Some(_) =>
       leaves -= port
       native.end(port)
-      inputEndedAt = System.nanoTime()
     case None =>
-      operators(port / MAX_PORTS)._1.inputs(port % MAX_PORTS) match {
+      operators(port / MAX_PORTS).inputs(port % MAX_PORTS) match {
         case child: Operator => if (!add(child, port)) leaves(port) = (new CopiedBatches(child.inSpark()), new RowBatch)
         case leaf => leaves(port) = (leaf.batches(), new RowBatch)
       }
@@ -66,7 +62,7 @@ final class Pipeline private (task: NativeTask) extends Batches {
     val request = Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
     try {
       native.open(port, request)
-      operators += operator -> System.nanoTime()
+      operators += operator
       operator.report.took(Work.tasksOf(operator.kind))
       true
     } catch {
@@ -80,10 +76,10 @@ final class Pipeline private (task: NativeTask) extends Batches {
   def close(): Unit = synchronized {
     if (!isClosed) {
       isClosed = true
-      for ((figures, (operator, openedAt)) <- native.close().zip(operators)) {
+      for ((figures, operator) <- native.close().zip(operators)) {
         task.countSpill(figures.spilledBytes, figures.spilledBytes)
         operator.report.spilled(figures.spilledBytes)
-        operator.record(figures, if (inputEndedAt == 0) 0 else math.max(inputEndedAt - openedAt, 0))
+        operator.record(figures)
       }
       // The task keeps this object until it completes, and a coalesced task may read thousands of partitions.
       operators.clear()

@@ -36,7 +36,7 @@ final class SortOperator(
   override def description: (String, Description.Fields) =
     "Sort" -> Description("key" -> keys.map(_.description).orNull, "spillAfterRecords" -> spillAfterRecords)
 
-  override def record(figures: Figures, inputNanos: Long): Unit = {
+  override def record(figures: Figures): Unit = {
     metrics.get(Operator.NativeRows).foreach(_.add(figures.rowsIn))
     record(figures.sortNanos, figures.peakMemory, figures.spilledBytes)
   }
