@@ -379,6 +379,18 @@ fn keys_far_larger_than_the_budget_sort_stably_and_cost_their_bytes() {
 }
 
 #[test]
+fn large_rows_are_compressed_if_the_task_says_so() {
+    let mut table = long_texts(3 << 20, &[3, 1, 2, 1]);
+    let (batch, order) = (table.batch(), RowOrder::Key(RowKeyEncoder::new(table.key())));
+    let task = MemoryManager::new(2 << 20).task_builder().compress_spills(true).build();
+    let mut sorter = RowSorter::new(&task, order, &Sorter::builder()).unwrap();
+    table.rows.sort_by(|a, b| compare_rows(a, b, &table.columns));
+    assert!(sorter.collect(&[&batch]).unwrap() == table.batch());
+    assert!((1..batch.len() as u64 / 10).contains(&sorter.metrics().spill.spilled_bytes));
+    assert_eq!(task.used(), 0);
+}
+
+#[test]
 fn a_large_row_that_the_disk_damages_or_refuses_is_an_error() {
     let table = long_texts(2 << 20, &[2, 1]);
     for is_full in [false, true] {

@@ -78,8 +78,17 @@ impl BlobStore {
     }
 
     pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.len == 0 && !bytes.is_empty() {
+            // Most stores stay empty, so the codec is asked for only now, and outside the driver's lock.
+            let files = self.swap_files(SpillFiles::take)?.compressed(None)?;
+            self.swap_files(|plain| std::mem::replace(plain, files))?;
+        }
         self.len += bytes.len();
         bytes.chunks(PIECE).try_for_each(|piece| self.driver.write(&[piece]).map(drop))
+    }
+
+    fn swap_files(&self, swap: impl FnOnce(&mut SpillFiles) -> SpillFiles) -> Result<SpillFiles> {
+        self.driver.with(|state| state.with_runs(|_, _, spilled| Ok(swap(&mut spilled.files))))
     }
 
     /// Appends a range of `source`, and returns it as a blob.
@@ -99,7 +108,8 @@ impl BlobStore {
         let figures = self.driver.with(|state| {
             let peak_memory_bytes = state.peak_spillable() as u64;
             state.with_runs(|_, _, spilled| {
-                let (spills, spilled_bytes) = (spilled.runs.len() as u64, spilled.len as u64);
+                let (spills, spilled_bytes) =
+                    (spilled.runs.len() as u64, spilled.runs.iter().map(|(_, run)| run.stored_len()).sum());
                 let figures =
                     SpillMetrics { spills, spilled_bytes, peak_memory_bytes, ..SpillMetrics::default() };
                 Ok(figures.with_tiers(spilled.files.tally()))

@@ -1,4 +1,4 @@
-//! Compressing the batches of sorted runs with the `packed` codec, which stores rows by column.
+//! Compressing runs with the `packed` codec, which stores rows by column.
 //!
 //! A task has one codec, which its holders of runs take turns with, so a plan of many sorts pays for it once. The
 //! compressed form of some bytes is three numbers, which are the length of the first of two streams and the note of
@@ -6,13 +6,14 @@
 
 use std::sync::Arc;
 
+use super::SpillFiles;
 use crate::codec::{Codec, Compressor, DecodeStep, Decompressor};
 use crate::error::Result;
 use crate::memory::{Reservation, TaskMemory};
 use crate::sync::{Mutex, lock};
 
-/// Smaller blocks compress badly, and `packed` has no larger ones.
-const BLOCK_SIZES: [usize; 2] = [16 << 10, 64 << 10];
+/// After some bytes that did not shrink, this many blocks are left as they are before the next try.
+const PLAIN_BLOCKS: u32 = 15;
 const NUMBERS: usize = size_of::<[u32; 3]>();
 
 /// A way to rearrange a batch into two streams that compress better than it does.
@@ -42,11 +43,53 @@ struct Workspace {
     stored: Box<[u8]>,
 }
 
+/// How some bytes are stored.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    Plain,
+    Compressed,
+    /// As their [`Streams`], compressed.
+    Split,
+}
+
+/// Compresses the blocks of one run, for as long as that pays.
+pub(super) struct Compressing {
+    codec: Option<Arc<BatchCodec>>,
+    user: usize,
+    plain_blocks: u32,
+}
+
+impl Compressing {
+    pub(super) fn for_files(files: &SpillFiles) -> Self {
+        Self { codec: files.codec.clone(), user: Arc::as_ptr(files.tally()).addr(), plain_blocks: 0 }
+    }
+
+    /// Lends `put` at most a block of `bytes` in the form in which they are to be stored.
+    pub(super) fn put(
+        &mut self,
+        bytes: &[u8],
+        streams: Option<&dyn Streams>,
+        mut put: impl FnMut(&[u8], Form) -> Result<()>,
+    ) -> Result<()> {
+        match self.codec.as_ref().filter(|_| self.plain_blocks == 0) {
+            Some(codec) if codec.compress(self.user, bytes, streams, &mut put)? => return Ok(()),
+            // A few bytes say little of the others.
+            Some(codec) if bytes.len() >= codec.block_size / 8 => self.plain_blocks = PLAIN_BLOCKS,
+            _ => self.plain_blocks = self.plain_blocks.saturating_sub(1),
+        }
+        put(bytes, Form::Plain)
+    }
+}
+
 impl BatchCodec {
+    /// Smaller blocks compress badly, and `packed` has no larger ones.
+    pub(super) const MIN_BLOCK: usize = 16 << 10;
+    const MAX_BLOCK: usize = 64 << 10;
+
     /// The task's codec. There is none if the task does not compress its spills, or its budget refuses the memory.
     pub(super) fn of(task: &TaskMemory) -> Result<Option<Arc<Self>>> {
         let block_size =
-            task.tuning().batch_size(task.expected_share()).clamp(BLOCK_SIZES[0], BLOCK_SIZES[1]);
+            task.tuning().batch_size(task.expected_share()).clamp(Self::MIN_BLOCK, Self::MAX_BLOCK);
         let buffers: usize = Workspace::buffer_sizes(block_size).iter().sum();
         let size = buffers + 2 * Compressor::state_size(Codec::Packed, 0, block_size);
         task.spill_codec(|| {
@@ -58,14 +101,14 @@ impl BatchCodec {
         })
     }
 
-    /// Lends `put` the compressed form of at most a block, and whether that is split. Nothing is put, and the result
-    /// is false, unless compressing saves an eighth.
-    pub(super) fn compress(
+    /// Lends `put` the compressed form of at most a block. Nothing is put, and the result is false, unless
+    /// compressing saves an eighth.
+    fn compress(
         &self,
         user: usize,
         bytes: &[u8],
         streams: Option<&dyn Streams>,
-        put: impl FnOnce(&[u8], bool) -> Result<()>,
+        put: impl FnOnce(&[u8], Form) -> Result<()>,
     ) -> Result<bool> {
         let mut workspace = lock(&self.workspace);
         let workspace = match &mut *workspace {
@@ -91,7 +134,7 @@ impl BatchCodec {
                 }
             }
         }
-        put(&stored[..len], split.is_some()).map(|()| true)
+        put(&stored[..len], if split.is_some() { Form::Split } else { Form::Compressed }).map(|()| true)
     }
 
     /// Has `read` fill `len` stored bytes and then `extra` more, and restores the former into `out`. Returns their

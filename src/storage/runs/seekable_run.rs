@@ -1,71 +1,107 @@
-//! A spilled run that is read by position: blocks of one size, each followed by its CRC-32.
+//! A spilled run that is read by position.
+//!
+//! Its bytes are cut into blocks of one size, which are compressed one by one where that pays. Each is stored with its
+//! CRC-32. After the last comes an index of where each block starts, and where the last one ends.
 
+use std::sync::Arc;
+
+use super::batch_codec::{BatchCodec, Compressing};
 use super::{RunPlace, SpillFiles};
 use crate::error::Result;
-use crate::storage::file::Target;
+use crate::storage::file::Appender;
 
-const BLOCK: usize = 8 << 10;
-const STORED_BLOCK: usize = BLOCK + size_of::<u32>();
-/// How many blocks go to the file in one write.
-const BLOCKS_PER_WRITE: usize = 8;
+const BLOCK: usize = BatchCodec::MIN_BLOCK;
+const CHECKSUM: usize = size_of::<u32>();
+const ENTRY: usize = size_of::<u64>();
+/// The write buffer lies on the stack, so that a spill asks for no memory.
+const WRITE_BUFFER: usize = 64 << 10;
 
 pub(crate) struct SeekableRun {
     place: RunPlace,
     len: usize,
+    codec: Option<Arc<BatchCodec>>,
 }
 
-/// The checksum is seeded with the block's position, so that a sound block in the wrong place is caught too.
-fn checksum(position: u64, block: &[u8]) -> [u8; 4] {
-    let mut crc = crc32fast::Hasher::new_with_initial(position as u32);
-    crc.update(block);
+/// The checksum is seeded with the block's number and its run's position, so that a sound block in the wrong place is
+/// caught too, and so is a damaged index.
+fn checksum(run_start: u64, number: usize, stored: &[u8]) -> [u8; CHECKSUM] {
+    let mut crc = crc32fast::Hasher::new_with_initial((run_start as u32).wrapping_add(number as u32));
+    crc.update(stored);
     crc.finalize().to_le_bytes()
 }
 
 impl SeekableRun {
     /// Writes `parts` one after another.
-    pub(crate) fn write<'a>(files: &mut SpillFiles, parts: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
-        let mut len = 0;
-        let place = files.append(|file, mut position| {
-            let (mut parts, mut part) = (parts.peekable(), &[][..]);
-            let mut stored = Vec::with_capacity(BLOCKS_PER_WRITE * STORED_BLOCK);
-            while !part.is_empty() || parts.peek().is_some() {
-                let start = stored.len();
-                while let room @ 1.. = start + BLOCK - stored.len() {
-                    if part.is_empty() {
-                        let Some(next) = parts.next() else { break };
-                        part = next;
-                    }
-                    stored.extend_from_slice(part.split_off(..room.min(part.len())).expect("it is in range"));
+    pub(crate) fn write<'a>(
+        files: &mut SpillFiles,
+        mut parts: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<Self> {
+        let (mut compressing, mut len) = (Compressing::for_files(files), 0);
+        let place = files.append(|file, start| {
+            let (mut buffer, mut block, mut part) = ([0; WRITE_BUFFER], [0; BLOCK], &[][..]);
+            let (mut out, mut index) = (Appender::new(file, start, &mut buffer), vec![start]);
+            loop {
+                let mut filled = 0;
+                while filled < BLOCK {
+                    let Some(rest) = Some(part).filter(|it| !it.is_empty()).or_else(|| parts.next()) else {
+                        break;
+                    };
+                    let taken;
+                    (taken, part) = rest.split_at(rest.len().min(BLOCK - filled));
+                    block[filled..][..taken.len()].copy_from_slice(taken);
+                    filled += taken.len();
                 }
-                len += stored.len() - start;
-                stored.extend(checksum(position + start as u64, &stored[start..]));
-                if stored.len() == BLOCKS_PER_WRITE * STORED_BLOCK {
-                    file.write_at(&stored, position)?;
-                    position += stored.len() as u64;
-                    stored.clear();
+                if filled == 0 {
+                    break;
                 }
+                compressing.put(&block[..filled], None, |stored, _| {
+                    out.append(stored)?;
+                    out.append(&checksum(start, index.len() - 1, stored))
+                })?;
+                index.push(out.position());
+                len += filled;
             }
-            file.write_at(&stored, position).map(|()| position + stored.len() as u64)
+            out.append(bytemuck::cast_slice(&index))?;
+            out.flush().map(|()| out.position())
         })?;
-        Ok(Self { place, len })
+        Ok(Self { place, len, codec: files.codec.clone() })
     }
 
-    /// How many bytes were written, without the checksums.
+    /// How many bytes were written, before compression.
     pub(crate) fn len(&self) -> usize {
         self.len
+    }
+
+    pub(crate) fn stored_len(&self) -> u64 {
+        self.place.len()
     }
 
     /// Fills `buffer` up to the end of the block that holds `offset`, which it verifies. Returns the bytes read.
     pub(crate) fn read_some(&self, buffer: &mut [u8], offset: usize) -> Result<usize> {
         let (number, place) = (offset / BLOCK, &self.place);
-        let (position, len) =
-            (place.start + (number * STORED_BLOCK) as u64, BLOCK.min(self.len - number * BLOCK));
-        let stored = &mut [0; STORED_BLOCK][..len + size_of::<u32>()];
-        place.file.read_at(stored, position).map_err(|error| place.blame(error))?;
-        if stored[len..] != checksum(position, &stored[..len]) {
-            return Err(place.damaged("a block does not match its checksum"));
+        let read = |bytes: &mut [u8], at| place.file.read_at(bytes, at).map_err(|error| place.blame(error));
+        let (index, mut bounds) = (place.end - ((self.len.div_ceil(BLOCK) + 1) * ENTRY) as u64, [0u64; 2]);
+        read(bytemuck::bytes_of_mut(&mut bounds), index + (number * ENTRY) as u64)?;
+        let ([start, end], len) = (bounds, BLOCK.min(self.len - number * BLOCK));
+        let stored_len = end.wrapping_sub(start).wrapping_sub(CHECKSUM as u64);
+        if !(place.start..index).contains(&start) || end > index || stored_len > len as u64 {
+            return Err(place.damaged("its index is not valid"));
         }
-        let wanted = &stored[offset % BLOCK..len];
+        let (stored_len, mut block) = (stored_len as usize, [0; BLOCK + CHECKSUM]);
+        let read_verified = |bytes: &mut [u8]| {
+            read(bytes, start)?;
+            let is_sound = bytes[stored_len..] == checksum(place.start, number, &bytes[..stored_len]);
+            if is_sound { Ok(()) } else { Err(place.damaged("a block does not match its checksum")) }
+        };
+        // A block is stored compressed only if that is shorter.
+        let restored = match self.codec.as_ref().filter(|_| stored_len < len) {
+            Some(codec) => codec.decompress((stored_len, CHECKSUM), read_verified, None, &mut block)?,
+            None => read_verified(&mut block[..stored_len + CHECKSUM]).map(|()| Some(stored_len))?,
+        };
+        if restored != Some(len) {
+            return Err(place.damaged("a block does not decode"));
+        }
+        let wanted = &block[offset % BLOCK..len];
         let len = wanted.len().min(buffer.len());
         buffer[..len].copy_from_slice(&wanted[..len]);
         Ok(len)

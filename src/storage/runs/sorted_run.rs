@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::batch_codec::{BatchCodec, Streams};
+use super::batch_codec::{BatchCodec, Compressing, Form, Streams};
 use super::{RunPlace, SpillFiles};
 use crate::error::Result;
 use crate::storage::file::Appender;
@@ -18,9 +18,6 @@ const COMPRESSED: u8 = 1;
 const SPLIT: u8 = 2;
 /// The batch goes on in the next piece.
 const CONTINUED: u8 = 4;
-
-/// After a piece that did not shrink, this many are left as they are before the next try.
-const PLAIN_PIECES: u32 = 15;
 
 #[derive(Clone)]
 pub(crate) struct SortedRun {
@@ -51,9 +48,9 @@ impl SortedRun {
         buffer: &mut [u8],
         fill: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>,
     ) -> Result<Self> {
-        let (codec, streams, user) = (files.codec.clone(), files.streams, Arc::as_ptr(files.tally()).addr());
+        let (codec, streams) = (files.codec.clone(), files.streams);
         let piece_size = codec.as_ref().map_or(usize::MAX, |codec| codec.block_size);
-        let (mut largest_batch, mut plain_pieces) = (0, 0);
+        let (mut largest_batch, mut compressing) = (0, Compressing::for_files(files));
         let place = files.append(|file, position| {
             let mut out = Appender::new(file, position, buffer);
             fill(&mut |batch| {
@@ -61,27 +58,19 @@ impl SortedRun {
                 let (streams, mut left) = (streams.filter(|_| batch.len() <= piece_size), batch.len());
                 for piece in batch.chunks(piece_size) {
                     left -= piece.len();
-                    let mut put = |stored: &[u8], flags| {
+                    compressing.put(piece, streams, |stored, form| {
+                        let flags = match form {
+                            Form::Plain => 0,
+                            Form::Compressed => COMPRESSED,
+                            Form::Split => COMPRESSED | SPLIT,
+                        };
                         out.append(&header(
                             out.position(),
-                            flags | if left > 0 { CONTINUED } else { 0 },
+                            if left > 0 { flags | CONTINUED } else { flags },
                             stored,
                         ))?;
                         out.append(stored)
-                    };
-                    if let Some(codec) = codec.as_ref().filter(|_| plain_pieces == 0) {
-                        let flags = |is_split| if is_split { COMPRESSED | SPLIT } else { COMPRESSED };
-                        if codec
-                            .compress(user, piece, streams, |stored, is_split| put(stored, flags(is_split)))?
-                        {
-                            continue;
-                        }
-                        // A short piece says little of the others.
-                        plain_pieces = if piece.len() < piece_size / 8 { 0 } else { PLAIN_PIECES };
-                    } else {
-                        plain_pieces = plain_pieces.saturating_sub(1);
-                    }
-                    put(piece, 0)?;
+                    })?;
                 }
                 Ok(())
             })?;

@@ -26,7 +26,7 @@ pub(crate) struct SpillFiles {
     runs_written: u64,
     runs_spilled: usize,
     tally: Arc<SpillTally>,
-    /// How [sorted runs](super::SortedRun) are compressed.
+    /// How runs are compressed, other than a shuffle writer's.
     pub(super) codec: Option<Arc<BatchCodec>>,
     pub(super) streams: Option<&'static dyn Streams>,
 }
@@ -57,7 +57,7 @@ impl SpillFiles {
         }
     }
 
-    /// Has [sorted runs](super::SortedRun) compressed, if the task does so. It may call the budget. Without `streams`,
+    /// Has sorted and seekable runs compressed, if the task does so. It may call the budget. Without `streams`,
     /// batches are compressed as they are, which suits rows that each follow their length.
     pub(crate) fn compressed(self, streams: Option<&'static dyn Streams>) -> Result<Self> {
         Ok(Self { codec: BatchCodec::of(&self.task)?, streams, ..self })
