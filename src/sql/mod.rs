@@ -13,6 +13,8 @@ mod row;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod top_n;
+mod window;
 
 pub use aggregate::{
     Function, Input, Overflow, PartialAggregator, RowAggregator, RowAggregatorBuilder, Total,
@@ -23,5 +25,7 @@ pub use operator::{Metrics, Operator, Step};
 pub use pipeline::Pipeline;
 pub use row::{DataType, RowBatch, Rows};
 pub use sort::{RowOrder, RowSorter};
+pub use top_n::{Limit, RowTopN};
+pub use window::{Bound, Frame, Otherwise, RowWindow, RowWindowBuilder, WindowFunction};
 
 pub use crate::store::ReadAt;

@@ -36,7 +36,7 @@ pub struct Metrics {
 /// The caller polls, and pushes to a port or ends it only when [`Step::NeedsInput`] has asked for that. After any
 /// error the operator is of no more use.
 pub trait Operator: Send {
-    /// Takes rows from the front of `rows`: at least one, and more until it has some to give.
+    /// Takes rows from the front of `rows`, until they run out or it has some to give.
     fn push(&mut self, port: usize, rows: &mut Rows<'_>) -> Result<()>;
 
     /// Says that a port has no more rows.

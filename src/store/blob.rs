@@ -125,6 +125,15 @@ impl Blob {
         self.range.clone()
     }
 
+    /// A range of this blob, counted from its start.
+    pub(crate) fn part(&self, range: Range<usize>) -> Self {
+        assert!(range.end <= self.size(), "a part lies inside its blob");
+        Self {
+            driver: self.driver.clone(),
+            range: self.range.start + range.start..self.range.start + range.end,
+        }
+    }
+
     /// Compares two blobs as slices compare.
     pub(crate) fn compare(&self, other: &Self) -> Result<Ordering> {
         let (mut ours, mut theirs, shared) = ([0; PIECE], [0; PIECE], self.size().min(other.size()));

@@ -1,6 +1,5 @@
 package dev.tungsten.spark.differential;
 
-import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import java.util.LinkedHashMap;
@@ -47,7 +46,8 @@ public class QueryTest {
       return;
     }
     Activity activity = comparison.activity;
-    assertEquals(Set.of("aggregated", "partitioned", "sorted"), activity.nativeRows.keySet());
+    Set<String> verbs = activity.nativeRows.keySet();
+    assertTrue(verbs.toString(), verbs.containsAll(Set.of("aggregated", "partitioned", "sorted", "windowed")));
     assertTrue("most queries ran no operator natively", comparison.ranNatively * 2 > comparison.compared);
     assertTrue("no task spilled", activity.spills > 0);
     assertTrue("no stage ran again", activity.fetchFailures > 0);

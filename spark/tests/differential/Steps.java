@@ -53,6 +53,7 @@ final class Steps {
     List<Runnable> steps = new ArrayList<>(List.of(this::sort, this::sort, this::exchange));
     if (query.known == Known.ROWS) {
       steps.addAll(List.of(this::aggregate, this::aggregate, this::aggregate, this::distinct, this::window, this::join));
+      steps.addAll(List.of(this::window, this::window));
       if (query.order != Order.UNKNOWN) {
         steps.add(this::keepFirst);
       }
@@ -78,7 +79,7 @@ final class Steps {
 
   /** Adds a step that holds all of the column body, which is most of a heavy table. */
   void addHolder() {
-    dice.<Runnable>pick(List.of(this::sort, this::distinct, () -> aggregate("k, body"), () -> aggregate("k, body"))).run();
+    dice.<Runnable>pick(List.of(this::sort, this::window, this::distinct, () -> aggregate("k, body"), () -> aggregate("k, body"))).run();
   }
 
   void filter() {
@@ -166,12 +167,18 @@ final class Steps {
 
   private void window() {
     boolean leavesTies = query.order == Order.KEPT && dice.oneIn(2);
-    String over = " OVER (PARTITION BY %s ORDER BY %s%s)".formatted(dice.pick("k", "b", "body"), key(), leavesTies ? "" : ", id");
+    String key = dice.oneIn(5) ? "id" : key();
+    String order = key + dice.pick("", "", " DESC", " NULLS LAST") + (leavesTies || key.equals("id") ? "" : ", id");
+    String window = "PARTITION BY %s ORDER BY %s".formatted(dice.pick("k", "k", "b", "b", "body"), order);
     if (dice.oneIn(4)) {
-      query.then("SELECT %s FROM (SELECT *, row_number()%s AS place FROM $) WHERE place <= 2".formatted(query.select(Map.of()), over));
+      String ranked = "SELECT *, %s() OVER (%s) AS place FROM $".formatted(dice.pick("row_number", "rank", "dense_rank"), window);
+      query.then("SELECT %s FROM (%s) WHERE place <= %d".formatted(query.select(Map.of()), ranked, dice.pick(1, 2, 30)));
     } else {
-      String function = dice.pick("row_number()", "sum(f)", "lag(id)", "first(id)", "max(" + dice.pick(VALUES) + ")");
-      query.then("SELECT " + query.select(Map.of("r", plus("r", function + over))) + " FROM $");
+      boolean isByNumber = !order.contains(",") && !List.of("body", "s").contains(key);
+      String value = dice.oneIn(6)
+          ? "max(%s) OVER (%s)".formatted(dice.pick(VALUES), window)
+          : Windows.draw(dice, window, isByNumber, !query.facts.isHeavy());
+      query.then("SELECT " + query.select(Map.of("r", plus("r", value))) + " FROM $");
     }
     query.restoresOrder();
   }

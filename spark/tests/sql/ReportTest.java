@@ -64,8 +64,8 @@ public class ReportTest {
         assertEquals(6L << 20, (long) app.context.parallelize(List.of(1)).map(unused -> gauge("tungsten.pool", "bytes")).first());
       }
       assertEquals(1, start.lines.size());
-      assertTrue(start.lines.get(0), start.lines.get(0).matches("Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate; pool 6 MiB.*"));
-      assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
+      assertTrue(start.lines.get(0), start.lines.get(0).matches("Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN; pool 6 MiB.*"));
+      assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, windows 0, topNs 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
       assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function bit_or"));
 
       Map<String, String> shown = shownProperties(temp.getRoot().listFiles((folder, name) -> name.startsWith("app-"))[0].toPath());
@@ -126,7 +126,7 @@ public class ReportTest {
     try (Log start = new Log(Startup.class.getName());
         Log plugin = new Log(TungstenPlugin.class.getName())) {
       App.stock(PLUGIN, "sql.extensions=org.apache.comet.CometSparkSessionExtensions").close();
-      assertEquals(1, start.count("shuffle off; operators sort, aggregate;"));
+      assertEquals(1, start.count("shuffle off; operators sort, aggregate, window, topN;"));
       assertEquals(1, plugin.count("off, because spark.shuffle.manager is set to sort"));
       assertEquals(1, plugin.count("off wherever Comet has put its own"));
     }

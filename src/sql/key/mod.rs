@@ -1,10 +1,12 @@
 //! A row's key: which columns it is, its hash, and bytes that are in its order.
 
+mod boundaries;
 mod columns;
 mod hash;
 mod long;
 mod order;
 
+pub(super) use boundaries::{Boundaries, Boundary};
 pub use columns::{KeyColumn, RowKey};
 pub(super) use hash::{hash_bytes, hash_key};
 pub(super) use long::{HEAD, encode_long};

@@ -41,6 +41,11 @@ pub enum DataType {
 }
 
 impl DataType {
+    /// Whether its values have a bounded size: all but bytes, structs and arrays.
+    pub(crate) fn is_number(&self) -> bool {
+        !matches!(self, Self::Bytes | Self::Struct(_) | Self::Array(_))
+    }
+
     /// The size of the slot that an array gives a value of this type.
     pub(crate) fn element_size(&self) -> usize {
         match self {

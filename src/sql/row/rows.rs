@@ -177,6 +177,11 @@ impl LargeRow<'_> {
     pub(crate) fn store(&self, store: &mut BlobStore) -> Result<Blob> {
         store.copy(self.source(), self.framed())
     }
+
+    /// Appends the row without its length to `store`.
+    pub(crate) fn store_bare(&self, store: &mut BlobStore) -> Result<Blob> {
+        store.copy(self.source(), self.start + PREFIX..self.source().size())
+    }
 }
 
 impl fmt::Debug for Rows<'_> {

@@ -68,14 +68,19 @@ impl<'a> RowWriter<'a> {
     /// Writes an unscaled value in the fewest big-endian bytes that keep its sign.
     #[inline(always)]
     pub(crate) fn large_decimal(&mut self, unscaled: Option<i128>) {
-        let value = unscaled.unwrap_or(0);
-        let len = LARGE_DECIMAL_ROOM - ((value ^ value >> 127).leading_zeros() as usize - 1) / 8;
-        let left_aligned = value << (8 * (LARGE_DECIMAL_ROOM - len));
-        self.row[self.end..][..LARGE_DECIMAL_ROOM].copy_from_slice(&left_aligned.to_be_bytes());
+        let (bytes, len) = Self::decimal_bytes(unscaled.unwrap_or(0));
+        self.row[self.end..][..LARGE_DECIMAL_ROOM].copy_from_slice(&bytes);
         if unscaled.is_none() {
             self.mark_null();
         }
         self.point_at(if unscaled.is_some() { len } else { 0 }, LARGE_DECIMAL_ROOM);
+    }
+
+    /// A large decimal's room, and how many bytes at its start hold the value.
+    #[inline(always)]
+    pub(crate) fn decimal_bytes(unscaled: i128) -> ([u8; LARGE_DECIMAL_ROOM], usize) {
+        let len = LARGE_DECIMAL_ROOM - ((unscaled ^ unscaled >> 127).leading_zeros() as usize - 1) / 8;
+        ((unscaled << (8 * (LARGE_DECIMAL_ROOM - len))).to_be_bytes(), len)
     }
 
     #[inline(always)]

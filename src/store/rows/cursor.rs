@@ -70,6 +70,15 @@ impl RowCursor {
         (self.chunk, self.offset) = (0, 0);
     }
 
+    /// Goes to the place of another cursor of the same store.
+    pub(crate) fn move_to(&mut self, other: &Self) {
+        assert_eq!(self.store, other.store, "both cursors read one store");
+        if self.generation != other.generation {
+            (self.generation, self.copied) = (other.generation, None);
+        }
+        (self.chunk, self.offset) = (other.chunk, other.offset);
+    }
+
     #[inline]
     fn has_copy(&self) -> bool {
         matches!(self.copied, Some((number, _)) if number == self.chunk)

@@ -76,16 +76,23 @@ impl RowStore {
     /// Appends a row. A cursor that was at the end finds it next.
     #[inline]
     pub(crate) fn push(&mut self, row: &[u8]) -> Result<()> {
-        let (size, length) = (LENGTH + row.len(), (row.len() as u32).to_be_bytes());
+        self.push_after([], row)
+    }
+
+    /// Appends `head` and `row` together as one row.
+    #[inline]
+    pub(crate) fn push_after<const N: usize>(&mut self, head: [u8; N], row: &[u8]) -> Result<()> {
+        let (size, length) = (LENGTH + N + row.len(), ((N + row.len()) as u32).to_be_bytes());
         if self.tail.len() + size > self.tail.target() || self.failure.has_failed() {
             Frame::size_for(0, size)?;
             self.seal(None)?;
             if size > self.tail.target() {
-                return self.seal(Some([&length, row]));
+                return self.seal(Some([&[&length[..], &head].concat(), row]));
             }
         }
-        let (start, rest) = self.tail.extend(size)?.split_at_mut(LENGTH);
-        start.copy_from_slice(&length);
+        let (start, rest) = self.tail.extend(size)?.split_at_mut(LENGTH + N);
+        start[..LENGTH].copy_from_slice(&length);
+        start[LENGTH..].copy_from_slice(&head);
         copy_short(rest, row);
         Ok(())
     }

@@ -5,6 +5,8 @@ mod exchange;
 mod key;
 mod pipeline;
 mod sort;
+mod top_n;
+mod window;
 
 use serde::Deserialize;
 use tungsten::TaskMemory;
@@ -35,6 +37,8 @@ operators! {
     Aggregate(aggregate::Aggregate),
     Exchange(exchange::Exchange),
     Sort(sort::Sort),
+    TopN(top_n::TopN),
+    Window(window::Window),
 }
 
 /// What every operator gets from its task.

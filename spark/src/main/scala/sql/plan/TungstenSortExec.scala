@@ -50,7 +50,8 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
       val (keys, fields, shared, report) = (KeySpec.ofSort(sortOrder, child.output), output.size, metrics, taskReport)
       val spillAfter = if (testSpillFrequency > 0) testSpillFrequency.toLong else Long.MaxValue
       executed = OperatorExec.over(OperatorExec.inputsFrom(child)) { input =>
-        running = new SortOperator(input, fields, Some(keys), () => stableSorter(), spillAfter, shared, report)
+        val sorter = () => TungstenSortExec.stableSorter(this)
+        running = new SortOperator(input, fields, Some(keys), sorter, spillAfter, shared, report)
         running
       }
     }
@@ -74,15 +75,19 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
     bottomUp.foreach(_.executeAsInput())
   }
 
-  /** Spark radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice avoids that. */
-  private def stableSorter(): UnsafeExternalRowSorter = {
-    val keys = if (sortOrder.size == 1 && sortOrder.head.nullable) sortOrder ++ sortOrder else sortOrder
-    SortExec(keys, global, child, testSpillFrequency).createSorter()
-  }
-
   /** A merge join calls this in its task, as soon as it needs no more rows. */
   override protected[sql] def cleanupResources(): Unit = {
     if (running != null) running.close()
     super.cleanupResources()
+  }
+}
+
+object TungstenSortExec {
+
+  /** Spark radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice avoids that. */
+  def stableSorter(sort: SortExec): UnsafeExternalRowSorter = {
+    val order = sort.sortOrder
+    val keys = if (order.size == 1 && order.head.nullable) order ++ order else order
+    SortExec(keys, sort.global, sort.child, sort.testSpillFrequency).createSorter()
   }
 }

@@ -29,6 +29,9 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
   /** Its inputs, by port. */
   def inputs: Seq[Input]
 
+  /** How it reads an input whose rows come through the JVM. */
+  def reading(batches: Batches): Batches = batches
+
   /** Its name in native code, and its settings. */
   def description: (String, Description.Fields)
 

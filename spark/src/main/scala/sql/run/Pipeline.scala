@@ -50,9 +50,11 @@ final class Pipeline private (task: NativeTask) extends Batches {
       leaves -= port
       native.end(port)
     case None =>
-      operators(port / MAX_PORTS).inputs(port % MAX_PORTS) match {
-        case child: Operator => if (!add(child, port)) leaves(port) = (new CopiedBatches(child.inSpark()), new RowBatch)
-        case leaf => leaves(port) = (leaf.batches(), new RowBatch)
+      val parent = operators(port / MAX_PORTS)
+      def read(batches: Batches): Unit = leaves(port) = (parent.reading(batches), new RowBatch)
+      parent.inputs(port % MAX_PORTS) match {
+        case child: Operator => if (!add(child, port)) read(new CopiedBatches(child.inSpark()))
+        case leaf => read(leaf.batches())
       }
   }
 

@@ -1,7 +1,8 @@
 package org.apache.spark.sql.tungsten
 package spec
 
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Descending, Expression, NullsLast, SortOrder}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
 import org.apache.spark.sql.execution.SparkPlan
 
 /** The keys of a sort or an exchange. Native code reads plain columns from the rows themselves. If any key is computed,
@@ -17,17 +18,26 @@ object KeySpec {
   def of(keys: Seq[Expression], input: Seq[Attribute]): KeySpec = {
     val plain = keys.flatMap(key => Expressions.field(value(key), input))
     val inKeyRows = plain.size < keys.size
-    val columns = keys.zip(if (inKeyRows) keys.indices else plain).map { case (key, field) =>
-      val order = Some(key).collect { case order: SortOrder => order }
-      Description(
-        "field" -> field,
-        "dataType" -> Description.ofType(key.dataType),
-        "descending" -> order.exists(_.direction == Descending),
-        "nullsLast" -> order.exists(_.nullOrdering == NullsLast))
-    }
+    val columns = keys.zip(if (inKeyRows) keys.indices else plain).map { case (key, field) => column(key, field) }
     val fields = if (inKeyRows) keys.size else input.size
     val description = Description("fields" -> fields, "columns" -> Description.list(columns), "inKeyRows" -> inKeyRows)
     KeySpec(description, Expressions.bind(keys.map(value), input), inKeyRows)
+  }
+
+  /** One key, whose value is in this field. */
+  def column(key: Expression, field: Int): Description.Fields = {
+    val order = Some(key).collect { case order: SortOrder => order }
+    Description(
+      "field" -> field,
+      "dataType" -> Description.ofType(key.dataType),
+      "descending" -> order.exists(_.direction == Descending),
+      "nullsLast" -> order.exists(_.nullOrdering == NullsLast))
+  }
+
+  /** The field of `input` that compares as `key` does, if there is one. Native code's order normalises floats itself. */
+  def plainField(key: Expression, input: Seq[Attribute]): Option[Int] = key match {
+    case KnownFloatingPointNormalized(normalized: NormalizeNaNAndZero) => Expressions.field(normalized.child, input)
+    case _ => Expressions.field(key, input)
   }
 
   /** The keys of a sort. Spark's sorter evaluates each by itself, where its exchange shares their parts. */

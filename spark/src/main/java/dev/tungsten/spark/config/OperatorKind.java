@@ -4,7 +4,9 @@ package dev.tungsten.spark.config;
 public enum OperatorKind {
   SORT("sort", "sorting", "plan.SortRule"),
   EXCHANGE("exchange", "partitioning", "plan.ExchangeRule"),
-  AGGREGATE("aggregate", "aggregating", "plan.AggregateRule");
+  AGGREGATE("aggregate", "aggregating", "plan.AggregateRule"),
+  WINDOW("window", "window", "plan.WindowRule"),
+  TOP_N("topN", "top-N", "plan.TopNRule");
 
   /** Its name in settings and metrics. */
   public final String key;

@@ -40,6 +40,7 @@ public final class SqlVersions {
   private static final MethodHandle WITH_SESSION_OF;
   private static final MethodHandle RANGE_BOUNDS;
   private static final MethodHandle NEW_DEPENDENCY;
+  private static final MethodHandle NEW_TIMESTAMP_PLUS;
   /** These three are null before 4.1. */
   private static final MethodHandle NEW_ROW_CHECKSUMS;
   private static final MethodHandle CHECKSUMS_ROWS;
@@ -78,6 +79,9 @@ public final class SqlVersions {
       if (Arrays.stream(ShuffleDependency.class.getConstructors()).anyMatch(it -> it.getParameterCount() > parameters.size())) {
         throw new NoSuchMethodException("ShuffleDependency has a new argument");
       }
+
+      NEW_TIMESTAMP_PLUS =
+          LOOKUP.findConstructor(timestampPlus(), methodType(void.class, Expression.class, Expression.class, Option.class));
 
       for (Class<?> kind : Arrays.<Class<?>>asList(Cast.class, BinaryArithmetic.class, Sum.class, Average.class)) {
         // From 4.1 some expressions keep their mode inside a context.
@@ -136,6 +140,20 @@ public final class SqlVersions {
     ClassTag<?> row = ClassTag$.MODULE$.apply(InternalRow.class);
     Collections.addAll(arguments, ClassTag$.MODULE$.apply(int.class), row, row);
     return (ShuffleDependency<Object, InternalRow, InternalRow>) NEW_DEPENDENCY.invokeWithArguments(arguments);
+  }
+
+  /** The sum of a timestamp and an interval of days or less, or a calendar interval. */
+  public static Expression timestampPlus(Expression timestamp, Expression interval, Option<String> zone) throws Throwable {
+    return (Expression) NEW_TIMESTAMP_PLUS.invoke(timestamp, interval, zone);
+  }
+
+  /** The class has had its name since 4.1. */
+  private static Class<?> timestampPlus() throws ClassNotFoundException {
+    try {
+      return Class.forName("org.apache.spark.sql.catalyst.expressions.TimestampAddInterval");
+    } catch (ClassNotFoundException earlier) {
+      return Class.forName("org.apache.spark.sql.catalyst.expressions.TimeAdd");
+    }
   }
 
   private static MethodHandle rowChecksumFactory() throws ReflectiveOperationException {

@@ -1,0 +1,10 @@
+//! The first rows of each partition, without sorting most of the others.
+//!
+//! A table of fixed size keeps a bounded heap for each partition, and drops the rows that those rule out. Whenever it is
+//! full, the rows that are left go to a sort. The sorted rows are then cut at each partition's limit, so the size of the
+//! table changes no result.
+
+mod candidates;
+mod operator;
+
+pub use operator::{Limit, RowTopN};
