@@ -7,7 +7,7 @@ PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-duckdb test-loom lint test-released test-rust test-spark test-spark-all test-differential test-queries test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -59,6 +59,10 @@ test-differential: jar
 test-queries: SEEDS = 0..84
 test-queries: jar
 	SEEDS=$(SEEDS) spark/tests/run $(SPARK) QueryTest
+
+# A heap of 600 MiB under G1 and the parallel collector, on the JDK that is first on the path.
+test-small-heap: jar
+	spark/tests/run $(SPARK) SmallHeapTest
 
 jar:
 	cargo build --locked --release -p tungsten-spark

@@ -174,7 +174,7 @@ public class HeapTest {
       writerIsFull.await();
       job.cancel(true);
       operatorIsDone.await();
-      while (app.context.statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
+      while (app.context.sc().statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
         Thread.sleep(1);
       }
       assertTrue(SEEN.get() > 38 * MIB);
