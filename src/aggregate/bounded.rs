@@ -15,7 +15,7 @@ use crate::store::{Arena, Frame, KeyPrefix, Pair};
 /// How many pairs are handed to the table at a time.
 const SLICE: usize = 256;
 
-/// It is either filling or draining. Its combiner's states must not grow.
+/// It is either filling or draining. Its combiner's states must not grow, unless it is told that they do.
 pub(crate) struct BoundedTable {
     table: Table,
     reserved: Reservation,
@@ -23,6 +23,7 @@ pub(crate) struct BoundedTable {
     claim: Arc<Claim>,
     task: TaskMemory,
     is_draining: bool,
+    states_grow: bool,
 }
 
 /// The table among its task's consumers. Being one keeps it from making a smaller consumer spill.
@@ -55,7 +56,13 @@ impl BoundedTable {
             task: task.register(Arc::<Claim>::downgrade(&claim)),
             claim,
             is_draining: false,
+            states_grow: false,
         })
+    }
+
+    /// Lets states grow. Keys are then drained in no particular order.
+    pub(crate) fn with_growing_states(self) -> Self {
+        Self { states_grow: true, ..self }
     }
 
     /// The number of keys.
@@ -90,7 +97,9 @@ impl BoundedTable {
                 break;
             }
         }
-        self.table.assert_fixed_states();
+        if !self.states_grow {
+            self.table.assert_fixed_states();
+        }
         Ok(taken)
     }
 
@@ -105,8 +114,10 @@ impl BoundedTable {
     }
 
     pub(crate) fn start_draining(&mut self) {
-        if !std::mem::replace(&mut self.is_draining, true) {
-            self.table.rewind();
+        match std::mem::replace(&mut self.is_draining, true) {
+            true => {}
+            false if self.states_grow => self.table.gather(),
+            false => self.table.rewind(),
         }
     }
 

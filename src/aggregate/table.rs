@@ -57,6 +57,16 @@ impl Table {
         self.next_arrival = Some(Place::default());
     }
 
+    /// Ends the filling. The keys are then read in the order of their slots, which become the first `len`.
+    pub(super) fn gather(&mut self) {
+        let Some(slots) = self.slots.as_mut().map(Slots::all_mut) else { return };
+        let mut len = 0;
+        for at in 0..slots.len() {
+            slots[len] = slots[at];
+            len += usize::from(slots[at] != Slot::EMPTY);
+        }
+    }
+
     /// An owner that may [`rewind`](Self::rewind) calls this after each batch, since old copies would be read as keys.
     pub(super) fn assert_fixed_states(&self) {
         assert!(!self.has_grown, "the states of a table that is read in arrival order must not grow");
@@ -208,17 +218,13 @@ impl SortBuffer for Table {
     }
 
     fn sort(&mut self) -> Result<()> {
+        self.gather();
         let Some(slots) = self.slots.as_mut().map(Slots::all_mut) else { return Ok(()) };
         let key = |slot: Slot| self.arena.frame(slot.place()).key();
         let order = |a: &Slot, b: &Slot| a.tag().cmp(&b.tag()).then_with(|| key(*a).cmp(key(*b)));
-        let mut len = 0;
-        for at in 0..slots.len() {
-            slots[len] = slots[at];
-            len += usize::from(slots[at] != Slot::EMPTY);
-        }
         // An insertion sort moves a key no further than it was probed, so this costs no more than the inserts
         // did.
-        for next in 1..len {
+        for next in 1..self.len {
             let (slot, mut at) = (slots[next], next);
             while at > 0 && order(&slot, &slots[at - 1]).is_lt() {
                 slots[at] = slots[at - 1];

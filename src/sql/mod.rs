@@ -17,7 +17,8 @@ mod top_n;
 mod window;
 
 pub use aggregate::{
-    Function, Input, Overflow, PartialAggregator, RowAggregator, RowAggregatorBuilder, Total,
+    Function, Input, Overflow, PartialAggregator, RowAggregator, RowAggregatorBuilder, SortedAggregator,
+    Total,
 };
 pub use exchange::{Exchange, RowPartitioner};
 pub use key::{KeyColumn, RowKey, RowKeyEncoder};

@@ -49,6 +49,20 @@ pub(crate) fn read_in_pieces(
     })
 }
 
+/// Compares two byte strings as slices compare.
+pub(crate) fn compare(a: &dyn ReadAt, b: &dyn ReadAt) -> Result<Ordering> {
+    let (mut of_a, mut of_b, shared) = ([0; PIECE], [0; PIECE], a.size().min(b.size()));
+    for position in (0..shared).step_by(PIECE) {
+        let len = PIECE.min(shared - position);
+        a.read_at(&mut of_a[..len], position)?;
+        b.read_at(&mut of_b[..len], position)?;
+        if of_a[..len] != of_b[..len] {
+            return Ok(of_a[..len].cmp(&of_b[..len]));
+        }
+    }
+    Ok(a.size().cmp(&b.size()))
+}
+
 /// Takes no memory until it is written to. Its memory and files go when it and all its blobs are dropped.
 pub(crate) struct BlobStore {
     driver: Arc<Driver<Tail>>,
@@ -61,6 +75,9 @@ pub(crate) struct Blob {
     driver: Arc<Driver<Tail>>,
     range: Range<usize>,
 }
+
+/// Gives the blobs of a [`BlobStore`], which it keeps open, while the store's owner goes on writing.
+pub(crate) struct BlobReader(Arc<Driver<Tail>>);
 
 impl BlobStore {
     pub(crate) fn new(task: &TaskMemory, spill: &SpillSettings) -> Result<Self> {
@@ -103,6 +120,10 @@ impl BlobStore {
         Blob { driver: self.driver.clone(), range }
     }
 
+    pub(crate) fn reader(&self) -> BlobReader {
+        BlobReader(self.driver.clone())
+    }
+
     /// The figures of its memory and spills. After a failure they are zeros.
     pub(crate) fn metrics(&self) -> SpillMetrics {
         let figures = self.driver.with(|state| {
@@ -136,16 +157,14 @@ impl Blob {
 
     /// Compares two blobs as slices compare.
     pub(crate) fn compare(&self, other: &Self) -> Result<Ordering> {
-        let (mut ours, mut theirs, shared) = ([0; PIECE], [0; PIECE], self.size().min(other.size()));
-        for position in (0..shared).step_by(PIECE) {
-            let len = PIECE.min(shared - position);
-            self.read_at(&mut ours[..len], position)?;
-            other.read_at(&mut theirs[..len], position)?;
-            if ours[..len] != theirs[..len] {
-                return Ok(ours[..len].cmp(&theirs[..len]));
-            }
-        }
-        Ok(self.size().cmp(&other.size()))
+        compare(self, other)
+    }
+}
+
+impl BlobReader {
+    /// A range that has been written.
+    pub(crate) fn blob(&self, range: Range<usize>) -> Blob {
+        Blob { driver: self.0.clone(), range }
     }
 }
 

@@ -10,7 +10,7 @@ mod rows;
 pub(crate) use arena::{Arena, Place};
 pub(crate) use batch::FrameBatch;
 pub use blob::ReadAt;
-pub(crate) use blob::{Blob, BlobStore, PIECE, read_in_pieces};
+pub(crate) use blob::{Blob, BlobReader, BlobStore, PIECE, compare, read_in_pieces};
 pub(crate) use frame::{Frame, KeyPrefix, Pair};
 pub(crate) use frame_streams::FrameStreams;
 pub(crate) use rows::{RowCursor, RowStore};

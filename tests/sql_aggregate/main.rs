@@ -6,3 +6,4 @@ mod model;
 mod partial;
 mod random;
 mod rows;
+mod sorted;

@@ -80,6 +80,12 @@ final class AggregateJobs {
       columns.add("if(h %% %d = 0, null, %s) AS v%d".formatted(dice.pick(1, 2, 9, 9), dice.pick(huge ? HUGE : NUMBERS), value));
       results.add((huge ? dice.pick("sum(%s)", "try_sum(%s)", "try_sum(%s)") : function(dice)).replace("%s", "v" + value) + " AS r" + value);
     }
+    for (int value = dice.pick(0, 0, 1, 3); value > 0; value--) {
+      // Which of 0.0 and -0.0 a function keeps depends on the order.
+      String any = dice.pick(KEYS).replace("-0.0d", "2d").replace("* -1", "+ 1");
+      columns.add("if(h %% %d = 0, null, %s) AS w%d".formatted(dice.pick(2, 9), any.replaceAll("\\bk\\b", dice.pick("pmod(h, 40)", "pmod(h, 3000)")), value));
+      results.add(ofAnyType(dice).replace("%s", "w" + value) + " AS a" + value);
+    }
     return "SELECT %s FROM (SELECT id, h, %s FROM (SELECT id, xxhash64(id) AS h, %s AS k FROM range(0, %d, 1, %d))) GROUP BY %s"
         .formatted(
             String.join(", ", results),
@@ -94,6 +100,18 @@ final class AggregateJobs {
     String name = dice.pick("count", "sum", "avg", "min", "max", "try_sum", "try_avg");
     String call = dice.oneIn(8) ? dice.pick("count(*)", "count(%s, nullif(id % 3, 0))") : name + (dice.oneIn(6) ? "(DISTINCT %s)" : "(%s)");
     return dice.oneIn(5) ? call + " FILTER (WHERE nullif(id % 3, 1) = 0)" : call;
+  }
+
+  /** A list is sorted and hashed, since its order is that of the rows. */
+  private static String ofAnyType(Dice dice) {
+    String filter = dice.oneIn(5) ? " FILTER (WHERE nullif(id % 3, 1) = 0)" : "";
+    String call = dice.pick("min(%s)", "max(%s)", "max_by(%s, h)", "min_by(%s, string(h))", "approx_count_distinct(%s)", "bit_xor(h)");
+    return switch (dice.between(0, 7)) {
+      case 0, 1 -> "xxhash64(sort_array(collect_list(%s)" + filter + "))";
+      case 2, 3 -> "xxhash64(sort_array(collect_set(%s)" + filter + "))";
+      case 4 -> "percentile(h % 1000, 0.3)" + filter;
+      default -> call + filter;
+    };
   }
 
   private static List<String> run(SparkSession spark, String ansi, List<String> queries) {

@@ -170,8 +170,8 @@ public class AggregateTest {
   public void whatStaysWithSparkSaysWhyAndSharesItsBuffersWithUs() {
     try (App app = App.tungsten(SETTINGS);
         Log log = new Log("dev.tungsten.spark.sql.ReplaceOperators")) {
-      assertEquals(List.of(), nodes(compare(app, "SELECT id % 3, bit_or(id) FROM " + range(99) + " GROUP BY 1"), NODE));
-      assertTrue(log.count("HashAggregate stays with Spark: Tungsten lacks the function bit_or") > 0);
+      assertEquals(List.of(), nodes(compare(app, "SELECT id % 3, regr_slope(id, id) FROM " + range(99) + " GROUP BY 1"), NODE));
+      assertTrue(log.count("HashAggregate stays with Spark: Tungsten lacks the function regr_slope") > 0);
 
       // Only a group's first row is divided, so the zero does no harm.
       String sql = "SELECT id div 50, first(1 / (id % 50 - 7)), avg(decimal(id)), try_sum(id) FROM " + range(100) + " GROUP BY 1";

@@ -94,14 +94,13 @@ public class ReportTest {
   }
 
   @Test
-  public void aggregatesThatUseNoHashTableOfRowsAreFallbacksToo() {
+  public void anAggregateOfAnyKindThatStaysIsAFallback() {
     try (Log end = new Log(DriverReport.class.getName())) {
       try (App app = App.tungsten(PLUGIN)) {
-        app.sql.sql("SELECT collect_list(id) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect();
-        app.sql.sql("SELECT max(array(id)) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect();
+        app.sql.sql("SELECT collect_list(id) FROM range(0, 9, 1, 2)").collect();
+        app.sql.sql("SELECT max(array(id)) FROM range(0, 9, 1, 2)").collect();
       }
-      assertEquals(end.lines.toString(), 1, end.count("2 of the aggregates: a function keeps its state in an object"));
-      assertEquals(end.lines.toString(), 1, end.count("2 of the aggregates: Spark aggregates it by sorting"));
+      assertEquals(end.lines.toString(), 1, end.count("4 of the aggregates: it has no keys"));
     }
   }
 

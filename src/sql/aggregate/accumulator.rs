@@ -71,6 +71,9 @@ pub(super) enum Merge {
         fails: bool,
     },
     AddDoubles,
+    And,
+    Or,
+    Xor,
     Least,
     Greatest,
     Earlier,
@@ -143,6 +146,9 @@ impl Accumulator {
             Merge::Later => (later_status, later_value),
             _ if !both_values => (Status::Null, 0),
             Merge::AddWrapping => (status, value.wrapping_add(later_value)),
+            Merge::And => (status, value & later_value),
+            Merge::Or => (status, value | later_value),
+            Merge::Xor => (status, value ^ later_value),
             Merge::AddDoubles => (status, bits(double(value) + double(later_value))),
             Merge::AddWithin { min, max, fails } => match value.checked_add(later_value) {
                 Some(total) if (min..=max).contains(&total) => (status, total),
@@ -155,6 +161,18 @@ impl Accumulator {
         };
         self.store(state, merged.0, merged.1);
         Ok(())
+    }
+
+    /// Whether no row has added to the accumulator that `state` starts with.
+    pub(super) fn is_empty(state: &[u8]) -> bool {
+        state[0] == Status::Empty as u8
+    }
+
+    /// Whether the value in `state` is strictly less than that in `other`, or for a greatest value strictly greater.
+    pub(super) fn beats(&self, state: &[u8], other: &[u8]) -> bool {
+        let order = self.held_as.compare(self.load(state).1, self.load(other).1);
+        !Self::is_empty(state)
+            && if matches!(self.merge, Merge::Least) { order.is_lt() } else { order.is_gt() }
     }
 
     /// Appends the buffer of the accumulator that `state` starts with.

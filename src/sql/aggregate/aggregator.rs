@@ -5,7 +5,7 @@ use std::{fmt, mem};
 
 use super::long_keys::LongKeys;
 use super::packing::Packing;
-use super::{Function, Input, PartialAggregator};
+use super::{Function, Input, PartialAggregator, SortedAggregator};
 use crate::aggregate::{OrderedAggregator, OrderedGroups};
 use crate::error::Result;
 use crate::memory::TaskMemory;
@@ -116,14 +116,15 @@ impl fmt::Debug for RowAggregator {
     }
 }
 
-/// The settings of a [`RowAggregator`] or a [`PartialAggregator`].
+/// The settings of a [`RowAggregator`], a [`PartialAggregator`] or a [`SortedAggregator`]. Only the last takes
+/// functions whose buffers are not of a fixed width.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RowAggregatorBuilder {
-    schema: Vec<DataType>,
-    keys: Vec<usize>,
-    functions: Vec<(Function, Input)>,
-    spill: SpillSettings,
+    pub(super) schema: Vec<DataType>,
+    pub(super) keys: Vec<usize>,
+    pub(super) functions: Vec<(Function, Input)>,
+    pub(super) spill: SpillSettings,
 }
 
 impl RowAggregatorBuilder {
@@ -148,6 +149,12 @@ impl RowAggregatorBuilder {
     /// Builds the aggregator for the side before a shuffle. It spills nothing but keys of over 16 KiB.
     pub fn build_partial(&self, task: &TaskMemory) -> Result<PartialAggregator> {
         PartialAggregator::new(Arc::new(self.packing()?), task, &self.spill)
+    }
+
+    /// Builds the aggregator that takes every function. Its groups come in the order of their keys, unless they are fewer
+    /// than `few`. Then they come in the order of their first rows, as from Spark's object hash aggregate.
+    pub fn build_sorted(&self, task: &TaskMemory, few: usize) -> Result<SortedAggregator> {
+        SortedAggregator::new(self.clone(), few, task)
     }
 
     fn packing(&self) -> Result<Packing> {

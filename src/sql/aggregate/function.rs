@@ -1,6 +1,9 @@
 //! The aggregate functions, and the accumulators that each is made of.
 
 use super::accumulator::{Accumulator, Buffer, Merge, Number, Source, Status};
+use super::fixed::Fixed;
+use super::moments::Moments;
+use super::sketch::Sketch;
 use crate::error::{Error, Result};
 use crate::sql::row::DataType;
 
@@ -27,6 +30,55 @@ pub enum Function {
     },
     /// The buffer is the latest value, and a boolean that says whether there was one.
     Last {
+        /// Whether a null is passed over rather than kept.
+        ignore_nulls: bool,
+    },
+    /// Takes a value and, in the next column, its ordering. The buffer is those two of the row with the least ordering
+    /// that is not null. The later row wins a tie.
+    MinBy,
+    /// The same, for the greatest ordering.
+    MaxBy,
+    /// The buffer is the bitwise AND of integers, or null if there was none.
+    BitAnd,
+    /// The same, with OR.
+    BitOr,
+    /// The same, with XOR.
+    BitXor,
+    /// For variances, skewness and kurtosis. The buffer is doubles: the count, the mean, and the sums of the powers of
+    /// the deviations from the second up.
+    Moments {
+        /// The highest power: 2, 3 or 4.
+        order: u8,
+        /// Whether merging a buffer of no rows copies the other, as in Spark 4.3. Otherwise the mean may be rounded.
+        skips_empty: bool,
+    },
+    /// Takes doubles in two columns. The buffer is the count, both means, and the sum of the products of the deviations.
+    Covariance {
+        /// As for [`Moments`](Self::Moments).
+        skips_empty: bool,
+    },
+    /// The same, and then the sums of each column's squared deviations.
+    Correlation {
+        /// As for [`Moments`](Self::Moments).
+        skips_empty: bool,
+    },
+    /// The buffer is Spark's HyperLogLog++ sketch: registers of 6 bits, ten in each long.
+    ApproxCountDistinct {
+        /// There are two to the power of this many registers: 4 to 16.
+        index_bits: u8,
+    },
+    /// Takes several columns. The buffer is the latest value of each that is not null.
+    Pivot {
+        /// How many columns there are.
+        columns: u16,
+    },
+    /// The buffer is a struct whose one field is an array of the values, in the order written.
+    CollectList {
+        /// Whether a null is passed over rather than kept.
+        ignore_nulls: bool,
+    },
+    /// The same, with each value once, in an order that the budget does not change. Values are equal if their bytes are.
+    CollectSet {
         /// Whether a null is passed over rather than kept.
         ignore_nulls: bool,
     },
@@ -80,6 +132,49 @@ pub enum Input {
 const LONG_DIGITS: u8 = 18;
 
 impl Function {
+    /// The parts of its state, in the order of its buffer's fields. It is an error unless all have a fixed width.
+    pub(super) fn fixed_parts(self, input: Input, schema: &[DataType]) -> Result<Vec<Fixed>> {
+        match self.compound_part(input, schema) {
+            Some(part) => Ok(vec![part]),
+            None => Ok(self.accumulators(input, schema)?.into_iter().map(Fixed::Scalar).collect()),
+        }
+    }
+
+    /// The state of a function that is more than accumulators side by side, if this is one and fits the schema.
+    fn compound_part(self, input: Input, schema: &[DataType]) -> Option<Fixed> {
+        let (Input::Values(column) | Input::Buffers(column)) = input else { return None };
+        let merges = matches!(input, Input::Buffers(_));
+        let all_are = |count: usize, wanted: DataType| {
+            schema.get(column..column + count).filter(|all| all.iter().all(|it| *it == wanted))
+        };
+        let moments = |fields, of_pairs, skips_empty| {
+            let moments = Moments { column, fields, of_pairs, merges, skips_empty };
+            all_are(moments.input_columns(), DataType::Double).map(|_| Fixed::Moments(moments))
+        };
+        match self {
+            Self::Moments { order: order @ 2..=4, skips_empty } => {
+                moments(1 + usize::from(order), false, skips_empty)
+            }
+            Self::Covariance { skips_empty } => moments(4, true, skips_empty),
+            Self::Correlation { skips_empty } => moments(6, true, skips_empty),
+            Self::ApproxCountDistinct { index_bits: index_bits @ 4..=16 } => {
+                let sketch =
+                    Sketch { column, of: (!merges).then_some(schema.get(column)?.clone()), index_bits };
+                (!merges || all_are(sketch.fields(), DataType::Long).is_some())
+                    .then_some(Fixed::Sketch(sketch))
+            }
+            Self::MinBy => Some(Fixed::By([
+                kept(column, Merge::Later, schema)?,
+                kept(column + 1, Merge::Least, schema)?,
+            ])),
+            Self::MaxBy => Some(Fixed::By([
+                kept(column, Merge::Later, schema)?,
+                kept(column + 1, Merge::Greatest, schema)?,
+            ])),
+            _ => None,
+        }
+    }
+
     /// The accumulators of this function, in the order of its buffer's fields.
     pub(super) fn accumulators(self, input: Input, schema: &[DataType]) -> Result<Vec<Accumulator>> {
         self.try_accumulators(input, schema).ok_or_else(|| {
@@ -126,12 +221,15 @@ impl Function {
                     counted(column + 1)?,
                 ]
             }
-            Self::Min | Self::Max => {
-                let held_as = Number::of(data_type)?;
-                let merge = if self == Self::Min { Merge::Least } else { Merge::Greatest };
-                let source = value(held_as, Status::Empty);
-                vec![Accumulator { source, merge, buffer: Buffer::NullIfEmpty, held_as }]
-            }
+            Self::Min => vec![kept(column, Merge::Least, schema)?],
+            Self::Max => vec![kept(column, Merge::Greatest, schema)?],
+            Self::BitAnd => vec![kept(column, Merge::And, schema)?],
+            Self::BitOr => vec![kept(column, Merge::Or, schema)?],
+            Self::BitXor => vec![kept(column, Merge::Xor, schema)?],
+            Self::Pivot { columns } => (column..)
+                .take(columns.into())
+                .map(|column| kept(column, Merge::Later, schema))
+                .collect::<Option<_>>()?,
             Self::First { ignore_nulls } | Self::Last { ignore_nulls } => {
                 let held_as = Number::of(data_type)?;
                 let merge = if matches!(self, Self::First { .. }) { Merge::Earlier } else { Merge::Later };
@@ -139,8 +237,16 @@ impl Function {
                 let source = if merges { flagged(held_as, false)? } else { value(held_as, if_null) };
                 vec![Accumulator { source, merge, buffer: Buffer::WithValueSet, held_as }]
             }
+            _ => return None,
         })
     }
+}
+
+/// An accumulator of a column's values that are not null, in their own type.
+fn kept(column: usize, merge: Merge, schema: &[DataType]) -> Option<Accumulator> {
+    let held_as = Number::of(schema.get(column)?)?;
+    let source = Source::Value { column, number: held_as, if_null: Status::Empty };
+    Some(Accumulator { source, merge, buffer: Buffer::NullIfEmpty, held_as })
 }
 
 fn count(source: Source) -> Accumulator {

@@ -10,9 +10,8 @@ use super::long_keys::LongKeys;
 use crate::error::{Error, Result};
 use crate::memory::copy_short;
 use crate::sql::row::{
-    Bytes, DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Row, RowWriter, malformed, unscaled,
+    Bytes, DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Part, Row, RowWriter, malformed, unscaled,
 };
-use crate::store::Blob;
 
 const POSITION: usize = size_of::<usize>();
 
@@ -152,19 +151,20 @@ impl GroupKey {
         });
     }
 
-    /// Writes the columns of a long key without their values. Returns each value, with its place in `out`.
+    /// Writes the columns of a long key, and leaves a gap for each of its values.
+    #[cold]
     pub(super) fn unpack_long(
         &self,
         key: &[u8],
         out: &mut RowWriter<'_>,
         long_keys: &LongKeys,
-    ) -> Vec<(usize, Blob)> {
-        let (mut position, mut values) = (usize::from_le_bytes(get(key, self.fixed_len)), vec![]);
+        gaps: &mut Vec<(usize, Part)>,
+    ) {
+        let mut position = usize::from_le_bytes(get(key, self.fixed_len));
         self.unpack_with(key, out, |len, out| {
-            values.push((out.leave_out(len), long_keys.blob(position..position + len)));
+            gaps.push((out.leave_out(len), Part::Blob(long_keys.blob(position..position + len))));
             position += len;
         });
-        values
     }
 
     /// `write_value` is told the length of each variable-length value that is not null.

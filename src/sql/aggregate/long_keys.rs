@@ -43,10 +43,18 @@ impl LongKeys {
             id.1 += 1;
         }
         self.reserved.charge_for_list(ENTRY_COST)?;
+        let stored = self.append(values)?;
+        Ok(self.index.entry(id).or_insert(stored).start)
+    }
+
+    /// Stores `values`, joined, without a place in the index.
+    pub(super) fn append<B: Bytes>(&mut self, values: &[B]) -> Result<Range<usize>> {
         let start = self.store.position();
-        try_for_each_piece(values, |piece| self.store.append(piece))?;
-        self.index.insert(id, start..self.store.position());
-        Ok(start)
+        try_for_each_piece(values, |piece| self.store.append(piece)).map(|()| start..self.store.position())
+    }
+
+    pub(super) fn store(&mut self) -> &mut BlobStore {
+        &mut self.store
     }
 
     pub(super) fn blob(&self, range: Range<usize>) -> Blob {

@@ -6,12 +6,18 @@
 mod accumulator;
 mod aggregator;
 mod distinct_count;
+mod fixed;
 mod function;
 mod group_key;
 mod long_keys;
+mod moments;
 mod packing;
 mod partial;
+mod partial_table;
+mod sketch;
+mod sorted;
 
 pub use aggregator::{RowAggregator, RowAggregatorBuilder};
 pub use function::{Function, Input, Overflow, Total};
 pub use partial::PartialAggregator;
+pub use sorted::SortedAggregator;

@@ -1,21 +1,19 @@
 //! Between rows and what the hash table holds: a packed key, and a state of accumulators side by side.
 
-use super::accumulator::{Accumulator, Number, Operands};
+use super::fixed::Placed;
 use super::group_key::GroupKey;
 use super::long_keys::LongKeys;
 use super::{Function, Input};
 use crate::aggregate::{Combiner, OrderedAggregator};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::copy_short;
-use crate::sql::row::{
-    Bytes, DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Part, Row, RowBatch, RowWriter, Rows,
-};
+use crate::sql::row::{Bytes, DataType, MAX_SMALL_ROW, Row, RowBatch, RowWriter, Rows};
 use crate::store::{Frame, FrameBatch};
 
 pub(super) struct Packing {
     input_fields: usize,
     keys: GroupKey,
-    accumulators: Vec<Placed>,
+    parts: Vec<Placed>,
     state_len: usize,
     /// Whether a state ends in its row's number, as an [`OrderedAggregator`] needs.
     is_numbered: bool,
@@ -24,39 +22,23 @@ pub(super) struct Packing {
     output_size: usize,
 }
 
-struct Placed {
-    accumulator: Accumulator,
-    /// Where in a state it starts.
-    at: usize,
-    /// The number of the function that it belongs to.
-    function: usize,
-}
-
 impl Packing {
     pub(super) fn new(schema: &[DataType], keys: &[usize], functions: &[(Function, Input)]) -> Result<Self> {
         let keys = GroupKey::new(keys, schema)?;
-        let (mut accumulators, mut state_len) = (vec![], 0);
-        let (mut output_fields, mut decimal_room) = (keys.fields(), keys.decimal_room());
-        for (function, &(kind, input)) in functions.iter().enumerate() {
-            for accumulator in kind.accumulators(input, schema)? {
-                accumulators.push(Placed { accumulator, at: state_len, function });
-                state_len += accumulator.size();
-                output_fields += accumulator.fields();
-                decimal_room +=
-                    if accumulator.held_as == Number::LargeDecimal { LARGE_DECIMAL_ROOM } else { 0 };
-            }
+        let (mut parts, mut state_len) = (vec![], 0);
+        for (number, &(function, input)) in functions.iter().enumerate() {
+            parts.extend(
+                function
+                    .fixed_parts(input, schema)?
+                    .into_iter()
+                    .map(|part| Placed::new(part, number, &mut state_len)),
+            );
         }
+        let output_fields = keys.fields() + parts.iter().map(Placed::fields).sum::<usize>();
+        let decimal_room = keys.decimal_room() + parts.iter().map(Placed::decimal_room).sum::<usize>();
         let output_size = RowWriter::fixed_size(output_fields) + decimal_room;
         let input_fields = schema.len();
-        Ok(Self {
-            input_fields,
-            keys,
-            accumulators,
-            state_len,
-            is_numbered: false,
-            output_fields,
-            output_size,
-        })
+        Ok(Self { input_fields, keys, parts, state_len, is_numbered: false, output_fields, output_size })
     }
 
     /// Has each state end in its row's number.
@@ -69,7 +51,7 @@ impl Packing {
     }
 
     pub(super) fn is_associative(&self) -> bool {
-        self.accumulators.iter().all(|placed| placed.accumulator.is_associative())
+        self.parts.iter().all(Placed::is_associative)
     }
 
     /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `rows`. `count`
@@ -129,8 +111,8 @@ impl Packing {
         if is_long {
             self.keys.pack_long_values(row, key, long_keys)?;
         }
-        for Placed { accumulator, at, .. } in &self.accumulators {
-            accumulator.start(&mut state[*at..], row)?;
+        for part in &self.parts {
+            part.start(state, row)?;
         }
         if self.is_numbered {
             *state.last_chunk_mut().expect("the state has room for a number") = number.to_be_bytes();
@@ -148,49 +130,20 @@ impl Packing {
         out: &mut RowBatch,
     ) -> Result<bool> {
         let (values_len, values_room) = self.keys.variable_sizes(key);
-        let size = self.output_size + values_room;
-        if values_len > MAX_SMALL_ROW {
-            let has_room = out.is_empty();
-            if has_room {
-                out.set_large(self.unpack_long(key, state, long_keys, size, values_len))?;
-            }
-            return Ok(has_room);
-        }
-        let Some(room) = out.add(size) else { return Ok(false) };
-        let mut row = RowWriter::new(room, self.output_fields);
-        self.keys.unpack(key, &mut row);
-        self.write_buffers(state, &mut row);
-        Ok(true)
-    }
-
-    /// The parts of a row of `size` bytes, of which `values_len` are a long key's values and stay where they are.
-    #[cold]
-    fn unpack_long(
-        &self,
-        key: &[u8],
-        state: &[u8],
-        long_keys: &LongKeys,
-        size: usize,
-        values_len: usize,
-    ) -> Vec<Part> {
-        let mut bytes = vec![0; size - values_len];
-        let mut row = RowWriter::new(&mut bytes, self.output_fields);
-        let values = self.keys.unpack_long(key, &mut row, long_keys);
-        self.write_buffers(state, &mut row);
-        let (mut parts, mut written) = (vec![Part::prefix(size)], 0);
-        for (place, value) in values {
-            parts.extend([Part::Bytes(bytes[written..place].into()), Part::Blob(value)]);
-            written = place;
-        }
-        parts.push(Part::Bytes(bytes.split_off(written)));
-        parts
-    }
-
-    #[inline(always)]
-    fn write_buffers(&self, state: &[u8], row: &mut RowWriter<'_>) {
-        for Placed { accumulator, at, .. } in &self.accumulators {
-            accumulator.write(&state[*at..], row);
-        }
+        let left_out = if values_len > MAX_SMALL_ROW { values_len } else { 0 };
+        out.add_with_gaps(
+            self.output_fields,
+            self.output_size + values_room,
+            left_out,
+            #[inline(always)]
+            |row, gaps| {
+                match left_out {
+                    0 => self.keys.unpack(key, row),
+                    _ => self.keys.unpack_long(key, row, long_keys, gaps),
+                }
+                self.parts.iter().for_each(|part| part.write(state, row));
+            },
+        )
     }
 }
 
@@ -211,9 +164,8 @@ impl Combiner for Packing {
 
     #[inline(always)]
     fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
-        for &Placed { ref accumulator, at, function } in &self.accumulators {
-            let overflow = |Operands(total, addend)| Error::Overflow { function, total, addend };
-            accumulator.merge(&mut state[at..], &later[at..]).map_err(overflow)?;
+        for part in &self.parts {
+            part.merge(state, later)?;
         }
         Ok(())
     }

@@ -1,4 +1,8 @@
-//! Spark SQL's Murmur3 hash of a row's key, bit for bit.
+//! Spark SQL's hashes of values, bit for bit: Murmur3 for partitions, and XxHash64 for sketches.
+
+use std::hash::Hasher;
+
+use twox_hash::XxHash64;
 
 use super::RowKey;
 use crate::error::Result;
@@ -29,7 +33,51 @@ pub(crate) fn hash_bytes(mut hash: SqlHash, bytes: impl Bytes) -> SqlHash {
     hash.finish(bytes.len() as u32)
 }
 
-fn add<B: Bytes>(hash: SqlHash, value: Value<'_, B>) -> Result<SqlHash> {
+#[inline]
+pub(crate) fn xxhash64(value: Value<'_, impl Bytes>) -> Result<u64> {
+    add(XxSeed(42), value).map(|hash| hash.0)
+}
+
+/// A hash of several values, of which each one's hash seeds the next.
+trait Chain: Sized {
+    fn int(self, value: i32) -> Self;
+    fn long(self, value: i64) -> Self;
+    fn bytes(self, value: impl Bytes) -> Self;
+}
+
+impl Chain for SqlHash {
+    fn int(self, value: i32) -> Self {
+        self.int(value)
+    }
+
+    fn long(self, value: i64) -> Self {
+        self.long(value)
+    }
+
+    fn bytes(self, value: impl Bytes) -> Self {
+        hash_bytes(self, value)
+    }
+}
+
+struct XxSeed(u64);
+
+impl Chain for XxSeed {
+    fn int(self, value: i32) -> Self {
+        Self(XxHash64::oneshot(self.0, &value.to_le_bytes()))
+    }
+
+    fn long(self, value: i64) -> Self {
+        Self(XxHash64::oneshot(self.0, &value.to_le_bytes()))
+    }
+
+    fn bytes(self, value: impl Bytes) -> Self {
+        let mut hasher = XxHash64::with_seed(self.0);
+        value.for_each_piece(|piece| hasher.write(piece));
+        Self(hasher.finish())
+    }
+}
+
+fn add<H: Chain, B: Bytes>(hash: H, value: Value<'_, B>) -> Result<H> {
     Ok(match value {
         Value::Null => hash,
         Value::Int(value) => hash.int(value),
@@ -39,7 +87,7 @@ fn add<B: Bytes>(hash: SqlHash, value: Value<'_, B>) -> Result<SqlHash> {
         // Adding zero turns −0.0 into 0.0.
         Value::Float(value) => hash.int((value + 0.0).to_bits() as i32),
         Value::Double(value) => hash.long((value + 0.0).to_bits() as i64),
-        Value::LargeDecimal(bytes) | Value::Bytes(bytes) => hash_bytes(hash, bytes),
+        Value::LargeDecimal(bytes) | Value::Bytes(bytes) => hash.bytes(bytes),
         Value::Struct(row, fields) => fields
             .iter()
             .enumerate()

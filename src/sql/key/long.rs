@@ -5,7 +5,7 @@
 
 use super::order::{KeyOut, RowKeyEncoder};
 use crate::error::Result;
-use crate::sql::row::{LargeRow, MAX_SMALL_ROW};
+use crate::sql::row::{Bytes, LargeRow, MAX_SMALL_ROW};
 use crate::store::{Blob, BlobStore, PIECE};
 
 /// The most bytes of a key that are kept in memory.
@@ -19,15 +19,31 @@ pub(crate) fn encode_long(
     store: &mut BlobStore,
 ) -> Result<Blob> {
     head.clear();
+    row.with_key_row(|key_row| encode(encoder, key_row, head, HEAD, store))
+}
+
+/// Appends the whole key of a row to `store`, and returns that.
+pub(crate) fn encode_stored(encoder: &RowKeyEncoder, row: impl Bytes, store: &mut BlobStore) -> Result<Blob> {
+    encode(encoder, row, &mut vec![], 0, store)
+}
+
+fn encode(
+    encoder: &RowKeyEncoder,
+    row: impl Bytes,
+    head: &mut Vec<u8>,
+    head_len: usize,
+    store: &mut BlobStore,
+) -> Result<Blob> {
     let start = store.position();
-    let mut out = LongKeyOut { head, store, pending: vec![], mask: 0, outcome: Ok(()) };
-    row.with_key_row(|key_row| encoder.encode_to(key_row, &mut out))?;
+    let mut out = LongKeyOut { head, head_len, store, pending: vec![], mask: 0, outcome: Ok(()) };
+    encoder.encode_to(row, &mut out)?;
     out.flush();
     out.outcome.map(|()| store.blob(start..store.position()))
 }
 
 struct LongKeyOut<'a> {
     head: &'a mut Vec<u8>,
+    head_len: usize,
     store: &'a mut BlobStore,
     /// The end of the rest, which goes to the store a piece at a time.
     pending: Vec<u8>,
@@ -47,7 +63,8 @@ impl LongKeyOut<'_> {
 
 impl KeyOut for LongKeyOut<'_> {
     fn put(&mut self, bytes: &[u8]) {
-        let ((head, rest), mask) = (bytes.split_at(bytes.len().min(HEAD - self.head.len())), self.mask);
+        let ((head, rest), mask) =
+            (bytes.split_at(bytes.len().min(self.head_len - self.head.len())), self.mask);
         self.head.extend(head.iter().map(|byte| byte ^ mask));
         self.pending.extend(rest.iter().map(|byte| byte ^ mask));
         if self.pending.len() >= PIECE {

@@ -8,6 +8,6 @@ mod order;
 
 pub(super) use boundaries::{Boundaries, Boundary};
 pub use columns::{KeyColumn, RowKey};
-pub(super) use hash::{hash_bytes, hash_key};
-pub(super) use long::{HEAD, encode_long};
+pub(super) use hash::{hash_bytes, hash_key, xxhash64};
+pub(super) use long::{HEAD, encode_long, encode_stored};
 pub use order::RowKeyEncoder;

@@ -77,6 +77,12 @@ impl RowKeyEncoder {
         self.encode_to(row, out)
     }
 
+    /// The same, for a row that may be read in pieces.
+    #[inline(always)]
+    pub(crate) fn encode_bytes(&self, row: impl Bytes, out: &mut Vec<u8>) -> Result<()> {
+        self.encode_to(row, out)
+    }
+
     #[inline(always)]
     pub(super) fn encode_to(&self, row: impl Bytes, out: &mut impl KeyOut) -> Result<()> {
         let row = self.key.view(row)?;

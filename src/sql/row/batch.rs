@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::rows::{PREFIX, Rows};
-use crate::error::Result;
+use super::writer::RowWriter;
+use crate::error::{Result, check_range};
 use crate::memory::copy_short;
 use crate::store::{Blob, ReadAt};
 
@@ -98,6 +99,33 @@ impl RowBatch {
         self.add(row.len()).map(|room| copy_short(room, row)).is_some()
     }
 
+    /// Adds a row of `size` bytes, unless the batch is full. `write` may [leave out](RowWriter::leave_out) values of
+    /// `left_out` bytes in all, and lists the parts that belong in each gap.
+    #[inline(always)]
+    pub(crate) fn add_with_gaps(
+        &mut self,
+        fields: usize,
+        size: usize,
+        left_out: usize,
+        write: impl FnOnce(&mut RowWriter<'_>, &mut Vec<(usize, Part)>),
+    ) -> Result<bool> {
+        if left_out == 0 {
+            return Ok(self
+                .add(size)
+                .map(
+                    #[inline(always)]
+                    |room| write(&mut RowWriter::new(room, fields), &mut vec![]),
+                )
+                .is_some());
+        } else if !self.is_empty() {
+            return Ok(false);
+        }
+        check_range("the size of a row", size, 0..=i32::MAX as usize - PREFIX)?;
+        let (mut bytes, mut gaps) = (vec![0; size - left_out], vec![]);
+        write(&mut RowWriter::new(&mut bytes, fields), &mut gaps);
+        self.set_large(Part::fill_gaps(size, bytes, gaps)).map(|()| true)
+    }
+
     /// Makes an empty batch the one row that `parts` form, starting with its length. Nothing is added after it.
     pub(crate) fn set_large(&mut self, parts: Vec<Part>) -> Result<()> {
         assert!(self.is_empty(), "a large row has a batch to itself");
@@ -115,6 +143,18 @@ impl Part {
     /// The length that comes before a row of `len` bytes.
     pub(crate) fn prefix(len: usize) -> Self {
         Self::Bytes((len as u32).to_be_bytes().into())
+    }
+
+    /// The parts of a row of `size` bytes: its length, and then `bytes` with each of `gaps` at its place in them.
+    #[cold]
+    fn fill_gaps(size: usize, mut bytes: Vec<u8>, gaps: Vec<(usize, Self)>) -> Vec<Self> {
+        let (mut parts, mut written) = (vec![Self::prefix(size)], 0);
+        for (place, part) in gaps {
+            parts.extend([Self::Bytes(bytes[written..place].into()), part]);
+            written = place;
+        }
+        parts.push(Self::Bytes(bytes.split_off(written)));
+        parts
     }
 
     fn size(&self) -> usize {

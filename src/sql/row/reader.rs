@@ -46,6 +46,12 @@ impl DataType {
         !matches!(self, Self::Bytes | Self::Struct(_) | Self::Array(_))
     }
 
+    /// Whether a value lies after the slots, and not in its own.
+    #[inline(always)]
+    pub(crate) fn is_variable(&self) -> bool {
+        matches!(self, Self::LargeDecimal | Self::Bytes | Self::Struct(_) | Self::Array(_))
+    }
+
     /// The size of the slot that an array gives a value of this type.
     pub(crate) fn element_size(&self) -> usize {
         match self {
@@ -102,6 +108,11 @@ impl<B: Bytes> Row<B> {
             return Err(malformed());
         }
         Ok(Self { bytes, len, null_bits_at, slots_at, slot_size })
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> B {
+        self.bytes
     }
 
     /// The number of fields or elements.

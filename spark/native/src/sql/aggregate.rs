@@ -1,7 +1,7 @@
-//! The hash aggregate, as `AggregateOperator.scala` describes it.
+//! The aggregate, as `AggregateOperator.scala` describes it.
 
 use serde::Deserialize;
-use tungsten::sql::{DataType, Function, Input, Operator, RowAggregator};
+use tungsten::sql::{DataType, Function, Input, Operator, RowAggregator, SortedAggregator};
 
 use super::Context;
 use crate::exception::Result;
@@ -12,8 +12,18 @@ pub(super) struct Aggregate {
     schema: Vec<DataType>,
     keys: Vec<usize>,
     calls: Vec<Call>,
-    /// Whether a group may come out in parts, so that nothing need be spilled.
-    splits: bool,
+    groups: Groups,
+}
+
+/// How the groups come out.
+#[derive(Deserialize)]
+enum Groups {
+    /// Each once, in the order of their first rows.
+    Whole,
+    /// In parts, so that nothing need be spilled.
+    InParts,
+    /// Each once, in the order of their keys unless they are fewer than `few`.
+    Sorted { few: usize },
 }
 
 #[derive(Deserialize)]
@@ -30,10 +40,12 @@ impl Aggregate {
         let settings =
             self.calls.iter().fold(settings, |settings, call| settings.function(call.function, call.input));
         let settings = spill.folders.iter().fold(settings, |settings, folder| settings.temp_dir(folder));
-        Ok(if self.splits {
-            Box::new(settings.build_partial(task)?)
-        } else {
-            Box::new(settings.build(task)?)
+        Ok(match self.groups {
+            Groups::Whole => Box::new(settings.build(task)?),
+            Groups::InParts => Box::new(settings.build_partial(task)?),
+            Groups::Sorted { few } => {
+                Box::new(settings.build_sorted(task, few.min(SortedAggregator::MAX_FEW))?)
+            }
         })
     }
 }

@@ -6,7 +6,7 @@ import scala.collection.mutable
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.SortOrder
-import org.apache.spark.sql.execution.{SortExec, SparkPlan, UnsafeExternalRowSorter}
+import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
 import org.apache.spark.sql.execution.metric.SQLMetric
 
@@ -50,8 +50,7 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
       val (keys, fields, shared, report) = (KeySpec.ofSort(sortOrder, child.output), output.size, metrics, taskReport)
       val spillAfter = if (testSpillFrequency > 0) testSpillFrequency.toLong else Long.MaxValue
       executed = OperatorExec.over(OperatorExec.inputsFrom(child)) { input =>
-        val sorter = () => TungstenSortExec.stableSorter(this)
-        running = new SortOperator(input, fields, Some(keys), sorter, spillAfter, shared, report)
+        running = new SortOperator(input, fields, Some(keys), () => SortOperator.stableSorter(this), spillAfter, shared, report)
         running
       }
     }
@@ -79,15 +78,5 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
   override protected[sql] def cleanupResources(): Unit = {
     if (running != null) running.close()
     super.cleanupResources()
-  }
-}
-
-object TungstenSortExec {
-
-  /** Spark radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice avoids that. */
-  def stableSorter(sort: SortExec): UnsafeExternalRowSorter = {
-    val order = sort.sortOrder
-    val keys = if (order.size == 1 && order.head.nullable) order ++ order else order
-    SortExec(keys, sort.global, sort.child, sort.testSpillFrequency).createSorter()
   }
 }

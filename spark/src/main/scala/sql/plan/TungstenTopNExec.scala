@@ -63,7 +63,7 @@ final class TungstenTopNExec(
   override protected def operators(): RDD[Input] = {
     val (top, shared, report) = (TopNSpec.of(this), metrics, taskReport)
     OperatorExec.over(OperatorExec.inputsFrom(child)) { input =>
-      val sorter = () => TungstenSortExec.stableSorter(sparksSort(child))
+      val sorter = () => SortOperator.stableSorter(sparksSort(child))
       val sort = new SortOperator(input, top.input.size, None, sorter, Long.MaxValue, shared, report)
       running = new TopNOperator(sort, top, shared, report)
       running

@@ -7,8 +7,9 @@ import dev.tungsten.spark.config.OperatorKind
 import dev.tungsten.spark.report.TaskReport
 import dev.tungsten.spark.sql.run.Figures
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.UnsafeRow
-import org.apache.spark.sql.execution.UnsafeExternalRowSorter
+import org.apache.spark.sql.catalyst.expressions.{Ascending, Attribute, Expression, SortOrder, UnsafeRow}
+import org.apache.spark.sql.catalyst.plans.logical.LocalRelation
+import org.apache.spark.sql.execution.{PlanLater, SortExec, UnsafeExternalRowSorter}
 import org.apache.spark.sql.execution.metric.SQLMetric
 
 import input.Input
@@ -55,9 +56,28 @@ final class SortOperator(
   }
 
   private def record(sortNanos: Long, peakMemory: Long, spillSize: Long): Unit = if (metrics.nonEmpty) {
-    metrics("sortTime").add(NANOSECONDS.toMillis(sortNanos))
+    metrics.get("sortTime").foreach(_.add(NANOSECONDS.toMillis(sortNanos)))
     metrics("peakMemory").add(peakMemory)
     metrics("spillSize").add(spillSize)
     context.taskMetrics().incPeakExecutionMemory(peakMemory)
+  }
+}
+
+object SortOperator {
+
+  /** A sort that brings equal keys together, in ascending order, for rows of these columns. */
+  def byKeys(keys: Seq[Expression], columns: Seq[Attribute], metrics: Map[String, SQLMetric], report: TaskReport)(rows: Input): Input = {
+    val order = keys.map(SortOrder(_, Ascending))
+    val sparks = () => stableSorter(SortExec(order, global = false, PlanLater(LocalRelation(columns: _*)), 0))
+    new SortOperator(rows, columns.size, Some(KeySpec.ofSort(order, columns)), sparks, Long.MaxValue, metrics, report)
+  }
+
+  /** Spark's sorter. It radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice
+    * avoids that.
+    */
+  def stableSorter(sort: SortExec): UnsafeExternalRowSorter = {
+    val order = sort.sortOrder
+    val keys = if (order.size == 1 && order.head.nullable) order ++ order else order
+    SortExec(keys, sort.global, sort.child, sort.testSpillFrequency).createSorter()
   }
 }

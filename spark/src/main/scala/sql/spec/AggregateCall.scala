@@ -23,15 +23,39 @@ final case class AggregateCall(expression: AggregateExpression) {
   private def argument: Expression = function.children.head
   private def isTotal: Boolean = function.isInstanceOf[Sum] || function.isInstanceOf[Average]
 
-  /** The function as native code names it, if native code has it. */
-  def description: Option[Any] = Some(function).collect {
+  /** The function as native code names it, if native code has it. Another library's subclass may do anything. */
+  def description: Option[Any] = Some(function).filter(_.getClass.getName.startsWith(AggregateCall.SparksOwn)).collect {
     case _: Count => "Count"
     case _: Sum => Description("Sum" -> total)
     case _: Average => Description("Average" -> total)
     case _: Min => "Min"
     case _: Max => "Max"
-    case first: First => Description("First" -> Description("ignoreNulls" -> first.ignoreNulls))
-    case last: Last => Description("Last" -> Description("ignoreNulls" -> last.ignoreNulls))
+    case _: MinBy => "MinBy"
+    case _: MaxBy => "MaxBy"
+    case _: First => Description("First" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: Last => Description("Last" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectList => Description("CollectList" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectSet => Description("CollectSet" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: BitAndAgg => "BitAnd"
+    case _: BitOrAgg => "BitOr"
+    case _: BitXorAgg => "BitXor"
+    case _: CentralMomentAgg => Description("Moments" -> Description("order" -> (buffer.size - 1), skipsEmpty))
+    case _: Covariance => Description("Covariance" -> Description(skipsEmpty))
+    case _: PearsonCorrelation => Description("Correlation" -> Description(skipsEmpty))
+    case _: PivotFirst => Description("Pivot" -> Description("columns" -> buffer.size))
+    case _: HyperLogLogPlusPlus =>
+      // The registers are a power of two, and lie ten in a field.
+      Description("ApproxCountDistinct" -> Description("indexBits" -> (31 - Integer.numberOfLeadingZeros(buffer.size * 10))))
+  }
+
+  /** Spark has two formulas for merging means. The newer one starts by testing for a buffer of no rows. */
+  private def skipsEmpty: (String, Boolean) = "skipsEmpty" -> function.asInstanceOf[DeclarativeAggregate].mergeExpressions(1).isInstanceOf[If]
+
+  private def keepsNulls: Boolean = function match {
+    case first: First => !first.ignoreNulls
+    case last: Last => !last.ignoreNulls
+    case collect: Collect[_] => collect.dataType.asInstanceOf[ArrayType].containsNull
+    case _ => false
   }
 
   private def total: Any = held match {
@@ -48,65 +72,106 @@ final case class AggregateCall(expression: AggregateExpression) {
   }
 
   /** Why native code cannot run this call, if it cannot. */
-  def obstacle: Option[String] = {
-    def hasFixedWidth = NativeType.of(held).fitsSlot || NativeType.of(held) == NativeType.LARGE_DECIMAL
+  def obstacle: Option[String] =
     because(description.isEmpty, s"Tungsten lacks the function ${function.prettyName}")
-      .orElse(because(!hasFixedWidth, s"${function.prettyName} holds the type ${held.simpleString}"))
+      .orElse(unfitType.map(unfit => s"${function.prettyName} holds the type ${unfit.simpleString}"))
       .orElse(if (merges) None else obstacleInArguments)
+
+  /** A type that the function holds, or compares, and that native code would not treat as Spark does. */
+  private def unfitType: Option[DataType] = {
+    def isFloating(part: DataType) = part == FloatType || part == DoubleType
+    def unlessByBytes(of: DataType) =
+      Description.unknownPart(of).orElse(Some(of).filter(of => of == BinaryType || NativeType.stored(of).existsRecursively(isFloating)))
+    val compared = function match {
+      case _: Min | _: Max | _: MaxMinBy | _: HyperLogLogPlusPlus => Description.unknownPart(function.children.last.dataType)
+      // Spark's lines differ in which floats a set holds equal, and in how its buffer holds those and binary values.
+      case _: CollectSet => unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filter(_.existsRecursively(_.isInstanceOf[UserDefinedType[_]])))
+      // Spark looks a pivot's column up among Scala's values, which only for these types is SQL's equality.
+      case _: PivotFirst => unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filterNot(_.isInstanceOf[AtomicType]))
+      case _ => None
+    }
+    val kept = if (function.isInstanceOf[Collect[_]]) Seq(argument.dataType) else buffer.map(_.dataType)
+    compared.orElse(kept.find(Description.heldAs(_) == NativeType.UNKNOWN))
   }
 
   /** We evaluate a function's arguments and its FILTER once for every row, which Spark does not always do. */
   private def obstacleInArguments: Option[String] = {
     val name = function.prettyName
-    // Spark stops evaluating an argument once a group has its first value, or once its total has become null.
-    val stopsEarly = function.isInstanceOf[First] || isTotal && SqlVersions.evalMode(function) == "TRY"
+    val skipped = function match {
+      // Spark stops evaluating an argument once a group has its first value, or once its total has become null.
+      case _: First => Seq(argument)
+      case _ if isTotal && SqlVersions.evalMode(function) == "TRY" => Seq(argument)
+      case by: MaxMinBy => Seq(by.valueExpr)
+      case _: Covariance | _: PearsonCorrelation => function.children.tail
+      case _ => Nil
+    }
+    val hasNoNeutralValue = function match {
+      case pivot: PivotFirst => pivot.pivotColumnValues.size != buffer.size || buffer.isEmpty
+      case _: Collect[_] => keepsNulls && expression.filter.isDefined
+      case _ => false
+    }
     // Spark's formula for a function may name its argument several times.
     because(Effects.countsCalls(expression), s"an argument of $name calls a UDF or is not deterministic")
-      .orElse(because(stopsEarly && Effects.mayFail(argument), s"the argument of $name could fail for a row that Spark skips"))
+      .orElse(because(skipped.exists(Effects.mayFail), s"the argument of $name could fail for a row that Spark skips"))
       // Spark's generated code splits a FILTER into conditions, and gives those its own order and short circuits.
       .orElse(because(expression.filter.exists(Effects.mayFail), s"the FILTER of $name could raise an error"))
+      .orElse(because(hasNoNeutralValue, s"Tungsten lacks this form of $name"))
   }
 
   /** Whether merging the parts of a group gives what adding its rows one by one gives. A floating total is rounded at
     * each step, and a checked one may overflow in a part although the running total never does. But where the total has
     * room for billions of the largest values, no group has enough rows to overflow it.
     */
-  def isExactInParts: Boolean = !isTotal || ((held, argument) match {
-    case (total: DecimalType, _) => total.precision - precision(argument) >= AggregateCall.SpareDigits
-    case (LongType, _) if overflow == "Wrap" => true
-    case (LongType, unscaled: UnscaledValue) => precision(unscaled.child) <= Decimal.MAX_INT_DIGITS
-    case (LongType, _) => NativeType.of(argument.dataType).compareTo(NativeType.INT) <= 0
-    case _ => false
-  })
+  def isExactInParts: Boolean = function match {
+    case _: CentralMomentAgg | _: Covariance | _: PearsonCorrelation => false
+    case _ if !isTotal => true
+    case _ => (held, argument) match {
+      case (total: DecimalType, _) => total.precision - precision(argument) >= AggregateCall.SpareDigits
+      case (LongType, _) if overflow == "Wrap" => true
+      case (LongType, unscaled: UnscaledValue) => precision(unscaled.child) <= Decimal.MAX_INT_DIGITS
+      case (LongType, _) => NativeType.of(argument.dataType).compareTo(NativeType.INT) <= 0
+      case _ => false
+    }
+  }
 
   private def precision(decimal: Expression): Int = decimal.dataType.asInstanceOf[DecimalType].precision
 
+  /** Whether it is a total of decimals that could outgrow its digits on the way. Only a hash aggregate notices that. */
+  def mayOutgrowDigits: Boolean = isTotal && held.isInstanceOf[DecimalType] && !isExactInParts
+
   /** Whether the same rows in another order may give another buffer. */
   def dependsOnOrder: Boolean = function match {
-    case _: First | _: Last => true
+    case _: First | _: Last | _: MaxMinBy | _: PivotFirst => true
     // The least or greatest of 0.0 and -0.0 is whichever comes first.
     case _ => function.dataType == FloatType || function.dataType == DoubleType || !isExactInParts
   }
 
-  /** Whether `inputs` are a buffer's fields rather than at most one value. */
-  def readsBuffers: Boolean = merges || expression.filter.isDefined && (function match {
-    case first: First => !first.ignoreNulls
-    case last: Last => !last.ignoreNulls
-    case _ => false
-  })
+  /** Whether `inputs` are a buffer's fields rather than the function's arguments. */
+  def readsBuffers: Boolean = merges || function.isInstanceOf[PivotFirst] || keepsNulls && expression.filter.isDefined
 
-  /** What Spark must evaluate for each row. A row that the FILTER rejects gives a null, which functions pass over. Where
+  /** What Spark must evaluate for each row. A row that the FILTER rejects gives nulls, which functions pass over. Where
     * a null counts, the row gives the buffer of a group of one, or of none.
     */
   def inputs: Seq[Expression] = if (merges) function.inputAggBufferAttributes else {
-    val isCount = function.isInstanceOf[Count]
-    val value = if (isCount) counted else argument
-    expression.filter match {
-      case None => if (isCount && (value eq TrueLiteral)) Nil else Seq(value)
-      case Some(filter) =>
-        val filtered = If(filter, value, Literal(null, value.dataType))
-        if (readsBuffers) Seq(filtered, If(filter, TrueLiteral, FalseLiteral)) else Seq(filtered)
+    def onlyIf(condition: Expression, value: Expression) = If(condition, value, Literal(null, value.dataType))
+    val values = function match {
+      case _: Count => Seq(counted).filter(value => expression.filter.isDefined || (value ne TrueLiteral))
+      case pivot: PivotFirst =>
+        pivot.pivotColumnValues.map(value => onlyIf(EqualNullSafe(argument, Literal(value, argument.dataType)), pivot.valueColumn))
+      // Spark evaluates the argument of such a function by itself, and shares no part of it.
+      case _: ImperativeAggregate => function.children.map(Expressions.unshared)
+      case _ => function.children
     }
+    expression.filter.fold(values) { filter =>
+      values.map(onlyIf(filter, _)) ++ (if (keepsNulls) Seq(If(filter, TrueLiteral, FalseLiteral)) else Nil)
+    }
+  }
+
+  /** The type in which native code reads its one input, if that is not the input's own. */
+  def inputType: Option[Any] = Some(function).collect {
+    case _: Collect[_] if merges =>
+      val array = Description(NativeType.ARRAY.key -> Description.ofValue(argument.dataType))
+      Description(NativeType.STRUCT.key -> Description.list(Seq(array)))
   }
 
   /** A short value that is null where any argument is. Like Spark, it evaluates none that cannot be null. */
@@ -116,13 +181,17 @@ final case class AggregateCall(expression: AggregateExpression) {
     case nullable => If(nullable.map(IsNull(_): Expression).reduce(Or(_, _)), Literal(null, BooleanType), TrueLiteral)
   }
 
-  /** The buffer of a group that has just one row, bound to a row whose fields from `first` on are the inputs. */
-  def bufferOfOne(first: Int): Seq[Expression] = {
-    val fields = inputs.zipWithIndex.map { case (input, index) => Expressions.fieldAt(first + index, input) }
-    if (readsBuffers) fields else {
-      val ofField = function.mapChildren(_ => fields.headOption.getOrElse(TrueLiteral)).asInstanceOf[DeclarativeAggregate]
-      val initial = AttributeMap(ofField.aggBufferAttributes.zip(ofField.initialValues))
-      ofField.updateExpressions.map(_.transformUp { case field: Attribute => initial(field) })
+  /** The call that makes the same buffer of `inputs` that have been evaluated, and the names that it gives those. */
+  def onEvaluated: (AggregateExpression, Seq[Attribute]) = {
+    def call(of: Expression, mode: AggregateMode) =
+      AggregateExpression(of.asInstanceOf[AggregateFunction], mode, false, None, expression.resultId)
+    if (readsBuffers) (call(function, PartialMerge), function.inputAggBufferAttributes) else {
+      val names = inputs.map(input => AttributeReference("input", input.dataType, input.nullable)()).toVector
+      val rebound = function match {
+        case _: Count => function.mapChildren(_ => names.headOption.getOrElse(TrueLiteral))
+        case _ => function.withNewChildren(names)
+      }
+      (call(rebound, Partial), names)
     }
   }
 
@@ -138,6 +207,7 @@ final case class AggregateCall(expression: AggregateExpression) {
 }
 
 object AggregateCall {
+  private val SparksOwn = "org.apache.spark.sql.catalyst.expressions.aggregate."
 
   /** Spark gives a total of decimals this many more digits than its values have, unless that would be over 38. */
   private val SpareDigits = 10

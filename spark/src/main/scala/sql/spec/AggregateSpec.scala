@@ -4,11 +4,25 @@ package spec
 import scala.collection.mutable.ArrayBuffer
 
 import dev.tungsten.spark.sql.spec.NativeType
-import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression, NamedExpression}
-import org.apache.spark.sql.execution.aggregate.HashAggregateExec
-import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StringType, StructType}
+import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, Expression, Literal, NamedExpression}
+import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, DeclarativeAggregate}
+import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
+import org.apache.spark.sql.types.BooleanType
 
-/** One hash aggregate up to its groups: the columns that Spark evaluates for each row, and what is done with them. */
+/** What one of Spark's aggregation iterators is told.
+  *
+  * @param values name the values of the calls, for `outputs`
+  * @param firstBuffer is where in the input the buffers start, if calls merge
+  */
+final case class Folding(
+    keys: Seq[NamedExpression],
+    input: Seq[Attribute],
+    calls: Seq[AggregateExpression],
+    values: Seq[Attribute],
+    firstBuffer: Int,
+    outputs: Seq[NamedExpression])
+
+/** One aggregate up to its groups: the columns that Spark evaluates for each row, and what is done with them. */
 final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[AggregateCall], input: Seq[Attribute]) extends Serializable {
 
   /** Whether `columns` are the child's rows as they are. Those have all that is needed, and nothing else. */
@@ -33,22 +47,32 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
   /** The fields of a group's row: its keys, and then its buffers. */
   def groupFields: Int = keys.size + calls.map(_.buffer.size).sum
 
-  /** For Spark's aggregate: the keys and buffers of a group that has just one row, bound to that row's columns. */
-  def groupOfOne: Seq[Expression] =
-    keyColumns.zip(keys).map { case (column, key) => Expressions.fieldAt(column, key) } ++
-      calls.zip(firstInputs).flatMap { case (call, first) => call.bufferOfOne(first) }
+  /** How Spark's own code makes the same groups of these columns, and the rows that it is to be given, bound to them. */
+  def inSpark: (Folding, Seq[Expression]) = {
+    val (names, (restated, inputNames)) = (keys.toVector.map(_.toAttribute), calls.map(_.onEvaluated).unzip)
+    val named = calls.indices.map { call =>
+      inputNames(call).zipWithIndex.map { case (name, index) => name -> Expressions.fieldAt(firstInputs(call) + index, name) }
+    }
+    // Spark finds an object's buffer by counting fields, and counts a buffer for each formula whether or not it merges.
+    val buffers = calls.indices.flatMap {
+      case call if calls(call).readsBuffers => named(call)
+      case call if !calls(call).function.isInstanceOf[DeclarativeAggregate] => Nil
+      case call => calls(call).buffer.map(_ => AttributeReference("unused", BooleanType)() -> Literal.FalseLiteral)
+    }
+    val ofKeys = names.zip(keyColumns).map { case (name, column) => name -> Expressions.fieldAt(column, name) }
+    val row: Seq[(Attribute, Expression)] = ofKeys ++ buffers ++ calls.indices.filterNot(calls(_).readsBuffers).flatMap(named)
+    (Folding(names, row.map(_._1), restated, Nil, keys.size, names), row.map(_._2))
+  }
 
-  /** If it `splits`, a group may come out in several parts. */
-  def description(splits: Boolean): Description.Fields = {
+  /** `groups` says how they come out. */
+  def description(groups: Any): Description.Fields = {
+    val schema = columns.map(column => Description.ofValue(column.dataType)).toArray
     val described = calls.zip(firstInputs).map { case (call, first) =>
+      call.inputType.foreach(schema(first) = _)
       val read = if (call.inputs.isEmpty) "Rows" else Description((if (call.readsBuffers) "Buffers" else "Values") -> first)
       Description("function" -> call.description.get, "input" -> read)
     }
-    Description(
-      "schema" -> Description.list(columns.map(column => AggregateSpec.heldAs(column.dataType).key)),
-      "keys" -> Description.list(keyColumns),
-      "calls" -> Description.list(described),
-      "splits" -> splits)
+    Description("schema" -> schema, "keys" -> Description.list(keyColumns), "calls" -> Description.list(described), "groups" -> groups)
   }
 
   /** Where `wanted` stand side by side among the columns. They are appended if they do nowhere. */
@@ -66,23 +90,20 @@ object AggregateSpec {
   /** With no more fields than this, a group's state is small enough for the aggregate's minimum memory. */
   private val MaxFields = 600
 
-  def callsOf(node: HashAggregateExec): Seq[AggregateCall] = node.aggregateExpressions.toVector.map(AggregateCall(_))
+  def callsOf(node: BaseAggregateExec): Seq[AggregateCall] = node.aggregateExpressions.toVector.map(AggregateCall(_))
 
-  /** Why an aggregate must stay with Spark, if it must. */
-  def obstacle(node: HashAggregateExec): Option[String] = {
-    val (keys, calls) = (node.groupingExpressions, callsOf(node))
+  /** Why native code cannot group by a node's keys, if it cannot. It compares them as bytes, as Spark does. */
+  def obstacleInKeys(node: BaseAggregateExec): Option[String] = {
     def ofKey(key: Expression) =
-      because(heldAs(key.dataType) == NativeType.UNKNOWN, s"a key has the type ${key.dataType.simpleString}")
+      because(Description.heldAs(key.dataType) == NativeType.UNKNOWN, s"a key has the type ${key.dataType.simpleString}")
         .orElse(because(Effects.countsCalls(key), "a key calls a UDF or is not deterministic"))
-    because(keys.isEmpty, "it has no keys, and so needs no hash table")
-      .orElse(because(keys.size + calls.map(_.buffer.size).sum > MaxFields, s"its keys and buffers have more than $MaxFields fields"))
-      .orElse(keys.flatMap(ofKey(_)).headOption)
-      .orElse(calls.flatMap(_.obstacle).headOption)
+    because(node.groupingExpressions.isEmpty, "it has no keys, and so needs no hash table")
+      .orElse(node.groupingExpressions.flatMap(ofKey(_)).headOption)
   }
 
-  /** Spark's hash aggregate compares keys as bytes, so native code need not know what is inside a value. */
-  private def heldAs(declared: DataType): NativeType = NativeType.stored(declared) match {
-    case _: StructType | _: ArrayType | _: MapType | _: StringType => NativeType.BYTES
-    case flat => NativeType.of(flat)
+  /** Why native code cannot run a node's functions, if it cannot. */
+  def obstacleInCalls(node: BaseAggregateExec): Option[String] = {
+    val fields = node.groupingExpressions.size + callsOf(node).map(_.buffer.size).sum
+    because(fields > MaxFields, s"its keys and buffers have more than $MaxFields fields").orElse(callsOf(node).flatMap(_.obstacle).headOption)
   }
 }

@@ -2,7 +2,7 @@ package org.apache.spark.sql.tungsten
 package spec
 
 import dev.tungsten.spark.sql.spec.NativeType
-import org.apache.spark.sql.types.{ArrayType, DataType, StructType}
+import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StringType, StructType}
 
 /** Builds the descriptions that native code reads as JSON. The names are those of its own types and fields. */
 object Description {
@@ -21,6 +21,15 @@ object Description {
     case struct: StructType => apply(NativeType.STRUCT.key -> list(struct.map(field => ofType(field.dataType))))
     case array: ArrayType => apply(NativeType.ARRAY.key -> ofType(array.elementType))
     case flat => NativeType.of(flat).key
+  }
+
+  /** The type of a value that need only be kept. What is inside one that native code does not know is just bytes. */
+  def ofValue(declared: DataType): Any = if (unknownPart(declared).isEmpty) ofType(declared) else heldAs(declared).key
+
+  /** How a value lies in a row, if nothing inside it is looked at. */
+  def heldAs(declared: DataType): NativeType = NativeType.stored(declared) match {
+    case _: StructType | _: ArrayType | _: MapType | _: StringType => NativeType.BYTES
+    case flat => NativeType.of(flat)
   }
 
   /** The type, or one nested in it, that native code does not know. */

@@ -4,7 +4,7 @@ package spec
 import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
-import org.apache.spark.sql.types.{DataType, NumericType, StringType}
+import org.apache.spark.sql.types.{DataType, DoubleType, NumericType, StringType}
 
 /** What a user could notice if an expression were evaluated for other rows than Spark evaluates it for, or another
   * number of times. Where we cannot follow Spark in that, we take only expressions that leave nothing to notice.
@@ -21,7 +21,7 @@ object Effects {
   private def isSafeByItself(part: Expression): Boolean = part match {
     case cast: Cast =>
       val (from, to) = (cast.child.dataType, cast.dataType)
-      isNumberOrString(from) && isNumberOrString(to) && (Cast.canUpCast(from, to) || isLenient(cast))
+      isNumberOrString(from) && isNumberOrString(to) && (Cast.canUpCast(from, to) || isToDouble(from, to) || isLenient(cast))
     // Arithmetic on intervals is checked in every mode.
     case _: BinaryArithmetic => part.dataType.isInstanceOf[NumericType] && isLenient(part)
     case _: Attribute | _: Literal | _: Alias | _: GetStructField | _: CreateNamedStruct => true
@@ -33,6 +33,8 @@ object Effects {
   }
 
   private def isNumberOrString(of: DataType): Boolean = of.isInstanceOf[NumericType] || of.isInstanceOf[StringType]
+
+  private def isToDouble(from: DataType, to: DataType): Boolean = from.isInstanceOf[NumericType] && to == DoubleType
 
   private def isLenient(part: Expression): Boolean = SqlVersions.evalMode(part) == "LEGACY"
 }

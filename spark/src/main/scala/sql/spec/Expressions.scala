@@ -34,7 +34,7 @@ object Expressions {
     * any column, even past a null that would have skipped them. It does not look into branches for such parts.
     */
   def unshared(value: Expression): Expression = value match {
-    case _: BoundReference => value
+    case _: BoundReference | _: Attribute => value
     case _ => If(Literal.TrueLiteral, value, Literal(null, value.dataType))
   }
 

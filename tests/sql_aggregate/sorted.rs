@@ -1,0 +1,143 @@
+//! Functions over texts of any length against a plain model: in memory, spilling, and in two steps as round a shuffle.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tungsten::Error;
+use tungsten::sql::DataType::{self, Array, Bytes, Long, Struct};
+use tungsten::sql::{
+    Function, Input, Operator, Overflow, RowAggregator, RowAggregatorBuilder, RowBatch, Rows, Step, Total,
+};
+use tungsten::testing::Rng;
+
+use crate::rows::{Value, batch, encode, number, task};
+
+/// Texts share their start, and a few are too long for a record, for a small row, or for a key's head.
+fn text(rng: &mut Rng, kinds: usize) -> Value {
+    let kind = rng.below(kinds);
+    match if kind % 37 == 5 { [5000, 17_000, 40_000][kind % 3] } else { kind % 30 } {
+        1 => Value::Null,
+        len => Value::Bytes([vec![b'x'; len], kind.to_string().into_bytes()].concat()),
+    }
+}
+
+/// A list's or a set's buffer. An array of texts is laid out as its count and then a row, whose offsets are 8 higher.
+fn collected(values: &[Value]) -> Value {
+    let mut fields = encode(&vec![Bytes; values.len()], values).split_off(4);
+    let slots = fields[values.len().div_ceil(64) * 8..].as_chunks_mut().0.iter_mut().zip(values);
+    for (slot, _) in slots.filter(|(_, value)| **value != Value::Null) {
+        *slot = (u64::from_le_bytes(*slot) + (8 << 32)).to_le_bytes();
+    }
+    let array = [&(values.len() as u64).to_le_bytes()[..], &fields].concat();
+    Value::Bytes(encode(&[Bytes], &[Value::Bytes(array)]).split_off(4))
+}
+
+/// The buffers of `functions` for rows of a key, a text, a number and a short text.
+fn buffers(rows: &[&Vec<Value>]) -> Vec<Value> {
+    let texts: Vec<_> = rows.iter().map(|row| row[1].clone()).collect();
+    let present: Vec<_> = texts.iter().filter(|text| **text != Value::Null).cloned().collect();
+    let or_null = |value: Option<&Value>| value.cloned().unwrap_or(Value::Null);
+    let by_number = rows.iter().max_by_key(|row| &row[2]).unwrap();
+    let numbers: BTreeSet<_> = rows.iter().map(|row| row[3].clone()).collect();
+    vec![
+        texts[0].clone(),
+        number(1),
+        or_null(present.last()),
+        number(!present.is_empty()),
+        or_null(present.iter().min()),
+        number(rows.len() as u64),
+        by_number[1].clone(),
+        by_number[2].clone(),
+        collected(&texts),
+        collected(&numbers.into_iter().collect::<Vec<_>>()),
+    ]
+}
+
+/// Each function, its column in the input, and the types of its buffer.
+fn functions() -> Vec<(Function, usize, Vec<DataType>)> {
+    let collection = Struct(vec![Array(Box::new(Bytes))]);
+    vec![
+        (Function::First { ignore_nulls: false }, 1, vec![Bytes, DataType::Byte]),
+        (Function::Last { ignore_nulls: true }, 1, vec![Bytes, DataType::Byte]),
+        (Function::Min, 1, vec![Bytes]),
+        (Function::Count, 2, vec![Long]),
+        (Function::MaxBy, 1, vec![Bytes, Long]),
+        (Function::CollectList { ignore_nulls: false }, 1, vec![collection.clone()]),
+        (Function::CollectSet { ignore_nulls: true }, 3, vec![collection]),
+    ]
+}
+
+/// Returns the output and the number of spills.
+fn run(builder: &RowAggregatorBuilder, budget: usize, few: usize, input: &[u8]) -> (Vec<u8>, u64) {
+    let task = task(budget);
+    let mut aggregator = builder.build_sorted(&task, few).unwrap();
+    let output = aggregator.collect(&[input]).unwrap();
+    assert_eq!(task.used(), 0);
+    (output, aggregator.metrics().spill.spills)
+}
+
+#[test]
+fn every_way_of_aggregating_gives_the_models_rows_in_order() {
+    let (schema, mut spills) = ([Bytes, Bytes, Long, Bytes], 0);
+    let output_schema: Vec<_> =
+        [Bytes].into_iter().chain(functions().into_iter().flat_map(|it| it.2)).collect();
+    let (mut first_step, mut last_step, mut column) =
+        (RowAggregator::builder(schema.clone(), [0]), RowAggregator::builder(output_schema.clone(), [0]), 1);
+    for (function, input, buffer) in functions() {
+        first_step = first_step.function(function, Input::Values(input));
+        last_step = last_step.function(function, Input::Buffers(column));
+        column += buffer.len();
+    }
+    for (seed, keys, few) in [(0, 3, 0), (1, 4, 128), (2, 90, 128), (3, 90, 0), (4, 900, 128), (5, 5, 2)] {
+        let rng = &mut Rng::new(seed);
+        let short = |rng: &mut Rng| Value::Bytes(rng.below(50).to_string().into_bytes());
+        let rows: Vec<_> = (0..4000)
+            .map(|_| vec![text(rng, keys), text(rng, 300), number(rng.below(9) as u8), short(rng)])
+            .collect();
+        let mut groups = BTreeMap::<_, (usize, Vec<_>)>::new();
+        rows.iter()
+            .enumerate()
+            .for_each(|(number, row)| groups.entry(&row[0]).or_insert((number, vec![])).1.push(row));
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        if groups.len() < few {
+            groups.sort_by_key(|(_, (first, _))| *first);
+        }
+        let result =
+            |(key, (_, rows)): &(&Value, (usize, Vec<_>))| [vec![(*key).clone()], buffers(rows)].concat();
+        let (input, expected) =
+            (batch(&schema, &rows), batch(&output_schema, &groups.iter().map(result).collect::<Vec<_>>()));
+
+        assert!(run(&first_step, 1 << 30, few, &input) == (expected.clone(), 0), "seed {seed}");
+        let (output, spilled) = run(&first_step.clone().spill_after_records(500), 1 << 20, few, &input);
+        assert!(output == expected, "seed {seed}");
+        spills += spilled;
+        let parts: Vec<_> = rows
+            .chunks(1500)
+            .flat_map(|rows| run(&first_step, 2 << 20, few, &batch(&schema, rows)).0)
+            .collect();
+        assert!(run(&last_step, 2 << 20, few, &parts).0 == expected, "seed {seed}");
+    }
+    assert!(spills > 50, "{spills}");
+}
+
+#[test]
+fn an_overflow_waits_until_its_group_is_reached() {
+    let rows = |pairs: &[(i64, i64)]| {
+        batch(
+            &[Long, Long],
+            &pairs.iter().map(|&(key, it)| vec![number(key), number(it)]).collect::<Vec<_>>(),
+        )
+    };
+    let sums = RowAggregator::builder([Long, Long], [0])
+        .function(Function::Sum(Total::Long(Overflow::Fail)), Input::Values(1));
+    let (mut sums, mut out, mut output) =
+        (sums.build_sorted(&task(1 << 20), 0).unwrap(), RowBatch::default(), vec![]);
+    sums.push(0, &mut Rows::new(&rows(&[(2, i64::MAX), (2, 1), (1, 5), (3, 7), (2, -9)]))).unwrap();
+    sums.end(0).unwrap();
+    assert_eq!(sums.poll(&mut out).unwrap(), Step::Rows);
+    out.rows().append_to(&mut output).unwrap();
+    assert_eq!(output, rows(&[(1, 5)]));
+    assert!(matches!(
+        sums.poll(&mut RowBatch::default()),
+        Err(Error::Overflow { function: 0, total: i64::MAX, addend: 1, .. })
+    ));
+}
