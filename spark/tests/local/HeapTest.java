@@ -31,6 +31,7 @@ public class HeapTest {
   private static final AtomicLong SEEN = new AtomicLong();
   private static CountDownLatch writerIsFull;
   private static CountDownLatch operatorIsDone;
+  private static Thread waiter;
 
   /** A deadlock must fail, not hang. */
   @Rule public final Timeout timeout = Timeout.seconds(300);
@@ -153,6 +154,36 @@ public class HeapTest {
       try (App app = App.tungsten(SMALL, mode)) {
         assertEquals(mode, 15 * MIB, besideAFullWriter(app, 32 * MIB, unused -> takeForGood(15 * MIB)));
       }
+    }
+  }
+
+  @Test
+  public void aTaskThatWaitsForSparksMemorySurvivesGivingUpItsLastPage() throws Exception {
+    try (App app = App.tungsten(SMALL)) {
+      VoidFunction<Integer> hog =
+          unused -> {
+            assertEquals(34 * MIB, takeForGood(34 * MIB));
+            operatorIsDone.countDown();
+            writerIsFull.await();
+            while (waiter.getState() != Thread.State.WAITING) {
+              Thread.sleep(1);
+            }
+            takeForGood(5 * MIB);
+            SEEN.set(executionMemory());
+          };
+      var other = app.context.parallelize(List.of(0), 1).foreachAsync(hog);
+      operatorIsDone.await();
+      VoidFunction<Integer> waitForMemory =
+          n -> {
+            if (writerIsFull.getCount() > 0 && executionMemory() > 35 * MIB) {
+              waiter = Thread.currentThread();
+              writerIsFull.countDown();
+              assertEquals(12 * MIB, takeForGood(12 * MIB));
+            }
+          };
+      shuffle(app, 12_000, waitForMemory);
+      other.get();
+      assertEquals("the waiting task held nothing", 34 * MIB, SEEN.get());
     }
   }
 

@@ -85,16 +85,16 @@ final class HeapPages extends MemoryConsumer {
 
   private boolean charge() {
     synchronized (pool.lock()) {
-      boolean granted = !closed && pool.tryAcquire(PAGE_SIZE, attempt);
-      held += granted ? PAGE_SIZE : 0;
-      return granted;
+      long before = held;
+      task.charge.change(() -> held += !closed && pool.tryAcquire(PAGE_SIZE, attempt) ? PAGE_SIZE : 0);
+      return held > before;
     }
   }
 
   private void release(long bytes) {
     synchronized (pool.lock()) {
       if (held > 0) {
-        pool.release(bytes, attempt);
+        task.charge.change(() -> pool.release(bytes, attempt));
         held -= bytes;
       }
     }

@@ -36,9 +36,13 @@ public final class NativeTask {
   /** How long a task waits for another one to yield. That one may itself be waiting for Spark's memory. */
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(30);
 
+  /** How long a task waits for Spark to forget one that has yielded. That takes longer only if it is waiting itself. */
+  private static final long FORGETTING_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+
   /** By memory manager, since a barrier task has two contexts. */
   private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
 
+  final ExecutionCharge charge;
   private final NativeExecutor executor;
   private final TaskContext context;
   /** At most one of these two is there. Native code uses the kind of execution memory that Spark's operators would. */
@@ -63,6 +67,7 @@ public final class NativeTask {
   private NativeTask(NativeExecutor executor, TaskContext context) {
     this.executor = executor;
     this.context = context;
+    charge = new ExecutionCharge(executor, context);
     ExecutorResources resources = executor.resources;
     offHeap = resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
     boolean usesHeap = offHeap == null && executor.settings.usesHeap;
@@ -190,6 +195,10 @@ public final class NativeTask {
     while ((heap != null || merging) && executionMemory() > 0 && !other.isInterrupted() && System.nanoTime() - deadline < 0) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
       spillOrAbort(this::giveUpExecutionMemory);
+    }
+    deadline = System.nanoTime() + FORGETTING_NANOS;
+    while (charge.isKeptKnown() && System.nanoTime() - deadline < 0) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1));
     }
     return Math.max(0, before - executionMemory());
   }

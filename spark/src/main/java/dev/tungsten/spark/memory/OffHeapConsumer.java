@@ -53,7 +53,7 @@ final class OffHeapConsumer extends MemoryConsumer {
   /** Native code calls it to give memory back. Returns what is still held. */
   long takeBack(long bytes) {
     try {
-      taskMemoryManager.releaseExecutionMemory(bytes, this);
+      task.charge.change(() -> taskMemoryManager.releaseExecutionMemory(bytes, this));
     } catch (Throwable cause) {
       task.abort(cause);
     }

@@ -6,7 +6,7 @@ import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.MemoryMode;
 import scala.Option;
 import scala.collection.Iterator;
-import scala.collection.Map;
+import scala.collection.mutable.Map;
 
 /**
  * An executor's execution memory of one mode, as Spark divides it. {@link Probe} checks what it uses.
@@ -49,12 +49,12 @@ public final class ExecutionPool {
   /** Acquires all of {@code bytes} or none, and never waits. */
   public boolean tryAcquire(long bytes, long attempt) {
     synchronized (manager) {
-      if (free() < bytes && cached() > cacheRegion) {
+      if (free() < bytes && cached() > cacheRegion && heldBy(attempt) + bytes <= share()) {
         env.blockManager().memoryStore().evictBlocksToFreeSpace(Option.empty(), bytes - free(), mode);
       }
       // Spark waits only for bytes that are not free.
       long granted = free() < bytes ? 0 : manager.acquireExecutionMemory(bytes, attempt, mode);
-      if (granted < bytes && byTask.contains(attempt)) {
+      if (granted < bytes && knows(attempt)) {
         // Even a release of 0 takes a task that holds nothing out of N.
         release(granted, attempt);
       }
@@ -64,6 +64,23 @@ public final class ExecutionPool {
 
   public void release(long bytes, long attempt) {
     manager.releaseExecutionMemory(bytes, attempt, mode);
+  }
+
+  /** Whether a task counts among the N. The caller holds {@link #lock}. */
+  public boolean knows(long attempt) {
+    return byTask.contains(attempt);
+  }
+
+  /** Counts a task that holds nothing among the N, as Spark does while it waits. The caller holds {@link #lock}. */
+  public void keepKnown(long attempt) {
+    byTask.update(attempt, 0L);
+  }
+
+  /** Takes a task out of N if it holds nothing. The caller holds {@link #lock}. */
+  public void forgetIfEmpty(long attempt) {
+    if (knows(attempt)) {
+      release(0, attempt);
+    }
   }
 
   /** What a task holds beyond its 1/N, if another one could be waiting for that, and otherwise 0. */
