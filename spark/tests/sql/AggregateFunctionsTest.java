@@ -98,12 +98,12 @@ public class AggregateFunctionsTest {
   @Test
   public void listsKeepTheirOrderAndSetsTheirElements() {
     String lists = each("collect_list($)", "id b z d s w bin flag st ar m null");
-    String sets = each("array_sort(collect_set($))", "n b d s w flag st ar") + ", sum(x), max(s)";
+    String sets = each("array_sort(collect_set($))", "n b d s w flag st ar") + ", sum(b), max(s)";
     for (String memory : MEMORIES) {
       try (App app = app(memory)) {
         // Few groups come in the order of their first rows, and many in that of their keys.
         sameNatively(app, memory, lists + ", collect_list(s) FILTER (WHERE flag), " + sets, "n");
-        sameNatively(app, memory, "array_sort(collect_list(s)), collect_set(n), size(collect_set(w)), count(*)", "k");
+        sameNatively(app, memory, "array_sort(collect_list(s)), array_sort(collect_set(n)), size(collect_set(w)), count(*)", "k");
         Row list = app.sql.sql("SELECT collect_list(id) FROM range(0, 9000, 1, 1) GROUP BY id % 300 HAVING min(id) = 3").first();
         assertEquals(LongStream.range(0, 30).map(n -> 3 + 300 * n).boxed().toList(), list.getList(0));
         same(app, "SELECT n, count(DISTINCT s), array_sort(collect_list(b)), array_sort(collect_list(DISTINCT s)) FROM t GROUP BY n");
@@ -131,6 +131,28 @@ public class AggregateFunctionsTest {
         }
         // The first step stays with Spark's functions, whose buffers the second reads natively.
         same(app, "SELECT n, collect_list(s) FILTER (WHERE 5 div (id + 1) = 0), array_sort(collect_set(d)), stddev(x) FROM t GROUP BY n");
+      }
+    }
+  }
+
+  @Test
+  public void totalsBesideAListAreAddedInSparksOrder() {
+    try (App app = App.tungsten(SETTINGS)) {
+      String values = "CASE id WHEN 0 THEN 9223372036854775807 WHEN 200 THEN 1 WHEN 400 THEN -5 ELSE 0 END";
+      for (String totals : List.of("sum(" + values + ")", "sum(sqrt(id)), stddev(sqrt(id))")) {
+        String sql = "SELECT " + totals + ", size(collect_list(id)) FROM range(0, 1000, 1, 1) GROUP BY id % 200";
+        assertTrue(nodes(same(app, sql), NODE).size() > 0);
+      }
+    }
+  }
+
+  @Test
+  public void argumentsThatDifferOnlyInTheirBracketsKeepTheirOwnValues() {
+    try (App app = App.tungsten(SETTINGS, "sql.ansi.enabled=false")) {
+      String rows = "(SELECT id % 2 AS k, id + 1d AS p, 1e17d + id * 0 AS q, -1e17d + id * 0 AS r FROM range(0, 6, 1, 1))";
+      for (String other : List.of("first", "collect_list")) {
+        String sql = "SELECT " + other + "(p + q + r), max(p + (q + r)) FROM " + rows + " GROUP BY k ORDER BY k";
+        assertEquals(List.of(5.0, 6.0), app.sql.sql(sql).collectAsList().stream().map(row -> row.get(1)).toList());
       }
     }
   }

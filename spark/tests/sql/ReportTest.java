@@ -59,19 +59,19 @@ public class ReportTest {
         Log end = new Log(DriverReport.class.getName())) {
       try (App app = App.tungsten(PLUGIN, App.PACKED, logs, settings)) {
         app.tally(() -> app.sql.sql(SORT).collect());
-        app.tally(() -> app.sql.sql("SELECT bit_or(id) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect());
+        app.tally(() -> app.sql.sql("SELECT regr_slope(id, id) FROM range(0, 9, 1, 2) GROUP BY id % 2").collect());
         assertEquals(List.of(2L, 2L, 2L), List.of(gauge("tungsten", "sortTasks"), gauge("tungsten", "spills"), gauge("tungsten", "fallbacks")));
         assertEquals(6L << 20, (long) app.context.parallelize(List.of(1)).map(unused -> gauge("tungsten.pool", "bytes")).first());
       }
       assertEquals(1, start.lines.size());
       assertTrue(start.lines.get(0), start.lines.get(0).matches("Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN; pool 6 MiB.*"));
       assertEquals(end.lines.toString(), 1, end.count("took: shuffles 2, sorts 1, exchanges 2, aggregates 0, windows 0, topNs 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
-      assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function bit_or"));
+      assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function regr_slope"));
 
       Map<String, String> shown = shownProperties(temp.getRoot().listFiles((folder, name) -> name.startsWith("app-"))[0].toPath());
       assertEquals(start.lines.get(0), shown.get("spark.tungsten.report.setup"));
       assertEquals("5", shown.get("spark.tungsten.report.mapTasks"));
-      assertEquals("2 aggregates: Tungsten lacks the function bit_or", shown.get("spark.tungsten.report.fallback.1"));
+      assertEquals("2 aggregates: Tungsten lacks the function regr_slope", shown.get("spark.tungsten.report.fallback.1"));
       assertEquals("6m", shown.get("spark.tungsten.memory"));
       assertTrue(shown.get("spark.hadoop.my.password").contains("redacted"));
     }

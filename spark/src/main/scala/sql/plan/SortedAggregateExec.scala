@@ -26,9 +26,11 @@ trait SortedAggregateExec extends AggregateExec {
   /** Whether Spark's node would be asked for all its groups whenever it is asked for one. */
   protected def isReadWhole: Boolean
 
-  /** Spark evaluates a sorted group's arguments only when the group is asked for, and its decimals there are unbounded. */
+  /** Spark evaluates a sorted group's arguments only when the group is asked for, and its decimals there are unbounded.
+    * An object hash aggregate adds up its first groups in two parts, which some totals show.
+    */
   private def runsNatively: Boolean = AggregateSpec.obstacleInCalls(this).isEmpty && AggregateSpec.callsOf(this).forall { call =>
-    !call.mayOutgrowDigits && (isReadWhole || call.merges || !call.function.children.exists(Effects.mayFail))
+    !call.mayOutgrowDigits && (few == 0 || call.isExactInParts) && (isReadWhole || call.merges || !call.function.children.exists(Effects.mayFail))
   }
 
   override protected def operators(): RDD[Input] =

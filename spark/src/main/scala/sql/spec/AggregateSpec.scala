@@ -4,7 +4,7 @@ package spec
 import scala.collection.mutable.ArrayBuffer
 
 import dev.tungsten.spark.sql.spec.NativeType
-import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeReference, Expression, Literal, NamedExpression}
+import org.apache.spark.sql.catalyst.expressions.{Add, Attribute, AttributeReference, Expression, Literal, Multiply, NamedExpression}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, DeclarativeAggregate}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.types.BooleanType
@@ -104,6 +104,18 @@ object AggregateSpec {
   /** Why native code cannot run a node's functions, if it cannot. */
   def obstacleInCalls(node: BaseAggregateExec): Option[String] = {
     val fields = node.groupingExpressions.size + callsOf(node).map(_.buffer.size).sum
-    because(fields > MaxFields, s"its keys and buffers have more than $MaxFields fields").orElse(callsOf(node).flatMap(_.obstacle).headOption)
+    because(fields > MaxFields, s"its keys and buffers have more than $MaxFields fields")
+      .orElse(because(regroupsArithmetic(node), "two arguments differ only in the order of their arithmetic"))
+      .orElse(callsOf(node).flatMap(_.obstacle).headOption)
+  }
+
+  /** Spark holds `a + b + c` and `a + (b + c)` to be equal, so one projection of both would compute only one of them. */
+  private def regroupsArithmetic(node: BaseAggregateExec): Boolean = {
+    val evaluated = node.groupingExpressions ++ callsOf(node).filterNot(_.merges).map(_.expression)
+    val chains = evaluated.flatMap(_.collect {
+      case chain @ (_: Add | _: Multiply) if chain.children.exists(_.getClass == chain.getClass) => chain
+    })
+    def asWritten(chain: Expression) = chain.transform { case column: Attribute => column.canonicalized }
+    chains.groupBy(_.canonicalized).values.exists(_.map(asWritten).distinct.size > 1)
   }
 }
