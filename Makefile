@@ -7,7 +7,7 @@ PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
-.PHONY: test test-duckdb test-loom lint test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -22,11 +22,17 @@ lint: $(PYTHON)/ruff
 	$(PYTHON)/ruff format --check -q .
 	$(PYTHON)/ruff check -q .
 	$(PYTHON)/mypy --no-error-summary benches packaging python tests/command
+	mvn -B -q -f spark/pom.xml spotless:check
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features
+
+format: $(PYTHON)/ruff
+	$(PYTHON)/ruff format -q .
+	mvn -B -q -f spark/pom.xml spotless:apply
+	cargo fmt --all
 
 # Built alone, the released programs see the library without the features that only our tests turn on.
 test-released:

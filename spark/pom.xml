@@ -80,6 +80,28 @@
           </execution>
         </executions>
       </plugin>
+      <!-- `make lint` checks the layout of all Java and Scala, and `make format` writes it. -->
+      <plugin>
+        <groupId>com.diffplug.spotless</groupId>
+        <artifactId>spotless-maven-plugin</artifactId>
+        <version>3.11.0</version>
+        <configuration>
+          <baseDir>${project.basedir}/..</baseDir>
+          <java>
+            <includes>
+              <include>spark/src/**/*.java</include>
+              <include>spark/tests/**/*.java</include>
+              <include>spark/tools/*.java</include>
+              <include>benches/**/*.java</include>
+            </includes>
+            <palantirJavaFormat><version>2.103.0</version></palantirJavaFormat>
+          </java>
+          <scala>
+            <includes><include>spark/src/**/*.scala</include></includes>
+            <scalafmt><version>3.8.1</version><file>${project.basedir}/.scalafmt.conf</file></scalafmt>
+          </scala>
+        </configuration>
+      </plugin>
       <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
       <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin>
       <plugin>

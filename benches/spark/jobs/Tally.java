@@ -6,34 +6,38 @@ import org.apache.spark.scheduler.SparkListenerTaskEnd;
 
 /** Adds up the metrics of the tasks that end between its creation and {@link #finish}. */
 public final class Tally extends SparkListener {
-  private final SparkContext context;
-  private long bytes;
-  private long spilled;
-  private long mapTasks;
-  private long nativeWrites;
+    private final SparkContext context;
+    private long bytes;
+    private long spilled;
+    private long mapTasks;
+    private long nativeWrites;
 
-  public Tally(SparkContext context) {
-    this.context = context;
-    context.addSparkListener(this);
-  }
-
-  @Override
-  public void onTaskEnd(SparkListenerTaskEnd task) {
-    if (task.taskInfo().successful()) {
-      bytes += task.taskMetrics().shuffleWriteMetrics().bytesWritten();
-      spilled += task.taskMetrics().diskBytesSpilled();
-      mapTasks += task.taskType().equals("ShuffleMapTask") ? 1 : 0;
-      nativeWrites += task.taskInfo().accumulables().count(it -> it.name().contains("map tasks written by Tungsten"));
+    public Tally(SparkContext context) {
+        this.context = context;
+        context.addSparkListener(this);
     }
-  }
 
-  /** Returns the sums as JSON. */
-  public String finish() throws TimeoutException {
-    context.listenerBus().waitUntilEmpty();
-    context.removeSparkListener(this);
-    return String.format(
-        Locale.ROOT,
-        "{\"bytes\": %d, \"spilled\": %d, \"map_tasks\": %d, \"native_writes\": %d}",
-        bytes, spilled, mapTasks, nativeWrites);
-  }
+    @Override
+    public void onTaskEnd(SparkListenerTaskEnd task) {
+        if (task.taskInfo().successful()) {
+            bytes += task.taskMetrics().shuffleWriteMetrics().bytesWritten();
+            spilled += task.taskMetrics().diskBytesSpilled();
+            mapTasks += task.taskType().equals("ShuffleMapTask") ? 1 : 0;
+            nativeWrites +=
+                    task.taskInfo().accumulables().count(it -> it.name().contains("map tasks written by Tungsten"));
+        }
+    }
+
+    /** Returns the sums as JSON. */
+    public String finish() throws TimeoutException {
+        context.listenerBus().waitUntilEmpty();
+        context.removeSparkListener(this);
+        return String.format(
+                Locale.ROOT,
+                "{\"bytes\": %d, \"spilled\": %d, \"map_tasks\": %d, \"native_writes\": %d}",
+                bytes,
+                spilled,
+                mapTasks,
+                nativeWrites);
+    }
 }

@@ -9,18 +9,18 @@ import org.apache.spark.api.plugin.SparkPlugin;
  * session's executor would otherwise all compile the same code.
  */
 public final class SharedCode implements SparkPlugin {
-  @Override
-  public DriverPlugin driverPlugin() {
-    return null;
-  }
+    @Override
+    public DriverPlugin driverPlugin() {
+        return null;
+    }
 
-  @Override
-  public ExecutorPlugin executorPlugin() {
-    return new ExecutorPlugin() {
-      @Override
-      public void onTaskStart() {
-        Thread.currentThread().setContextClassLoader(SharedCode.class.getClassLoader());
-      }
-    };
-  }
+    @Override
+    public ExecutorPlugin executorPlugin() {
+        return new ExecutorPlugin() {
+            @Override
+            public void onTaskStart() {
+                Thread.currentThread().setContextClassLoader(SharedCode.class.getClassLoader());
+            }
+        };
+    }
 }

@@ -23,193 +23,194 @@ import org.junit.rules.Timeout;
 
 /** Runs on the heap, and giving Spark's memory back to its operators in any task. Local tasks share the statics. */
 public class HeapTest {
-  private static final long MIB = 1 << 20;
-  /** A small pool beside 40 MiB of Spark's memory, of which cached blocks may keep half. */
-  private static final String SMALL =
-      App.KRYO + " plugins=dev.tungsten.spark.TungstenPlugin tungsten.memory=4m tungsten.spillToHeap=true memory.fraction=0.5"
-          + " testing.reservedMemory=0 testing.memory=" + 80 * MIB;
-  private static final AtomicLong SEEN = new AtomicLong();
-  private static CountDownLatch writerIsFull;
-  private static CountDownLatch operatorIsDone;
-  private static Thread waiter;
+    private static final long MIB = 1 << 20;
+    /** A small pool beside 40 MiB of Spark's memory, of which cached blocks may keep half. */
+    private static final String SMALL = App.KRYO
+            + " plugins=dev.tungsten.spark.TungstenPlugin tungsten.memory=4m tungsten.spillToHeap=true memory.fraction=0.5"
+            + " testing.reservedMemory=0 testing.memory=" + 80 * MIB;
 
-  /** A deadlock must fail, not hang. */
-  @Rule public final Timeout timeout = Timeout.seconds(300);
+    private static final AtomicLong SEEN = new AtomicLong();
+    private static CountDownLatch writerIsFull;
+    private static CountDownLatch operatorIsDone;
+    private static Thread waiter;
 
-  @Before
-  public void reset() {
-    SEEN.set(0);
-    writerIsFull = new CountDownLatch(1);
-    operatorIsDone = new CountDownLatch(1);
-  }
+    /** A deadlock must fail, not hang. */
+    @Rule
+    public final Timeout timeout = Timeout.seconds(300);
 
-  private static long executionMemory() {
-    return SparkEnv.get().memoryManager().executionMemoryUsed();
-  }
+    @Before
+    public void reset() {
+        SEEN.set(0);
+        writerIsFull = new CountDownLatch(1);
+        operatorIsDone = new CountDownLatch(1);
+    }
 
-  /** One map task of this many KiB, which do not compress. */
-  private static Tally shuffle(App app, int records, VoidFunction<Integer> before) {
-    long expected = Jobs.expectedDigest(1, records);
-    Tally tally = app.tally(() -> assertEquals(expected, Jobs.digest(Jobs.noise(app, 1, records, before))));
-    assertEquals(List.of(1L, 0L, 0L), List.of(tally.nativeWrites, App.manager().poolUsed(), executionMemory()));
-    return tally;
-  }
+    private static long executionMemory() {
+        return SparkEnv.get().memoryManager().executionMemoryUsed();
+    }
 
-  /** Asks for memory that cannot be spilled, as a hash join does, and returns what is granted. */
-  private static long takeForGood(long bytes) {
-    TaskMemoryManager manager = TaskContext.get().taskMemoryManager();
-    MemoryConsumer table =
-        new MemoryConsumer(manager, MIB, manager.getTungstenMemoryMode()) {
-          @Override
-          public long spill(long size, MemoryConsumer trigger) {
-            return 0;
-          }
+    /** One map task of this many KiB, which do not compress. */
+    private static Tally shuffle(App app, int records, VoidFunction<Integer> before) {
+        long expected = Jobs.expectedDigest(1, records);
+        Tally tally = app.tally(() -> assertEquals(expected, Jobs.digest(Jobs.noise(app, 1, records, before))));
+        assertEquals(
+                List.of(1L, 0L, 0L), List.of(tally.nativeWrites, App.manager().poolUsed(), executionMemory()));
+        return tally;
+    }
+
+    /** Asks for memory that cannot be spilled, as a hash join does, and returns what is granted. */
+    private static long takeForGood(long bytes) {
+        TaskMemoryManager manager = TaskContext.get().taskMemoryManager();
+        MemoryConsumer table = new MemoryConsumer(manager, MIB, manager.getTungstenMemoryMode()) {
+            @Override
+            public long spill(long size, MemoryConsumer trigger) {
+                return 0;
+            }
         };
-    TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> table.freeMemory(table.getUsed()));
-    return table.acquireMemory(bytes);
-  }
-
-  @Test
-  public void runsOnTheHeapAreChargedToSparkAndAreNoSpill() {
-    try (App app = App.tungsten(SMALL)) {
-      Tally tally = shuffle(app, 30_000, n -> SEEN.set(n == 29_999 && App.openSpills().isEmpty() ? executionMemory() : 0));
-      assertTrue(SEEN.get() > 24 * MIB && tally.peakMemory > SEEN.get());
-      assertEquals(0, tally.diskBytesSpilled + tally.memoryBytesSpilled);
-
-      String sort = "SELECT xxhash64(id) AS key, repeat(string(id), 50) FROM range(0, 300000, 1, 1) SORT BY key";
-      tally = app.tally(() -> app.sql.sql(sort).write().format("noop").mode("overwrite").save());
-      assertEquals("90 MB of rows fit once they are compressed", 0, tally.reducersSpilled);
+        TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> table.freeMemory(table.getUsed()));
+        return table.acquireMemory(bytes);
     }
-  }
 
-  @Test
-  public void onlyWhatTheHeapCannotHoldGoesToDisk() {
-    try (App app = App.tungsten(SMALL, "io.encryption.enabled=true")) {
-      assertEquals(18 * MIB, shuffle(app, 60_000, n -> {}).diskBytesSpilled, 3 * MIB);
+    @Test
+    public void runsOnTheHeapAreChargedToSparkAndAreNoSpill() {
+        try (App app = App.tungsten(SMALL)) {
+            Tally tally = shuffle(
+                    app, 30_000, n -> SEEN.set(n == 29_999 && App.openSpills().isEmpty() ? executionMemory() : 0));
+            assertTrue(SEEN.get() > 24 * MIB && tally.peakMemory > SEEN.get());
+            assertEquals(0, tally.diskBytesSpilled + tally.memoryBytesSpilled);
+
+            String sort = "SELECT xxhash64(id) AS key, repeat(string(id), 50) FROM range(0, 300000, 1, 1) SORT BY key";
+            tally = app.tally(() ->
+                    app.sql.sql(sort).write().format("noop").mode("overwrite").save());
+            assertEquals("90 MB of rows fit once they are compressed", 0, tally.reducersSpilled);
+        }
     }
-  }
 
-  @Test
-  public void anOperatorOfTheTaskGetsWhatItAsksFor() {
-    try (App app = App.tungsten(SMALL)) {
-      Tally tally = shuffle(app, 30_000, n -> assertTrue(n != 29_999 || takeForGood(20 * MIB) == 20 * MIB));
-      assertEquals(8 * MIB, tally.diskBytesSpilled, 3 * MIB);
+    @Test
+    public void onlyWhatTheHeapCannotHoldGoesToDisk() {
+        try (App app = App.tungsten(SMALL, "io.encryption.enabled=true")) {
+            assertEquals(18 * MIB, shuffle(app, 60_000, n -> {}).diskBytesSpilled, 3 * MIB);
+        }
     }
-  }
 
-  @Test
-  public void cachedBlocksGiveWayAsFarAsTheirRegion() {
-    try (App app = App.tungsten(SMALL)) {
-      var blocks = app.context.parallelize(java.util.Collections.nCopies(32, 1), 32).map(n -> new byte[1 << 20]);
-      blocks.persist(StorageLevel.MEMORY_ONLY()).count();
-      LongSupplier cached = SparkEnv.get().memoryManager()::storageMemoryUsed;
-      assertTrue(cached.getAsLong() > 30 * MIB);
-      assertEquals(0, shuffle(app, 18_000, n -> {}).diskBytesSpilled);
-      assertTrue(shuffle(app, 40_000, n -> {}).diskBytesSpilled > 14 * MIB);
-      assertEquals(20 * MIB, cached.getAsLong(), 1.5 * MIB);
+    @Test
+    public void anOperatorOfTheTaskGetsWhatItAsksFor() {
+        try (App app = App.tungsten(SMALL)) {
+            Tally tally = shuffle(app, 30_000, n -> assertTrue(n != 29_999 || takeForGood(20 * MIB) == 20 * MIB));
+            assertEquals(8 * MIB, tally.diskBytesSpilled, 3 * MIB);
+        }
     }
-  }
 
-  /** Runs {@code operator} in a task of its own while a writer holds {@code bytes} of Spark's memory, and waits for it. */
-  private static long besideAFullWriter(App app, long bytes, Function<Integer, Long> operator) {
-    var granted =
-        CompletableFuture.supplyAsync(
-            () -> {
-              try {
+    @Test
+    public void cachedBlocksGiveWayAsFarAsTheirRegion() {
+        try (App app = App.tungsten(SMALL)) {
+            var blocks = app.context
+                    .parallelize(java.util.Collections.nCopies(32, 1), 32)
+                    .map(n -> new byte[1 << 20]);
+            blocks.persist(StorageLevel.MEMORY_ONLY()).count();
+            LongSupplier cached = SparkEnv.get().memoryManager()::storageMemoryUsed;
+            assertTrue(cached.getAsLong() > 30 * MIB);
+            assertEquals(0, shuffle(app, 18_000, n -> {}).diskBytesSpilled);
+            assertTrue(shuffle(app, 40_000, n -> {}).diskBytesSpilled > 14 * MIB);
+            assertEquals(20 * MIB, cached.getAsLong(), 1.5 * MIB);
+        }
+    }
+
+    /** Runs {@code operator} in a task of its own while a writer holds {@code bytes} of Spark's memory, and waits for it. */
+    private static long besideAFullWriter(App app, long bytes, Function<Integer, Long> operator) {
+        var granted = CompletableFuture.supplyAsync(() -> {
+            try {
                 writerIsFull.await();
                 return app.context.parallelize(List.of(0), 1).map(operator).first();
-              } catch (InterruptedException e) {
+            } catch (InterruptedException e) {
                 throw new AssertionError(e);
-              } finally {
+            } finally {
                 operatorIsDone.countDown();
-              }
-            });
-    VoidFunction<Integer> pause =
-        n -> {
-          if (SEEN.get() == 0 && executionMemory() >= bytes) {
-            SEEN.set(executionMemory());
-            writerIsFull.countDown();
-            operatorIsDone.await();
-          }
+            }
+        });
+        VoidFunction<Integer> pause = n -> {
+            if (SEEN.get() == 0 && executionMemory() >= bytes) {
+                SEEN.set(executionMemory());
+                writerIsFull.countDown();
+                operatorIsDone.await();
+            }
         };
-    shuffle(app, 45_000, pause);
-    assertTrue(SEEN.get() > 0);
-    return granted.join();
-  }
-
-  @Test
-  public void anOperatorOfAnotherTaskGetsAllThatItWouldBesideSparksWriter() {
-    for (String mode : List.of("", App.offHeap("40m"))) {
-      reset();
-      try (App app = App.tungsten(SMALL, mode)) {
-        assertEquals(mode, 39 * MIB, besideAFullWriter(app, 4 * MIB, unused -> takeForGood(39 * MIB)));
-      }
+        shuffle(app, 45_000, pause);
+        assertTrue(SEEN.get() > 0);
+        return granted.join();
     }
-  }
 
-  @Test
-  public void aTaskThatSparkMakesWaitIsNotLeftWaiting() {
-    for (String mode : List.of("", App.offHeap("40m"))) {
-      reset();
-      try (App app = App.tungsten(SMALL, mode)) {
-        assertEquals(mode, 15 * MIB, besideAFullWriter(app, 32 * MIB, unused -> takeForGood(15 * MIB)));
-      }
+    @Test
+    public void anOperatorOfAnotherTaskGetsAllThatItWouldBesideSparksWriter() {
+        for (String mode : List.of("", App.offHeap("40m"))) {
+            reset();
+            try (App app = App.tungsten(SMALL, mode)) {
+                assertEquals(mode, 39 * MIB, besideAFullWriter(app, 4 * MIB, unused -> takeForGood(39 * MIB)));
+            }
+        }
     }
-  }
 
-  @Test
-  public void aTaskThatWaitsForSparksMemorySurvivesGivingUpItsLastPage() throws Exception {
-    try (App app = App.tungsten(SMALL)) {
-      VoidFunction<Integer> hog =
-          unused -> {
-            assertEquals(34 * MIB, takeForGood(34 * MIB));
-            operatorIsDone.countDown();
+    @Test
+    public void aTaskThatSparkMakesWaitIsNotLeftWaiting() {
+        for (String mode : List.of("", App.offHeap("40m"))) {
+            reset();
+            try (App app = App.tungsten(SMALL, mode)) {
+                assertEquals(mode, 15 * MIB, besideAFullWriter(app, 32 * MIB, unused -> takeForGood(15 * MIB)));
+            }
+        }
+    }
+
+    @Test
+    public void aTaskThatWaitsForSparksMemorySurvivesGivingUpItsLastPage() throws Exception {
+        try (App app = App.tungsten(SMALL)) {
+            VoidFunction<Integer> hog = unused -> {
+                assertEquals(34 * MIB, takeForGood(34 * MIB));
+                operatorIsDone.countDown();
+                writerIsFull.await();
+                while (waiter.getState() != Thread.State.WAITING) {
+                    Thread.sleep(1);
+                }
+                takeForGood(5 * MIB);
+                SEEN.set(executionMemory());
+            };
+            var other = app.context.parallelize(List.of(0), 1).foreachAsync(hog);
+            operatorIsDone.await();
+            VoidFunction<Integer> waitForMemory = n -> {
+                if (writerIsFull.getCount() > 0 && executionMemory() > 35 * MIB) {
+                    waiter = Thread.currentThread();
+                    writerIsFull.countDown();
+                    assertEquals(12 * MIB, takeForGood(12 * MIB));
+                }
+            };
+            shuffle(app, 12_000, waitForMemory);
+            other.get();
+            assertEquals("the waiting task held nothing", 34 * MIB, SEEN.get());
+        }
+    }
+
+    @Test
+    public void aKilledTaskLeavesNothing() throws InterruptedException {
+        try (App app = App.tungsten(SMALL)) {
+            VoidFunction<Integer> waitForTheKill = n -> {
+                if (n == 55_000) {
+                    SEEN.set(App.openSpills().isEmpty() ? 0 : executionMemory());
+                    TaskContext.get()
+                            .addTaskCompletionListener((TaskCompletionListener) done -> operatorIsDone.countDown());
+                    writerIsFull.countDown();
+                    while (!TaskContext.get().isInterrupted()) {
+                        Thread.sleep(1);
+                    }
+                }
+            };
+            var job = Jobs.noise(app, 1, 60_000, waitForTheKill).countAsync();
             writerIsFull.await();
-            while (waiter.getState() != Thread.State.WAITING) {
-              Thread.sleep(1);
-            }
-            takeForGood(5 * MIB);
-            SEEN.set(executionMemory());
-          };
-      var other = app.context.parallelize(List.of(0), 1).foreachAsync(hog);
-      operatorIsDone.await();
-      VoidFunction<Integer> waitForMemory =
-          n -> {
-            if (writerIsFull.getCount() > 0 && executionMemory() > 35 * MIB) {
-              waiter = Thread.currentThread();
-              writerIsFull.countDown();
-              assertEquals(12 * MIB, takeForGood(12 * MIB));
-            }
-          };
-      shuffle(app, 12_000, waitForMemory);
-      other.get();
-      assertEquals("the waiting task held nothing", 34 * MIB, SEEN.get());
-    }
-  }
-
-  @Test
-  public void aKilledTaskLeavesNothing() throws InterruptedException {
-    try (App app = App.tungsten(SMALL)) {
-      VoidFunction<Integer> waitForTheKill =
-          n -> {
-            if (n == 55_000) {
-              SEEN.set(App.openSpills().isEmpty() ? 0 : executionMemory());
-              TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> operatorIsDone.countDown());
-              writerIsFull.countDown();
-              while (!TaskContext.get().isInterrupted()) {
+            job.cancel(true);
+            operatorIsDone.await();
+            while (app.context.sc().statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
                 Thread.sleep(1);
-              }
             }
-          };
-      var job = Jobs.noise(app, 1, 60_000, waitForTheKill).countAsync();
-      writerIsFull.await();
-      job.cancel(true);
-      operatorIsDone.await();
-      while (app.context.sc().statusTracker().getExecutorInfos()[0].numRunningTasks() > 0) {
-        Thread.sleep(1);
-      }
-      assertTrue(SEEN.get() > 38 * MIB);
-      app.assertNothingIsLeft();
+            assertTrue(SEEN.get() > 38 * MIB);
+            app.assertNothingIsLeft();
+        }
     }
-  }
 }

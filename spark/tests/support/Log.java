@@ -12,33 +12,33 @@ import org.apache.logging.log4j.core.config.Property;
 
 /** Hears what one class logs, by default the manager. */
 final class Log extends AbstractAppender implements AutoCloseable {
-  final List<String> lines = new CopyOnWriteArrayList<>();
-  private final Logger logger;
+    final List<String> lines = new CopyOnWriteArrayList<>();
+    private final Logger logger;
 
-  Log() {
-    this(App.MANAGER);
-  }
+    Log() {
+        this(App.MANAGER);
+    }
 
-  Log(String loggingClass) {
-    super("test", null, null, false, Property.EMPTY_ARRAY);
-    logger = (Logger) LogManager.getLogger(loggingClass);
-    start();
-    logger.addAppender(this);
-    logger.setAdditive(false);
-    Configurator.setLevel(loggingClass, Level.INFO);
-  }
+    Log(String loggingClass) {
+        super("test", null, null, false, Property.EMPTY_ARRAY);
+        logger = (Logger) LogManager.getLogger(loggingClass);
+        start();
+        logger.addAppender(this);
+        logger.setAdditive(false);
+        Configurator.setLevel(loggingClass, Level.INFO);
+    }
 
-  long count(String text) {
-    return lines.stream().filter(line -> line.contains(text)).count();
-  }
+    long count(String text) {
+        return lines.stream().filter(line -> line.contains(text)).count();
+    }
 
-  @Override
-  public void append(LogEvent event) {
-    lines.add(event.getMessage().getFormattedMessage());
-  }
+    @Override
+    public void append(LogEvent event) {
+        lines.add(event.getMessage().getFormattedMessage());
+    }
 
-  @Override
-  public void close() {
-    logger.removeAppender(this);
-  }
+    @Override
+    public void close() {
+        logger.removeAppender(this);
+    }
 }

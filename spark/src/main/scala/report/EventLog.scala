@@ -21,7 +21,8 @@ object EventLog extends BiConsumer[SparkContext, java.util.Map[String, String]] 
       spark.env.metricsSystem.metricsProperties().forEach((name, value) => metrics += name.toString -> value.toString)
       // An update replaces the one before, so it must hold all that Spark's own does.
       val details = SparkEnv.environmentDetails(
-        conf, spark.hadoopConfiguration, conf.get("spark.scheduler.mode", "FIFO"), spark.listJars(), spark.listFiles(), spark.listArchives(), metrics)
+        conf, spark.hadoopConfiguration, conf.get("spark.scheduler.mode", "FIFO"), spark.listJars(), spark.listFiles(),
+        spark.listArchives(), metrics)
       log.onEnvironmentUpdate(SparkListenerEnvironmentUpdate(details))
     }
 }

@@ -19,15 +19,17 @@ final class ChecksummedInput(input: Input) extends Input {
 
   override def batches(): Batches = {
     val (source, unread, row) = (input.batches(), new RowBatch, new UnsafeRow(0))
-    batch => source.fill(batch) && {
-      unread.borrow(batch.array, batch.offset, batch.length)
-      while (!unread.isEmpty) {
-        unread.takeInto(row)
-        add(row)
+    batch =>
+      source.fill(batch) && {
+        unread.borrow(batch.array, batch.offset, batch.length)
+        while (!unread.isEmpty) {
+          unread.takeInto(row)
+          add(row)
+        }
+        true
       }
-      true
-    }
   }
 
-  private def add(row: UnsafeRow): Unit = sum += XXH64.hashUnsafeBytes(row.getBaseObject, row.getBaseOffset, row.getSizeInBytes, 0)
+  private def add(row: UnsafeRow): Unit =
+    sum += XXH64.hashUnsafeBytes(row.getBaseObject, row.getBaseOffset, row.getSizeInBytes, 0)
 }

@@ -17,7 +17,11 @@ import spec.Expressions
   *
   * Any other condition runs in Spark's generated code, which alone knows its order and its short circuits.
   */
-final case class ColumnScan(scan: FileSourceScanExec, notNull: Seq[Attribute], output: Seq[Attribute], counts: ScanCounts) {
+final case class ColumnScan(
+    scan: FileSourceScanExec,
+    notNull: Seq[Attribute],
+    output: Seq[Attribute],
+    counts: ScanCounts) {
 
   /** A scan of the same rows that reads no more columns than the filter and these fields of the output need. Its rows
     * serve only to evaluate expressions of those fields. It counts into no metric.
@@ -25,7 +29,8 @@ final case class ColumnScan(scan: FileSourceScanExec, notNull: Seq[Attribute], o
   def narrowedTo(isNeeded: Int => Boolean): ColumnScan = {
     val format: Class[_] = scan.relation.fileFormat.getClass
     // A table format's reader may rely on columns that it has added by itself.
-    if (format != classOf[ParquetFileFormat] && format != classOf[OrcFileFormat]) this else {
+    if (format != classOf[ParquetFileFormat] && format != classOf[OrcFileFormat]) this
+    else {
       val used = AttributeSet(scan.dataFilters ++ notNull ++ output.indices.filter(isNeeded).map(output))
       // The output starts with the columns that are read from the files. Partition values follow, and cost nothing.
       val (unused, read) = scan.output.zip(scan.requiredSchema.fields).partition { case (column, field) =>
@@ -41,7 +46,8 @@ final case class ColumnScan(scan: FileSourceScanExec, notNull: Seq[Attribute], o
 
   def inputs: RDD[Input] = {
     val tested = notNull.flatMap(Expressions.field(_, scan.output)).toArray
-    val columns = output.map(Expressions.field(_, scan.output).map(at => Expressions.fieldAt(at, scan.output(at))).orNull).toArray
+    val columns =
+      output.map(Expressions.field(_, scan.output).map(at => Expressions.fieldAt(at, scan.output(at))).orNull).toArray
     val metrics = counts
     OperatorRDD.inputs(scan.executeColumnar())((open, _) => new ScanInput(open(), tested, columns, metrics))
   }
@@ -55,8 +61,8 @@ object ColumnScan {
   /** The scan that `plan` is, if it has that shape and all its output is of flat types. */
   def of(plan: SparkPlan): Option[ColumnScan] = plan match {
     case stage: WholeStageCodegenExec => of(stage.child)
-    case project: ProjectExec => filtered(project.child, project.projectList.map(Expressions.unaliased))
-    case _ => filtered(plan, plan.output)
+    case project: ProjectExec         => filtered(project.child, project.projectList.map(Expressions.unaliased))
+    case _                            => filtered(plan, plan.output)
   }
 
   private def filtered(plan: SparkPlan, output: Seq[Expression]): Option[ColumnScan] = {
@@ -68,21 +74,22 @@ object ColumnScan {
       notNull <- filter.fold(Option(Seq.empty[Attribute]))(filter => testedForNull(filter.condition))
     } yield {
       val (batchesIn, rowsIn) = (toRows.longMetric("numInputBatches"), toRows.longMetric("numOutputRows"))
-      ColumnScan(scan, notNull, columns, ScanCounts(Some(batchesIn), Some(rowsIn), filter.map(_.longMetric("numOutputRows"))))
+      ColumnScan(scan, notNull, columns,
+        ScanCounts(Some(batchesIn), Some(rowsIn), filter.map(_.longMetric("numOutputRows"))))
     }
   }
 
   /** A file scan's reader owns its batches. Other sources may expect their consumer to close each one. */
   private def fileScan(plan: SparkPlan): Option[FileSourceScanExec] = plan match {
-    case adapter: InputAdapter => fileScan(adapter.child)
+    case adapter: InputAdapter    => fileScan(adapter.child)
     case scan: FileSourceScanExec => Some(scan)
-    case _ => None
+    case _                        => None
   }
 
   /** The columns that a condition tests for null, if it does nothing else. */
   private def testedForNull(condition: Expression): Option[Seq[Attribute]] = condition match {
-    case And(left, right) => testedForNull(left).flatMap(first => testedForNull(right).map(first ++ _))
+    case And(left, right)             => testedForNull(left).flatMap(first => testedForNull(right).map(first ++ _))
     case IsNotNull(column: Attribute) => Some(Seq(column))
-    case _ => None
+    case _                            => None
   }
 }

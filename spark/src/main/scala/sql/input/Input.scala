@@ -26,7 +26,8 @@ object Input {
   def apply(open: => Iterator[InternalRow]): Input = () => open
 
   /** The same rows, with each after its key row in batches if `keys` has such. */
-  def keyed(input: Input, keys: KeySpec): Input = if (!keys.inKeyRows) input else new Input {
+  def keyed(input: Input, keys: KeySpec): Input = if (!keys.inKeyRows) input
+  else new Input {
     override def rows(): Iterator[InternalRow] = input.rows()
 
     override def batches(): Batches = new CopiedBatches(rows()) {

@@ -30,7 +30,8 @@ final class OperatorRDD[T: ClassTag, U: ClassTag](
     step(() => firstParent[T].iterator(split, context), split.index)
 
   override protected def getOutputDeterministicLevel: DeterministicLevel.Value =
-    if (isOrderSensitive && firstParent[T].outputDeterministicLevel == DeterministicLevel.UNORDERED) DeterministicLevel.INDETERMINATE
+    if (isOrderSensitive && firstParent[T].outputDeterministicLevel == DeterministicLevel.UNORDERED)
+      DeterministicLevel.INDETERMINATE
     else super.getOutputDeterministicLevel
 }
 
@@ -41,7 +42,9 @@ object OperatorRDD {
     new OperatorRDD[T, Input](parent, (rows, partition) => Iterator.single(open(rows, partition)))
 
   /** What `read` makes of each partition's input and its number. */
-  def reading[U: ClassTag](inputs: RDD[Input], isOrderSensitive: Boolean = false)(read: (Input, Int) => Iterator[U]): RDD[U] =
+  def reading[U: ClassTag](
+      inputs: RDD[Input],
+      isOrderSensitive: Boolean = false)(read: (Input, Int) => Iterator[U]): RDD[U] =
     new OperatorRDD[Input, U](inputs, (open, partition) => read(open().next(), partition), isOrderSensitive)
 }
 
@@ -72,7 +75,7 @@ private final class LineageDependency[T](@transient private var parent: RDD[T]) 
     val (seen, unvisited) = (mutable.Set[RDD[_]](parent), mutable.Queue[RDD[_]](parent))
     while (unvisited.nonEmpty) unvisited.dequeue().dependencies.foreach {
       case narrow: NarrowDependency[_] if seen.add(narrow.rdd) => unvisited += narrow.rdd
-      case _ =>
+      case _                                                   =>
     }
     // An RDD is made after its parents, so its number is higher.
     seen.toArray.filter(_.isInstanceOf[OperatorRDD[_, _]]).sortBy(_.id)

@@ -13,7 +13,8 @@ final class ReadAhead(source: Batches) extends Batches {
 
   override def fill(batch: RowBatch): Boolean = {
     failure.foreach(error => throw error)
-    try source.fill(batch) catch {
+    try source.fill(batch)
+    catch {
       case NonFatal(error) if !batch.isEmpty =>
         failure = Some(error)
         true

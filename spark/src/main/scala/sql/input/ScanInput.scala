@@ -15,7 +15,11 @@ import spec.Expressions
   * @param notNull the scan's columns in which a null drops the row
   * @param columns the fields of a row, each as a column of the scan. In a narrowed scan, those that are not read are null
   */
-final class ScanInput(scanned: Iterator[ColumnarBatch], notNull: Array[Int], columns: Array[BoundReference], counts: ScanCounts)
+final class ScanInput(
+    scanned: Iterator[ColumnarBatch],
+    notNull: Array[Int],
+    columns: Array[BoundReference],
+    counts: ScanCounts)
     extends Input {
   private var batch: ColumnarBatch = _
 
@@ -27,7 +31,8 @@ final class ScanInput(scanned: Iterator[ColumnarBatch], notNull: Array[Int], col
 
   /** Only the columns that the expressions use are read. */
   override def evaluate(bound: Seq[Expression]): Iterator[InternalRow] =
-    Expressions.evaluate(bound.map(_.transformUp { case field: BoundReference => columns(field.ordinal) }), selectedRows)
+    Expressions.evaluate(bound.map(_.transformUp { case field: BoundReference => columns(field.ordinal) }),
+      selectedRows)
 
   override def batches(): Batches = {
     val built = new ColumnRows(columns)
@@ -45,7 +50,8 @@ final class ScanInput(scanned: Iterator[ColumnarBatch], notNull: Array[Int], col
       at < kept
     }
 
-    override def next(): InternalRow = if (!hasNext) Iterator.empty.next() else {
+    override def next(): InternalRow = if (!hasNext) Iterator.empty.next()
+    else {
       at += 1
       batch.getRow(selected(at - 1))
     }

@@ -16,7 +16,8 @@ import org.apache.spark.sql.execution.metric.SQLMetric
 /** The rows of a whole-stage pipeline. For batches, the generated loop writes each row into one and goes on until that is
   * full. Otherwise it queues the row and returns, as Spark's does.
   */
-final class StageInput private (generated: BufferedRowIterator, output: StageOutput, duration: SQLMetric) extends Input {
+final class StageInput private (generated: BufferedRowIterator, output: StageOutput, duration: SQLMetric)
+    extends Input {
   override def rows(): Iterator[InternalRow] = new AbstractIterator[InternalRow] {
     override def hasNext: Boolean = generated.hasNext || { duration.add(generated.durationMs()); false }
     override def next(): InternalRow = generated.next()
@@ -27,7 +28,8 @@ final class StageInput private (generated: BufferedRowIterator, output: StageOut
     /** The generated loop runs only while no row is queued, so none is overtaken. */
     override protected def hasNext(batch: RowBatch): Boolean = {
       output.batch = batch
-      try super.hasNext(batch) finally output.batch = null
+      try super.hasNext(batch)
+      finally output.batch = null
     }
   }
 }
@@ -42,10 +44,12 @@ object StageInput {
     run(shown, new ProjectAll(bound, shown.child))
 
   private def run(shown: WholeStageCodegenExec, top: => SparkPlan): Option[RDD[Input]] =
-    SqlVersions.withSessionOf(shown, () => new OfferingStage(top, shown.codegenStageId)).inputs(shown.longMetric("pipelineTime"))
+    SqlVersions.withSessionOf(shown, () => new OfferingStage(top, shown.codegenStageId)).inputs(
+      shown.longMetric("pipelineTime"))
 
   /** Has every column of the child evaluated for every row, as Spark's aggregate does. A projection would skip some. */
-  private final class ProjectAll(bound: Seq[Expression], input: SparkPlan) extends ProjectExec(bound.map(Alias(_, "column")()), input) {
+  private final class ProjectAll(bound: Seq[Expression], input: SparkPlan)
+      extends ProjectExec(bound.map(Alias(_, "column")()), input) {
     override def usedInputs: AttributeSet = inputSet
   }
 
@@ -69,8 +73,11 @@ object StageInput {
 
     def inputs(duration: SQLMetric): Option[RDD[Input]] = executeQuery {
       val (code, source) = doCodeGen()
-      val fits = try CodeGenerator.compile(source)._2.maxMethodCodeSize <= conf.hugeMethodLimit catch { case NonFatal(_) => false }
-      if (!fits) None else {
+      val fits =
+        try CodeGenerator.compile(source)._2.maxMethodCodeSize <= conf.hugeMethodLimit
+        catch { case NonFatal(_) => false }
+      if (!fits) None
+      else {
         val stage = Compiled(source, code.references.toArray, outputAt, duration)
         Some(child.asInstanceOf[CodegenSupport].inputRDDs() match {
           case Seq(only) => OperatorRDD.inputs(only)((open, partition) => stage.start(partition, Array(open())))
@@ -83,7 +90,11 @@ object StageInput {
     }
   }
 
-  private final case class Compiled(source: CodeAndComment, references: Array[Any], outputAt: Int, duration: SQLMetric) {
+  private final case class Compiled(
+      source: CodeAndComment,
+      references: Array[Any],
+      outputAt: Int,
+      duration: SQLMetric) {
     def start(partition: Int, inputs: Array[Iterator[InternalRow]]): Input = {
       val (own, output) = (references.clone(), new StageOutput)
       // A pipeline that can give no row has no code that offers one.

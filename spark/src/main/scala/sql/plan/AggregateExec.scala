@@ -16,11 +16,13 @@ object AggregateRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case node: HashAggregateExec if isExactly(node, classOf[HashAggregateExec]) =>
       // Spark's own table folds any function of a fixed width in place, which is quicker than grouping the rows for it.
-      AggregateSpec.obstacleInKeys(node).orElse(AggregateSpec.obstacleInCalls(node)).toLeft(TungstenAggregateExec.like(node, node.child))
+      AggregateSpec.obstacleInKeys(node).orElse(AggregateSpec.obstacleInCalls(node)).toLeft(
+        TungstenAggregateExec.like(node, node.child))
     case node: ObjectHashAggregateExec if isExactly(node, classOf[ObjectHashAggregateExec]) =>
       SortedAggregateExec.obstacle(node).toLeft(SortedAggregateExec.like(node, node.child))
     case node: SortAggregateExec if isExactly(node, classOf[SortAggregateExec]) =>
-      SortedAggregateExec.obstacle(node).toLeft(()).flatMap(_ => SortedAggregateExec.unsortedChild(node)).map(SortedAggregateExec.like(node, _))
+      SortedAggregateExec.obstacle(node).toLeft(()).flatMap(_ => SortedAggregateExec.unsortedChild(node)).map(
+        SortedAggregateExec.like(node, _))
   }
 }
 
@@ -29,7 +31,9 @@ trait AggregateExec extends BaseAggregateExec with PipelinedExec {
   override lazy val metrics: Map[String, SQLMetric] = {
     val sizes = Map("peakMemory" -> "peak memory", "spillSize" -> "spill size")
     val sparks = sparksMetrics
-    sparks ++ (sizes -- sparks.keys).map { case (key, title) => key -> SQLMetrics.createSizeMetric(sparkContext, title) } +
+    sparks ++ (sizes -- sparks.keys).map { case (key, title) =>
+      key -> SQLMetrics.createSizeMetric(sparkContext, title)
+    } +
       nativeRows("aggregated")
   }
 
@@ -59,17 +63,20 @@ trait AggregateExec extends BaseAggregateExec with PipelinedExec {
     val aggregate = new AggregateSpec(groupingExpressions, AggregateSpec.callsOf(this), inputAttributes.toVector)
     val (shared, report) = (metrics, taskReport)
     def inPipeline = source match {
-      case stage: WholeStageCodegenExec if fitsPipeline(aggregate, stage) => StageInput.evaluating(stage, aggregate.columns)
+      case stage: WholeStageCodegenExec if fitsPipeline(aggregate, stage) =>
+        StageInput.evaluating(stage, aggregate.columns)
       case _ => None
     }
-    def projected = OperatorExec.over(OperatorExec.inputsFrom(source))(input => Input(input.evaluate(aggregate.columns)))
+    def projected =
+      OperatorExec.over(OperatorExec.inputsFrom(source))(input => Input(input.evaluate(aggregate.columns)))
     val columns = if (aggregate.takesRowsAsTheyAre) OperatorExec.inputsFrom(source) else inPipeline.getOrElse(projected)
     (columns, new AggregateOperator(_, aggregate, groups, shared, report))
   }
 
   /** Whether Spark generates code for all our columns, and they are few and short enough for the child's pipeline. */
   private def fitsPipeline(aggregate: AggregateSpec, stage: WholeStageCodegenExec): Boolean = {
-    val evaluated = if (aggregate.calls.forall(_.function.isInstanceOf[DeclarativeAggregate])) expressions else aggregate.columns
+    val evaluated =
+      if (aggregate.calls.forall(_.function.isInstanceOf[DeclarativeAggregate])) expressions else aggregate.columns
     !WholeStageCodegenExec.isTooManyFields(conf, schema) &&
     !evaluated.exists(_.exists(part => part.isInstanceOf[CodegenFallback] && part.children.nonEmpty)) &&
     Expressions.sourceLength(aggregate.columns, stage.output.size) <= AggregateExec.MaxSourceInPipeline

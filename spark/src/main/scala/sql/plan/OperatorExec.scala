@@ -36,7 +36,7 @@ trait OperatorExec extends SparkPlan {
 
   override def equals(other: Any): Boolean = other match {
     case node: OperatorExec => (this eq node) || canEqual(node) && productIterator.sameElements(node.productIterator)
-    case _ => false
+    case _                  => false
   }
 }
 
@@ -63,14 +63,15 @@ object OperatorExec {
     direct.getOrElse(plan.execute() match {
       case shuffled: ShuffledRowRDD => ShuffleInput.of(shuffled)
       case rows => OperatorRDD.inputs(rows) { (open, _) =>
-        val opened = open()
-        Input(opened)
-      }
+          val opened = open()
+          Input(opened)
+        }
     })
   }
 
   /** The operator that `make` makes of each partition's input. */
-  def over(inputs: RDD[Input])(make: Input => Input): RDD[Input] = OperatorRDD.inputs(inputs)((open, _) => make(open().next()))
+  def over(inputs: RDD[Input])(make: Input => Input): RDD[Input] =
+    OperatorRDD.inputs(inputs)((open, _) => make(open().next()))
 
   def rowsOf(inputs: RDD[Input]): RDD[InternalRow] = OperatorRDD.reading(inputs)((input, _) => input.rows())
 }

@@ -41,7 +41,8 @@ object ReplaceOperators extends Rule[SparkPlan] {
         false
     }
 
-  override def apply(plan: SparkPlan): SparkPlan = if (!isOn(Names.ENABLED) || !knowsSpark) plan else {
+  override def apply(plan: SparkPlan): SparkPlan = if (!isOn(Names.ENABLED) || !knowsSpark) plan
+  else {
     SQLConf.get.getAllConfs.foreach { case (key, value) => Startup.checkSessionSetting(key, value, SparkEnv.get.conf) }
     replaceFromLeavesUp(plan)
   }

@@ -3,7 +3,14 @@ package plan
 
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Ascending, Attribute, Expression, NamedExpression, SortOrder, UnsafeRow}
+import org.apache.spark.sql.catalyst.expressions.{
+  Ascending,
+  Attribute,
+  Expression,
+  NamedExpression,
+  SortOrder,
+  UnsafeRow
+}
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression
 import org.apache.spark.sql.catalyst.plans.physical.{RoundRobinPartitioning, UnknownPartitioning}
 import org.apache.spark.sql.execution.{SortExec, SparkPlan}
@@ -29,8 +36,10 @@ trait SortedAggregateExec extends AggregateExec {
   /** Spark evaluates a sorted group's arguments only when the group is asked for, and its decimals there are unbounded.
     * An object hash aggregate adds up its first groups in two parts, which some totals show.
     */
-  private def runsNatively: Boolean = AggregateSpec.obstacleInCalls(this).isEmpty && AggregateSpec.callsOf(this).forall { call =>
-    !call.mayOutgrowDigits && (few == 0 || call.isExactInParts) && (isReadWhole || call.merges || !call.function.children.exists(Effects.mayFail))
+  private def runsNatively: Boolean = AggregateSpec.obstacleInCalls(this).isEmpty && AggregateSpec.callsOf(
+    this).forall { call =>
+    !call.mayOutgrowDigits && (few == 0 || call.isExactInParts) && (isReadWhole || call.merges || !call.function.children.exists(
+      Effects.mayFail))
   }
 
   override protected def operators(): RDD[Input] =
@@ -38,7 +47,8 @@ trait SortedAggregateExec extends AggregateExec {
 
   private def folded: RDD[Input] = {
     val input = inputAttributes.toVector
-    val folding = Folding(groupingExpressions, input, aggregateExpressions, aggregateAttributes, initialInputBufferOffset, resultExpressions)
+    val folding = Folding(groupingExpressions, input, aggregateExpressions, aggregateAttributes,
+      initialInputBufferOffset, resultExpressions)
     val (inMap, shared, report) = (few, metrics, taskReport)
     OperatorRDD.inputs(OperatorExec.inputsFrom(child)) { (open, partition) =>
       val (rows, sort) = (open().next(), SortOperator.byKeys(folding.keys, folding.input, shared, report) _)
@@ -53,9 +63,12 @@ object SortedAggregateExec {
 
   /** What lies below the sort that is there only for this node, or else why the node stays with Spark. */
   def unsortedChild(node: SortAggregateExec): Either[String, SparkPlan] = node.child match {
-    case _ if node.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes).forall(it => UnsafeRow.isMutable(it.dataType)) =>
+    case _
+        if node.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes).forall(it =>
+          UnsafeRow.isMutable(it.dataType)) =>
       Left("Spark chose it over a hash aggregate")
-    case sort: SortExec if !sort.global && sort.sortOrder.corresponds(node.requiredChildOrdering.head)(isSameOrder) => Right(sort.child)
+    case sort: SortExec if !sort.global && sort.sortOrder.corresponds(node.requiredChildOrdering.head)(isSameOrder) =>
+      Right(sort.child)
     case _ => Left("its input is in order already, so it holds no rows")
   }
 
@@ -63,12 +76,28 @@ object SortedAggregateExec {
     a.child.semanticEquals(b.child) && a.direction == b.direction && a.nullOrdering == b.nullOrdering
 
   def like(node: ObjectHashAggregateExec, child: SparkPlan): ObjectHashAggregateExec = new OfObjects(
-    node.requiredChildDistributionExpressions, node.isStreaming, node.numShufflePartitions, node.groupingExpressions,
-    node.aggregateExpressions, node.aggregateAttributes, node.initialInputBufferOffset, node.resultExpressions, child)
+    node.requiredChildDistributionExpressions,
+    node.isStreaming,
+    node.numShufflePartitions,
+    node.groupingExpressions,
+    node.aggregateExpressions,
+    node.aggregateAttributes,
+    node.initialInputBufferOffset,
+    node.resultExpressions,
+    child
+  )
 
   def like(node: SortAggregateExec, child: SparkPlan): SortAggregateExec = new WithoutSort(
-    node.requiredChildDistributionExpressions, node.isStreaming, node.numShufflePartitions, node.groupingExpressions,
-    node.aggregateExpressions, node.aggregateAttributes, node.initialInputBufferOffset, node.resultExpressions, child)
+    node.requiredChildDistributionExpressions,
+    node.isStreaming,
+    node.numShufflePartitions,
+    node.groupingExpressions,
+    node.aggregateExpressions,
+    node.aggregateAttributes,
+    node.initialInputBufferOffset,
+    node.resultExpressions,
+    child
+  )
 
   /** It takes the place of an object hash aggregate. */
   final class OfObjects(
@@ -81,7 +110,17 @@ object SortedAggregateExec {
       initialInputBufferOffset: Int,
       resultExpressions: Seq[NamedExpression],
       child: SparkPlan)
-      extends ObjectHashAggregateExec(requiredChildDistributionExpressions, isStreaming, numShufflePartitions, groupingExpressions, aggregateExpressions, aggregateAttributes, initialInputBufferOffset, resultExpressions, child)
+      extends ObjectHashAggregateExec(
+        requiredChildDistributionExpressions,
+        isStreaming,
+        numShufflePartitions,
+        groupingExpressions,
+        aggregateExpressions,
+        aggregateAttributes,
+        initialInputBufferOffset,
+        resultExpressions,
+        child
+      )
       with SortedAggregateExec {
     override protected def few: Int = math.max(conf.objectAggSortBasedFallbackThreshold, 1)
 
@@ -106,7 +145,17 @@ object SortedAggregateExec {
       initialInputBufferOffset: Int,
       resultExpressions: Seq[NamedExpression],
       child: SparkPlan)
-      extends SortAggregateExec(requiredChildDistributionExpressions, isStreaming, numShufflePartitions, groupingExpressions, aggregateExpressions, aggregateAttributes, initialInputBufferOffset, resultExpressions, child)
+      extends SortAggregateExec(
+        requiredChildDistributionExpressions,
+        isStreaming,
+        numShufflePartitions,
+        groupingExpressions,
+        aggregateExpressions,
+        aggregateAttributes,
+        initialInputBufferOffset,
+        resultExpressions,
+        child
+      )
       with SortedAggregateExec {
     override protected def few: Int = 0
 
@@ -121,7 +170,8 @@ object SortedAggregateExec {
 
     override def supportCodegen: Boolean = false
 
-    override protected def sparksNode: SparkPlan = super.withNewChildInternal(SortExec(super.requiredChildOrdering.head, false, child, 0))
+    override protected def sparksNode: SparkPlan =
+      super.withNewChildInternal(SortExec(super.requiredChildOrdering.head, false, child, 0))
 
     override protected def withNewChildInternal(newChild: SparkPlan): SortAggregateExec = like(this, newChild)
 

@@ -42,11 +42,11 @@ object Splitting {
 
   /** Whether a node gives the same rows whenever its children do, in whatever order, if its expressions are deterministic. */
   private def ignoresOrder(plan: SparkPlan): Boolean = plan match {
-    case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec => true
-    case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec => true
+    case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec                    => true
+    case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec               => true
     case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec | _: UnionExec => true
-    case _: SortExec | _: BaseJoinExec => true
+    case _: SortExec | _: BaseJoinExec                                                   => true
     case aggregate: TungstenAggregateExec => !AggregateSpec.callsOf(aggregate).exists(_.dependsOnOrder)
-    case _ => false
+    case _                                => false
   }
 }

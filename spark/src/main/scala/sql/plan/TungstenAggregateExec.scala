@@ -25,11 +25,22 @@ final class TungstenAggregateExec(
     initialInputBufferOffset: Int,
     resultExpressions: Seq[NamedExpression],
     child: SparkPlan)
-    extends HashAggregateExec(requiredChildDistributionExpressions, isStreaming, numShufflePartitions, groupingExpressions, aggregateExpressions, aggregateAttributes, initialInputBufferOffset, resultExpressions, child)
+    extends HashAggregateExec(
+      requiredChildDistributionExpressions,
+      isStreaming,
+      numShufflePartitions,
+      groupingExpressions,
+      aggregateExpressions,
+      aggregateAttributes,
+      initialInputBufferOffset,
+      resultExpressions,
+      child
+    )
     with AggregateExec {
   override protected def sparksNode: SparkPlan = super.withNewChildInternal(child)
 
-  override protected def withNewChildInternal(newChild: SparkPlan): HashAggregateExec = TungstenAggregateExec.like(this, newChild)
+  override protected def withNewChildInternal(newChild: SparkPlan): HashAggregateExec =
+    TungstenAggregateExec.like(this, newChild)
 
   override protected def doExecute(): RDD[InternalRow] = OperatorExec.rowsOf(operators())
 
@@ -45,7 +56,7 @@ final class TungstenAggregateExec(
   override def inputRDDs(): Seq[RDD[InternalRow]] = {
     val source = child match {
       case adapter: InputAdapter => adapter.child
-      case _ => SqlVersions.withSessionOf(this, () => WholeStageCodegenExec(child)(0))
+      case _                     => SqlVersions.withSessionOf(this, () => WholeStageCodegenExec(child)(0))
     }
     Seq(OperatorExec.rowsOf(groupsOf(source, Groups.Whole)))
   }
@@ -56,7 +67,8 @@ final class TungstenAggregateExec(
     */
   override protected def doProduce(code: CodegenContext): String = {
     val results = AggregateResults.of(this).get
-    val groups = code.addMutableState("scala.collection.Iterator", "groups", name => s"$name = inputs[0];", forceInline = true)
+    val groups =
+      code.addMutableState("scala.collection.Iterator", "groups", name => s"$name = inputs[0];", forceInline = true)
     val (group, name) = (code.freshName("group"), code.freshName("outputGroup"))
     def generate(bound: Seq[Expression], from: Seq[ExprCode]) = {
       code.currentVars = from
@@ -71,7 +83,8 @@ final class TungstenAggregateExec(
     // A seed or a counter moves on for every group, even one that a parent drops.
     val drawFromSeeds = evaluateNondeterministicVariables(output, outputs, resultExpressions)
     val body = Seq(readFields, computeValues, drawFromSeeds, consume(code, outputs)).mkString("\n")
-    val outputGroup = code.addNewFunction(name, s"private void $name(InternalRow $group) throws java.io.IOException {\n$body\n}")
+    val outputGroup =
+      code.addNewFunction(name, s"private void $name(InternalRow $group) throws java.io.IOException {\n$body\n}")
     s"""while ($limitNotReachedCond $groups.hasNext()) {
        |  $outputGroup((InternalRow) $groups.next());
        |  if (shouldStop()) return;
@@ -89,5 +102,6 @@ object TungstenAggregateExec {
     node.aggregateAttributes,
     node.initialInputBufferOffset,
     node.resultExpressions,
-    child)
+    child
+  )
 }

@@ -23,12 +23,14 @@ object ExchangeRule extends OperatorRule {
   }
 
   private def obstacle(node: ShuffleExchangeExec): Option[String] = node.outputPartitioning match {
-    case _ if SparkEnv.get.shuffleManager.getClass.getName != Names.MANAGER => Some("the shuffle manager is not Tungsten's")
+    case _ if SparkEnv.get.shuffleManager.getClass.getName != Names.MANAGER =>
+      Some("the shuffle manager is not Tungsten's")
     case _ if TungstenExchangeExec.isPipelined(node).contains(true) => Some("it is pipelined")
-    case any if any.numPartitions > MAX_SHUFFLE_OUTPUT_PARTITIONS_FOR_SERIALIZED_MODE => Some(s"it has ${any.numPartitions} partitions")
-    case hash: HashPartitioning if isExactly(hash, classOf[HashPartitioning]) => KeySpec.obstacle(hash.expressions)
+    case any if any.numPartitions > MAX_SHUFFLE_OUTPUT_PARTITIONS_FOR_SERIALIZED_MODE =>
+      Some(s"it has ${any.numPartitions} partitions")
+    case hash: HashPartitioning if isExactly(hash, classOf[HashPartitioning])     => KeySpec.obstacle(hash.expressions)
     case range: RangePartitioning if isExactly(range, classOf[RangePartitioning]) => KeySpec.obstacle(range.ordering)
-    case inTurn if isExactly(inTurn, classOf[RoundRobinPartitioning]) => None
+    case inTurn if isExactly(inTurn, classOf[RoundRobinPartitioning])             => None
     case other => Some(s"its partitioning is ${other.getClass.getSimpleName.replace("$", "")}")
   }
 }
@@ -43,12 +45,14 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
 
   override protected def sparksNode: SparkPlan = super.withNewChildInternal(child)
 
-  override protected def withNewChildInternal(newChild: SparkPlan): ShuffleExchangeExec = TungstenExchangeExec.like(this, newChild)
+  override protected def withNewChildInternal(newChild: SparkPlan): ShuffleExchangeExec =
+    TungstenExchangeExec.like(this, newChild)
 
   /** Where the driver leaves a shuffle to Spark's writer, that would checksum an aggregate's output and not its input. */
   @transient private lazy val splitting: Option[Splitting] = {
     val application = sparkContext.conf
-    val hasOurWriter = Settings.isEnabled(application) && !new Settings(application).obstacle().isPresent && !Probe.obstacle().isPresent
+    val hasOurWriter =
+      Settings.isEnabled(application) && !new Settings(application).obstacle().isPresent && !Probe.obstacle().isPresent
     if (hasOurWriter) Splitting.of(child) else None
   }
 
@@ -66,9 +70,9 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
     val ((inputs, toRows), report, written) = (source, taskReport, longMetric(Operator.NativeRows))
     val checksumsInput = splitting.exists(_.checksumsInput)
     val placement = outputPartitioning match {
-      case hash: HashPartitioning => new HashPlacement(hash, child.output)
+      case hash: HashPartitioning   => new HashPlacement(hash, child.output)
       case range: RangePartitioning => RangePlacement.sample(range, child, OperatorExec.over(inputs)(toRows))
-      case inTurn => new RoundRobinPlacement(inTurn.numPartitions, child.schema, report)
+      case inTurn                   => new RoundRobinPlacement(inTurn.numPartitions, child.schema, report)
     }
     val pairs = OperatorRDD.reading(inputs, placement.isOrderSensitive) { (input, _) =>
       val checksummed = if (checksumsInput) Some(new ChecksummedInput(input)) else None
@@ -77,7 +81,8 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
     metrics("numPartitions").set(placement.partitions.toLong)
     val execution = sparkContext.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)
     SQLMetrics.postDriverMetricUpdates(sparkContext, execution, Seq(metrics("numPartitions")))
-    val (partitioner, serializer) = (new PartitionIdPassthrough(placement.partitions), new UnsafeRowSerializer(child.output.size, metrics("dataSize")))
+    val (partitioner, serializer) = (new PartitionIdPassthrough(placement.partitions),
+      new UnsafeRowSerializer(child.output.size, metrics("dataSize")))
     SqlVersions.dependency(pairs, partitioner, serializer, ShuffleExchangeExec.createShuffleWriteProcessor(metrics))
       .asInstanceOf[ShuffleDependency[Int, InternalRow, InternalRow]]
   }
@@ -86,17 +91,29 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
 object TungstenExchangeExec {
 
   /** Spark copies a node through a constructor of all its arguments, and 4.3 gives an exchange a fifth. */
-  final class OfFour(outputPartitioning: Partitioning, child: SparkPlan, shuffleOrigin: ShuffleOrigin, advisoryPartitionSize: Option[Long])
-      extends ExchangeBase(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize.asInstanceOf[Option[AnyRef]]) with TungstenExchangeExec
+  final class OfFour(
+      outputPartitioning: Partitioning,
+      child: SparkPlan,
+      shuffleOrigin: ShuffleOrigin,
+      advisoryPartitionSize: Option[Long])
+      extends ExchangeBase(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize.asInstanceOf[Option[AnyRef]])
+      with TungstenExchangeExec
 
-  final class OfFive(outputPartitioning: Partitioning, child: SparkPlan, shuffleOrigin: ShuffleOrigin, advisoryPartitionSize: Option[Long], pipelined: Boolean)
-      extends ExchangeBase(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize.asInstanceOf[Option[AnyRef]], pipelined) with TungstenExchangeExec
+  final class OfFive(
+      outputPartitioning: Partitioning,
+      child: SparkPlan,
+      shuffleOrigin: ShuffleOrigin,
+      advisoryPartitionSize: Option[Long],
+      pipelined: Boolean)
+      extends ExchangeBase(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize.asInstanceOf[Option[AnyRef]],
+        pipelined) with TungstenExchangeExec
 
   /** The fifth argument, where there is one. */
-  def isPipelined(node: ShuffleExchangeExec): Option[Boolean] = node.productIterator.drop(4).collectFirst { case flag: Boolean => flag }
+  def isPipelined(node: ShuffleExchangeExec): Option[Boolean] =
+    node.productIterator.drop(4).collectFirst { case flag: Boolean => flag }
 
   def like(node: ShuffleExchangeExec, child: SparkPlan): TungstenExchangeExec = isPipelined(node) match {
-    case None => new OfFour(node.outputPartitioning, child, node.shuffleOrigin, node.advisoryPartitionSize)
+    case None       => new OfFour(node.outputPartitioning, child, node.shuffleOrigin, node.advisoryPartitionSize)
     case Some(flag) => new OfFive(node.outputPartitioning, child, node.shuffleOrigin, node.advisoryPartitionSize, flag)
   }
 }

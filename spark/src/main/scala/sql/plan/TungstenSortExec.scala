@@ -50,7 +50,8 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
       val (keys, fields, shared, report) = (KeySpec.ofSort(sortOrder, child.output), output.size, metrics, taskReport)
       val spillAfter = if (testSpillFrequency > 0) testSpillFrequency.toLong else Long.MaxValue
       executed = OperatorExec.over(OperatorExec.inputsFrom(child)) { input =>
-        running = new SortOperator(input, fields, Some(keys), () => SortOperator.stableSorter(this), spillAfter, shared, report)
+        running =
+          new SortOperator(input, fields, Some(keys), () => SortOperator.stableSorter(this), spillAfter, shared, report)
         running
       }
     }
@@ -65,7 +66,7 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
     var bottomUp = List.empty[TungstenSortExec]
     while (unvisited.nonEmpty) unvisited.dequeue() match {
       // Another thread executes what is below a broadcast.
-      case _: BroadcastExchangeLike =>
+      case _: BroadcastExchangeLike                        =>
       case sort: TungstenSortExec if sort.executed != null =>
       case node =>
         bottomUp = Some(node).collect { case sort: TungstenSortExec => sort } ++: bottomUp

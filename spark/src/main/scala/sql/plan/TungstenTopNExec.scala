@@ -15,12 +15,13 @@ import spec.TopNSpec
 
 object TopNRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
-    case node: WindowGroupLimitExec if isExactly(node, classOf[WindowGroupLimitExec]) => node.child match {
-      case sort: TungstenSortExec if isSortFor(node, sort) =>
-        TopNSpec.of(node).obstacle.toLeft(new TungstenTopNExec(
-          node.partitionSpec, node.orderSpec, node.rankLikeFunction, node.limit, node.mode, sort.child))
-      case _ => Left("it has no native sort of its own")
-    }
+    case node: WindowGroupLimitExec if isExactly(node, classOf[WindowGroupLimitExec]) =>
+      node.child match {
+        case sort: TungstenSortExec if isSortFor(node, sort) =>
+          TopNSpec.of(node).obstacle.toLeft(new TungstenTopNExec(
+              node.partitionSpec, node.orderSpec, node.rankLikeFunction, node.limit, node.mode, sort.child))
+        case _ => Left("it has no native sort of its own")
+      }
   }
 
   private def isSortFor(node: WindowGroupLimitExec, sort: SortExec): Boolean = {

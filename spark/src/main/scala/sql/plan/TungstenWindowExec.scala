@@ -18,7 +18,8 @@ object WindowRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case node: WindowExec if isExactly(node, classOf[WindowExec]) =>
       WindowSpec.obstacle(node)
-        .orElse(because(showsReadingAhead(node.child), "its input calls a UDF or is not deterministic, with no sort between"))
+        .orElse(because(showsReadingAhead(node.child),
+            "its input calls a UDF or is not deterministic, with no sort between"))
         .toLeft(new TungstenWindowExec(node.windowExpression, node.partitionSpec, node.orderSpec, node.child))
   }
 

@@ -33,16 +33,22 @@ object Groups {
   *
   * @param child has the aggregate's columns
   */
-final class AggregateOperator(child: Input, aggregate: AggregateSpec, groups: Groups, metrics: Map[String, SQLMetric], taskReport: TaskReport)
+final class AggregateOperator(
+    child: Input,
+    aggregate: AggregateSpec,
+    groups: Groups,
+    metrics: Map[String, SQLMetric],
+    taskReport: TaskReport)
     extends Operator(OperatorKind.AGGREGATE, taskReport, aggregate.groupFields) {
   override def inputs: Seq[Input] = Seq(child)
 
   override def description: (String, Description.Fields) = "Aggregate" -> aggregate.description(groups match {
     case Groups.Sorted(few) => Description("Sorted" -> Description("few" -> few))
-    case plain => plain.toString
+    case plain              => plain.toString
   })
 
-  override def overflowed(function: Int, total: Long, addend: Long): Unit = aggregate.calls(function).addInSpark(total, addend)
+  override def overflowed(function: Int, total: Long, addend: Long): Unit =
+    aggregate.calls(function).addInSpark(total, addend)
 
   override def record(figures: Figures): Unit = {
     metrics(Operator.NativeRows).add(figures.rowsIn)
@@ -63,21 +69,22 @@ final class AggregateOperator(child: Input, aggregate: AggregateSpec, groups: Gr
         val sort = SortOperator.byKeys(folding.keys, folding.input, metrics - Operator.NativeRows, report) _
         new FoldedGroups(folding, 0, few, restarts = false, Input(rows), sort, metrics("numOutputRows"))
       case _ => new TungstenAggregationIterator(
-        partIndex = 0,
-        groupingExpressions = folding.keys,
-        aggregateExpressions = folding.calls,
-        aggregateAttributes = folding.values,
-        initialInputBufferOffset = folding.firstBuffer,
-        resultExpressions = folding.outputs,
-        newMutableProjection = MutableProjection.create(_, _),
-        originalInputAttributes = folding.input,
-        inputIter = rows,
-        testFallbackStartsAt = None,
-        numOutputRows = metrics("numOutputRows"),
-        peakMemory = metrics("peakMemory"),
-        spillSize = metrics("spillSize"),
-        avgHashProbe = metrics("avgHashProbe"),
-        numTasksFallBacked = metrics("numTasksFallBacked"))
+          partIndex = 0,
+          groupingExpressions = folding.keys,
+          aggregateExpressions = folding.calls,
+          aggregateAttributes = folding.values,
+          initialInputBufferOffset = folding.firstBuffer,
+          resultExpressions = folding.outputs,
+          newMutableProjection = MutableProjection.create(_, _),
+          originalInputAttributes = folding.input,
+          inputIter = rows,
+          testFallbackStartsAt = None,
+          numOutputRows = metrics("numOutputRows"),
+          peakMemory = metrics("peakMemory"),
+          spillSize = metrics("spillSize"),
+          avgHashProbe = metrics("avgHashProbe"),
+          numTasksFallBacked = metrics("numTasksFallBacked")
+        )
     }
   }
 }

@@ -20,7 +20,12 @@ import spec.Description
   *
   * @param checksummed is the input of the aggregate below, if attempts must be compared by that
   */
-final class ExchangeRows(child: Input, placement: Placement, checksummed: Option[ChecksummedInput], nativeRows: SQLMetric, report: TaskReport)
+final class ExchangeRows(
+    child: Input,
+    placement: Placement,
+    checksummed: Option[ChecksummedInput],
+    nativeRows: SQLMetric,
+    report: TaskReport)
     extends AbstractIterator[Product2[Int, InternalRow]] with SelfWritingRows {
 
   /** The pair and the row are reused. Spark's exchange does the same under a sort shuffle manager, which ours is. */
@@ -37,12 +42,14 @@ final class ExchangeRows(child: Input, placement: Placement, checksummed: Option
   override def writeTo(writer: NativeWriter): Long = {
     val exchange = new ExchangeOperator(placement.ordered(child), placement, writer, report)
     // An exchange gives no rows, so asking for one runs it to its end.
-    try exchange.rows().hasNext finally exchange.close()
+    try exchange.rows().hasNext
+    finally exchange.close()
     nativeRows.add(exchange.written)
     exchange.written
   }
 
-  override def checksumOfInput(): OptionalLong = checksummed.fold(OptionalLong.empty())(input => OptionalLong.of(input.checksum))
+  override def checksumOfInput(): OptionalLong =
+    checksummed.fold(OptionalLong.empty())(input => OptionalLong.of(input.checksum))
 }
 
 /** Partitions rows straight into a map task's writer. */

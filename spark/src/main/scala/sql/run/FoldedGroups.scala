@@ -69,9 +69,12 @@ final class FoldedGroups(
       }
       processRow(known, row)
     }
-    def isOfNewGroup(row: InternalRow) = restarts || Option(map.get(groupingProjection(row))).map(processRow(_, row)).isEmpty
+    def isOfNewGroup(row: InternalRow) =
+      restarts || Option(map.get(groupingProjection(row))).map(processRow(_, row)).isEmpty
     wasSorted = few == 0 || rows.hasNext
-    sorted = if (few == 0) sort(child).rows() else if (wasSorted) sort(Input(rows.filter(isOfNewGroup))).rows() else Iterator.empty
+    sorted = if (few == 0) sort(child).rows()
+    else if (wasSorted) sort(Input(rows.filter(isOfNewGroup))).rows()
+    else Iterator.empty
     advance()
     val groups = new ArrayList(map.entrySet)
     if (wasSorted) groups.sort((a, b) => keyOrder.compare(a.getKey, b.getKey))
@@ -87,7 +90,9 @@ final class FoldedGroups(
 
   override def next(): UnsafeRow = {
     if (!hasNext) Iterator.empty.next()
-    val order = if (mapped.isEmpty) 1 else if (nextRow == null) -1 else keyOrder.compare(mapped.peek.getKey, groupingProjection(nextRow))
+    val order = if (mapped.isEmpty) 1
+    else if (nextRow == null) -1
+    else keyOrder.compare(mapped.peek.getKey, groupingProjection(nextRow))
     val first = if (order <= 0) mapped.pop() else null
     initializeBuffer(buffer)
     val key = if (order < 0) first.getKey else foldSorted()
@@ -110,7 +115,8 @@ final class FoldedGroups(
   private lazy val merge = {
     val merging = folding.calls.map { call =>
       val finishes = call.mode == Final || call.mode == Complete
-      AggregateExpression(call.aggregateFunction, if (finishes) Final else PartialMerge, call.isDistinct, None, call.resultId)
+      AggregateExpression(call.aggregateFunction, if (finishes) Final else PartialMerge, call.isDistinct, None,
+        call.resultId)
     }
     val functions = initializeAggregateFunctions(merging, 0).toVector
     generateProcessRow(merging, functions, functions.flatMap(_.inputAggBufferAttributes))
@@ -122,7 +128,7 @@ final class FoldedGroups(
   private def serialized(objects: InternalRow): InternalRow = {
     aggregateFunctions.foreach {
       case typed: TypedImperativeAggregate[_] => typed.serializeAggregateBufferInPlace(objects)
-      case _ =>
+      case _                                  =>
     }
     toUnsafe(objects)
   }

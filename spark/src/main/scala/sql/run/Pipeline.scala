@@ -54,14 +54,16 @@ final class Pipeline private (task: NativeTask) extends Batches {
       def read(batches: Batches): Unit = leaves(port) = (parent.reading(batches), new RowBatch)
       parent.inputs(port % MAX_PORTS) match {
         case child: Operator => if (!add(child, port)) read(new CopiedBatches(child.inSpark()))
-        case leaf => read(leaf.batches())
+        case leaf            => read(leaf.batches())
       }
   }
 
   /** Opens an operator in native code. If it cannot, it reports why, and returns false. */
   private def add(operator: Operator, port: Int): Boolean = {
-    val spill = Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
-    val request = Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
+    val spill =
+      Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
+    val request =
+      Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
     try {
       native.open(port, request)
       operators += operator

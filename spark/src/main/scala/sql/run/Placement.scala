@@ -48,7 +48,8 @@ final class HashPlacement(partitioning: HashPartitioning, columns: Seq[Attribute
   /** Spark's hash, bound to a row of just the keys. */
   private val partitionId = HashPartitioning(Expressions.fields(keys.bound), partitions).partitionIdExpression
 
-  override def description: (String, Description.Fields) = "Hash" -> Description("key" -> keys.description, "partitions" -> partitions)
+  override def description: (String, Description.Fields) =
+    "Hash" -> Description("key" -> keys.description, "partitions" -> partitions)
 
   override def inputs(rows: Input): Seq[Input] = Seq(Input.keyed(rows, keys))
 
@@ -66,7 +67,8 @@ final class RangePlacement private (keys: KeySpec, ranges: RangePartitioner[Inte
 
   override def description: (String, Description.Fields) = "Range" -> Description("key" -> keys.description)
 
-  override def inputs(rows: Input): Seq[Input] = Seq(Input.keyed(rows, keys), Input(SqlVersions.bounds(ranges).iterator))
+  override def inputs(rows: Input): Seq[Input] =
+    Seq(Input.keyed(rows, keys), Input(SqlVersions.bounds(ranges).iterator))
 
   override def inSpark(): InternalRow => Int = {
     val keysOf = UnsafeProjection.create(keys.bound)
@@ -80,7 +82,8 @@ object RangePlacement {
   def sample(partitioning: RangePartitioning, child: SparkPlan, inputs: RDD[Input]): RangePlacement = {
     val (order, keys) = (partitioning.ordering, KeySpec.of(partitioning.ordering, child.output))
     // Spark's sample decodes every column of a scan, though it needs only the keys.
-    val narrowed = ColumnScan.of(child).map(_.narrowedTo(field => order.exists(_.references.contains(child.output(field)))).inputs)
+    val narrowed =
+      ColumnScan.of(child).map(_.narrowedTo(field => order.exists(_.references.contains(child.output(field)))).inputs)
     val keyRows = OperatorRDD.reading(narrowed.getOrElse(inputs)) { (input, _) =>
       val pair = new MutablePair[InternalRow, Null]
       // The keys are copied, because the sample keeps some.
@@ -95,13 +98,15 @@ object RangePlacement {
 }
 
 /** Deals rows out in turn. They are first sorted by content, so that a task which runs again deals them out alike. */
-final class RoundRobinPlacement(override val partitions: Int, schema: StructType, report: TaskReport) extends Placement {
+final class RoundRobinPlacement(override val partitions: Int, schema: StructType, report: TaskReport)
+    extends Placement {
   private val sorts = SQLConf.get.sortBeforeRepartition
 
   /** The first row goes to the partition after this one. */
   private def start: Int = new XORShiftRandom(TaskContext.getPartitionId().toLong).nextInt(partitions)
 
-  override def description: (String, Description.Fields) = "RoundRobin" -> Description("partitions" -> partitions, "position" -> start)
+  override def description: (String, Description.Fields) =
+    "RoundRobin" -> Description("partitions" -> partitions, "position" -> start)
 
   override def inputs(rows: Input): Seq[Input] = Seq(rows)
 
@@ -114,7 +119,9 @@ final class RoundRobinPlacement(override val partitions: Int, schema: StructType
   }
 
   override def ordered(rows: Input): Input =
-    if (sorts && partitions > 1) new SortOperator(rows, schema.length, None, () => sparksSorter(), Long.MaxValue, Map.empty, report) else rows
+    if (sorts && partitions > 1)
+      new SortOperator(rows, schema.length, None, () => sparksSorter(), Long.MaxValue, Map.empty, report)
+    else rows
 
   override def isOrderSensitive: Boolean = !sorts && partitions > 1
 
@@ -128,6 +135,7 @@ final class RoundRobinPlacement(override val partitions: Int, schema: StructType
       }
     }
     val pageSize = SparkEnv.get.memoryManager.pageSizeBytes
-    UnsafeExternalRowSorter.createWithRecordComparator(schema, () => new RecordBinaryComparator, PrefixComparators.LONG, byHash, pageSize, false)
+    UnsafeExternalRowSorter.createWithRecordComparator(schema, () => new RecordBinaryComparator, PrefixComparators.LONG,
+      byHash, pageSize, false)
   }
 }

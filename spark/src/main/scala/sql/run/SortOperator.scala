@@ -66,7 +66,11 @@ final class SortOperator(
 object SortOperator {
 
   /** A sort that brings equal keys together, in ascending order, for rows of these columns. */
-  def byKeys(keys: Seq[Expression], columns: Seq[Attribute], metrics: Map[String, SQLMetric], report: TaskReport)(rows: Input): Input = {
+  def byKeys(
+      keys: Seq[Expression],
+      columns: Seq[Attribute],
+      metrics: Map[String, SQLMetric],
+      report: TaskReport)(rows: Input): Input = {
     val order = keys.map(SortOrder(_, Ascending))
     val sparks = () => stableSorter(SortExec(order, global = false, PlanLater(LocalRelation(columns: _*)), 0))
     new SortOperator(rows, columns.size, Some(KeySpec.ofSort(order, columns)), sparks, Long.MaxValue, metrics, report)

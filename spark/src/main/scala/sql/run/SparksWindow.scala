@@ -30,7 +30,8 @@ object SparksWindow {
   }
 
   private final class Node(window: WindowSpec, shared: Map[String, SQLMetric]) extends WindowExec(
-      window.calls.map(call => Alias(call.expression, "result")()), window.partitionBy, window.orderBy, StandIn(window.columns)) {
+        window.calls.map(call => Alias(call.expression, "result")()), window.partitionBy, window.orderBy,
+        StandIn(window.columns)) {
     override lazy val metrics: Map[String, SQLMetric] = shared
   }
 

@@ -33,7 +33,8 @@ final class TopNOperator(sort: SortOperator, top: TopNSpec, metrics: Map[String,
 
   /** Spark's own limit also passes the first row beyond a rank. This one gives the rows that native code would. */
   override def inSpark(): Iterator[InternalRow] = {
-    val (partitions, order) = (RowOrdering.create(top.partitionBy, top.input), RowOrdering.create(top.orderBy, top.input))
+    val (partitions, order) =
+      (RowOrdering.create(top.partitionBy, top.input), RowOrdering.create(top.orderBy, top.input))
     val outputRows = metrics("numOutputRows")
     var last: InternalRow = null
     var (number, rank) = (0L, 0L)

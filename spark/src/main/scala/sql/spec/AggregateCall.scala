@@ -25,50 +25,52 @@ final case class AggregateCall(expression: AggregateExpression) {
 
   /** The function as native code names it, if native code has it. Another library's subclass may do anything. */
   def description: Option[Any] = Some(function).filter(_.getClass.getName.startsWith(AggregateCall.SparksOwn)).collect {
-    case _: Count => "Count"
-    case _: Sum => Description("Sum" -> total)
-    case _: Average => Description("Average" -> total)
-    case _: Min => "Min"
-    case _: Max => "Max"
-    case _: MinBy => "MinBy"
-    case _: MaxBy => "MaxBy"
-    case _: First => Description("First" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: Last => Description("Last" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: CollectList => Description("CollectList" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: CollectSet => Description("CollectSet" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: BitAndAgg => "BitAnd"
-    case _: BitOrAgg => "BitOr"
-    case _: BitXorAgg => "BitXor"
-    case _: CentralMomentAgg => Description("Moments" -> Description("order" -> (buffer.size - 1), skipsEmpty))
-    case _: Covariance => Description("Covariance" -> Description(skipsEmpty))
-    case _: PearsonCorrelation => Description("Correlation" -> Description(skipsEmpty))
-    case _: PivotFirst => Description("Pivot" -> Description("columns" -> buffer.size))
+    case _: Count               => "Count"
+    case _: Sum                 => Description("Sum" -> total)
+    case _: Average             => Description("Average" -> total)
+    case _: Min                 => "Min"
+    case _: Max                 => "Max"
+    case _: MinBy               => "MinBy"
+    case _: MaxBy               => "MaxBy"
+    case _: First               => Description("First" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: Last                => Description("Last" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectList         => Description("CollectList" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectSet          => Description("CollectSet" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: BitAndAgg           => "BitAnd"
+    case _: BitOrAgg            => "BitOr"
+    case _: BitXorAgg           => "BitXor"
+    case _: CentralMomentAgg    => Description("Moments" -> Description("order" -> (buffer.size - 1), skipsEmpty))
+    case _: Covariance          => Description("Covariance" -> Description(skipsEmpty))
+    case _: PearsonCorrelation  => Description("Correlation" -> Description(skipsEmpty))
+    case _: PivotFirst          => Description("Pivot" -> Description("columns" -> buffer.size))
     case _: HyperLogLogPlusPlus =>
       // The registers are a power of two, and lie ten in a field.
-      Description("ApproxCountDistinct" -> Description("indexBits" -> (31 - Integer.numberOfLeadingZeros(buffer.size * 10))))
+      Description(
+        "ApproxCountDistinct" -> Description("indexBits" -> (31 - Integer.numberOfLeadingZeros(buffer.size * 10))))
   }
 
   /** Spark has two formulas for merging means. The newer one starts by testing for a buffer of no rows. */
-  private def skipsEmpty: (String, Boolean) = "skipsEmpty" -> function.asInstanceOf[DeclarativeAggregate].mergeExpressions(1).isInstanceOf[If]
+  private def skipsEmpty: (String, Boolean) =
+    "skipsEmpty" -> function.asInstanceOf[DeclarativeAggregate].mergeExpressions(1).isInstanceOf[If]
 
   private def keepsNulls: Boolean = function match {
-    case first: First => !first.ignoreNulls
-    case last: Last => !last.ignoreNulls
+    case first: First        => !first.ignoreNulls
+    case last: Last          => !last.ignoreNulls
     case collect: Collect[_] => collect.dataType.asInstanceOf[ArrayType].containsNull
-    case _ => false
+    case _                   => false
   }
 
   private def total: Any = held match {
     case decimal: DecimalType => Description("Decimal" -> Description("precision" -> decimal.precision))
-    case _: DoubleType => "Double"
-    case integer => Description(NativeType.of(integer).key -> overflow)
+    case _: DoubleType        => "Double"
+    case integer              => Description(NativeType.of(integer).key -> overflow)
   }
 
   /** What becomes of an integer total that overflows. A sum of intervals is checked in every mode. */
   private def overflow: String = SqlVersions.evalMode(function) match {
-    case "TRY" => "Null"
+    case "TRY"                        => "Null"
     case "LEGACY" if held == LongType => "Wrap"
-    case _ => "Fail"
+    case _                            => "Fail"
   }
 
   /** Why native code cannot run this call, if it cannot. */
@@ -81,13 +83,17 @@ final case class AggregateCall(expression: AggregateExpression) {
   private def unfitType: Option[DataType] = {
     def isFloating(part: DataType) = part == FloatType || part == DoubleType
     def unlessByBytes(of: DataType) =
-      Description.unknownPart(of).orElse(Some(of).filter(of => of == BinaryType || NativeType.stored(of).existsRecursively(isFloating)))
+      Description.unknownPart(of).orElse(
+        Some(of).filter(of => of == BinaryType || NativeType.stored(of).existsRecursively(isFloating)))
     val compared = function match {
-      case _: Min | _: Max | _: MaxMinBy | _: HyperLogLogPlusPlus => Description.unknownPart(function.children.last.dataType)
+      case _: Min | _: Max | _: MaxMinBy | _: HyperLogLogPlusPlus =>
+        Description.unknownPart(function.children.last.dataType)
       // Spark's lines differ in which floats a set holds equal, and in how its buffer holds those and binary values.
-      case _: CollectSet => unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filter(_.existsRecursively(_.isInstanceOf[UserDefinedType[_]])))
+      case _: CollectSet => unlessByBytes(argument.dataType).orElse(
+          Some(argument.dataType).filter(_.existsRecursively(_.isInstanceOf[UserDefinedType[_]])))
       // Spark looks a pivot's column up among Scala's values, which only for these types is SQL's equality.
-      case _: PivotFirst => unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filterNot(_.isInstanceOf[AtomicType]))
+      case _: PivotFirst =>
+        unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filterNot(_.isInstanceOf[AtomicType]))
       case _ => None
     }
     val kept = if (function.isInstanceOf[Collect[_]]) Seq(argument.dataType) else buffer.map(_.dataType)
@@ -99,16 +105,16 @@ final case class AggregateCall(expression: AggregateExpression) {
     val name = function.prettyName
     val skipped = function match {
       // Spark stops evaluating an argument once a group has its first value, or once its total has become null.
-      case _: First => Seq(argument)
+      case _: First                                                => Seq(argument)
       case _ if isTotal && SqlVersions.evalMode(function) == "TRY" => Seq(argument)
-      case by: MaxMinBy => Seq(by.valueExpr)
-      case _: Covariance | _: PearsonCorrelation => function.children.tail
-      case _ => Nil
+      case by: MaxMinBy                                            => Seq(by.valueExpr)
+      case _: Covariance | _: PearsonCorrelation                   => function.children.tail
+      case _                                                       => Nil
     }
     val hasNoNeutralValue = function match {
       case pivot: PivotFirst => pivot.pivotColumnValues.size != buffer.size || buffer.isEmpty
-      case _: Collect[_] => keepsNulls && expression.filter.isDefined
-      case _ => false
+      case _: Collect[_]     => keepsNulls && expression.filter.isDefined
+      case _                 => false
     }
     // Spark's formula for a function may name its argument several times.
     because(Effects.countsCalls(expression), s"an argument of $name calls a UDF or is not deterministic")
@@ -124,14 +130,14 @@ final case class AggregateCall(expression: AggregateExpression) {
     */
   def isExactInParts: Boolean = function match {
     case _: CentralMomentAgg | _: Covariance | _: PearsonCorrelation => false
-    case _ if !isTotal => true
+    case _ if !isTotal                                               => true
     case _ => (held, argument) match {
-      case (total: DecimalType, _) => total.precision - precision(argument) >= AggregateCall.SpareDigits
-      case (LongType, _) if overflow == "Wrap" => true
-      case (LongType, unscaled: UnscaledValue) => precision(unscaled.child) <= Decimal.MAX_INT_DIGITS
-      case (LongType, _) => NativeType.of(argument.dataType).compareTo(NativeType.INT) <= 0
-      case _ => false
-    }
+        case (total: DecimalType, _)             => total.precision - precision(argument) >= AggregateCall.SpareDigits
+        case (LongType, _) if overflow == "Wrap" => true
+        case (LongType, unscaled: UnscaledValue) => precision(unscaled.child) <= Decimal.MAX_INT_DIGITS
+        case (LongType, _)                       => NativeType.of(argument.dataType).compareTo(NativeType.INT) <= 0
+        case _                                   => false
+      }
   }
 
   private def precision(decimal: Expression): Int = decimal.dataType.asInstanceOf[DecimalType].precision
@@ -152,15 +158,17 @@ final case class AggregateCall(expression: AggregateExpression) {
   /** What Spark must evaluate for each row. A row that the FILTER rejects gives nulls, which functions pass over. Where
     * a null counts, the row gives the buffer of a group of one, or of none.
     */
-  def inputs: Seq[Expression] = if (merges) function.inputAggBufferAttributes else {
+  def inputs: Seq[Expression] = if (merges) function.inputAggBufferAttributes
+  else {
     def onlyIf(condition: Expression, value: Expression) = If(condition, value, Literal(null, value.dataType))
     val values = function match {
       case _: Count => Seq(counted).filter(value => expression.filter.isDefined || (value ne TrueLiteral))
       case pivot: PivotFirst =>
-        pivot.pivotColumnValues.map(value => onlyIf(EqualNullSafe(argument, Literal(value, argument.dataType)), pivot.valueColumn))
+        pivot.pivotColumnValues.map(value =>
+          onlyIf(EqualNullSafe(argument, Literal(value, argument.dataType)), pivot.valueColumn))
       // Spark evaluates the argument of such a function by itself, and shares no part of it.
       case _: ImperativeAggregate => function.children.map(Expressions.unshared)
-      case _ => function.children
+      case _                      => function.children
     }
     expression.filter.fold(values) { filter =>
       values.map(onlyIf(filter, _)) ++ (if (keepsNulls) Seq(If(filter, TrueLiteral, FalseLiteral)) else Nil)
@@ -176,7 +184,7 @@ final case class AggregateCall(expression: AggregateExpression) {
 
   /** A short value that is null where any argument is. Like Spark, it evaluates none that cannot be null. */
   private def counted: Expression = function.children.filter(_.nullable) match {
-    case Seq() => TrueLiteral
+    case Seq()                                              => TrueLiteral
     case Seq(only) if NativeType.of(only.dataType).fitsSlot => only
     case nullable => If(nullable.map(IsNull(_): Expression).reduce(Or(_, _)), Literal(null, BooleanType), TrueLiteral)
   }
@@ -185,11 +193,12 @@ final case class AggregateCall(expression: AggregateExpression) {
   def onEvaluated: (AggregateExpression, Seq[Attribute]) = {
     def call(of: Expression, mode: AggregateMode) =
       AggregateExpression(of.asInstanceOf[AggregateFunction], mode, false, None, expression.resultId)
-    if (readsBuffers) (call(function, PartialMerge), function.inputAggBufferAttributes) else {
+    if (readsBuffers) (call(function, PartialMerge), function.inputAggBufferAttributes)
+    else {
       val names = inputs.map(input => AttributeReference("input", input.dataType, input.nullable)()).toVector
       val rebound = function match {
         case _: Count => function.mapChildren(_ => names.headOption.getOrElse(TrueLiteral))
-        case _ => function.withNewChildren(names)
+        case _        => function.withNewChildren(names)
       }
       (call(rebound, Partial), names)
     }
@@ -202,7 +211,8 @@ final case class AggregateCall(expression: AggregateExpression) {
     values(0) = asHeld(total)
     values(buffer.size) = asHeld(addend)
     val merge = function.asInstanceOf[DeclarativeAggregate].mergeExpressions.take(1)
-    UnsafeProjection.create(Expressions.bind(merge, buffer ++ function.inputAggBufferAttributes))(new GenericInternalRow(values))
+    UnsafeProjection.create(Expressions.bind(merge, buffer ++ function.inputAggBufferAttributes))(
+      new GenericInternalRow(values))
   }
 }
 

@@ -31,14 +31,15 @@ final case class AggregateResults(
     (if (arePlain) withCalled(groups) else Expressions.evaluate(values, withCalled(groups))).map(output)
   }
 
-  private def withCalled(groups: Iterator[InternalRow]): Iterator[InternalRow] = if (called.isEmpty) groups else {
+  private def withCalled(groups: Iterator[InternalRow]): Iterator[InternalRow] = if (called.isEmpty) groups
+  else {
     def ofObject[T](function: TypedImperativeAggregate[T], at: Int) =
       (group: InternalRow) => function.eval(function.deserialize(group.getBinary(at)))
     val functions = called.map { case (function, at) =>
       // A copy has working state of its own.
       function.withNewMutableAggBufferOffset(at) match {
         case typed: TypedImperativeAggregate[_] => ofObject(typed, at)
-        case inPlace => (group: InternalRow) => inPlace.eval(group)
+        case inPlace                            => (group: InternalRow) => inPlace.eval(group)
       }
     }.toArray
     val (results, joined) = (new GenericInternalRow(functions.length), new JoinedRow)
@@ -52,7 +53,7 @@ final case class AggregateResults(
   private def copies(bound: Seq[Expression]): Boolean =
     bound.size == fields.size && bound.map(Expressions.unaliased).zipWithIndex.forall {
       case (field: BoundReference, number) => field.ordinal == number
-      case _ => false
+      case _                               => false
     }
 }
 
@@ -61,14 +62,16 @@ object AggregateResults {
   /** There are none if a group's row is the node's output as it is. */
   def of(node: BaseAggregateExec): Option[AggregateResults] = {
     val (keys, calls) = (node.groupingExpressions.map(_.toAttribute), AggregateSpec.callsOf(node))
-    if (calls.nonEmpty && !calls.exists(_.finishes)) None else {
+    if (calls.nonEmpty && !calls.exists(_.finishes)) None
+    else {
       val group = keys ++ calls.flatMap(_.buffer)
       var called = Vector.empty[(ImperativeAggregate, Int)]
       val values = calls.zip(calls.scanLeft(keys.size)(_ + _.buffer.size)).map { case (call, at) =>
         call.function match {
           case formula: DeclarativeAggregate => Expressions.bind(Seq(formula.evaluateExpression), group).head
           // The buffer of a list is a row whose one field is the list.
-          case list: CollectList => GetStructField(BoundReference(at, new StructType().add("list", list.dataType, false), false), 0)
+          case list: CollectList =>
+            GetStructField(BoundReference(at, new StructType().add("list", list.dataType, false), false), 0)
           case other =>
             called :+= other.asInstanceOf[ImperativeAggregate] -> at
             Expressions.fieldAt(group.size + called.size - 1, other)

@@ -4,7 +4,15 @@ package spec
 import scala.collection.mutable.ArrayBuffer
 
 import dev.tungsten.spark.sql.spec.NativeType
-import org.apache.spark.sql.catalyst.expressions.{Add, Attribute, AttributeReference, Expression, Literal, Multiply, NamedExpression}
+import org.apache.spark.sql.catalyst.expressions.{
+  Add,
+  Attribute,
+  AttributeReference,
+  Expression,
+  Literal,
+  Multiply,
+  NamedExpression
+}
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, DeclarativeAggregate}
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.types.BooleanType
@@ -23,13 +31,15 @@ final case class Folding(
     outputs: Seq[NamedExpression])
 
 /** One aggregate up to its groups: the columns that Spark evaluates for each row, and what is done with them. */
-final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[AggregateCall], input: Seq[Attribute]) extends Serializable {
+final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[AggregateCall], input: Seq[Attribute])
+    extends Serializable {
 
   /** Whether `columns` are the child's rows as they are. Those have all that is needed, and nothing else. */
   val takesRowsAsTheyAre: Boolean = {
     val needed = keys.map(Seq(_)) ++ calls.map(_.inputs)
     val used = needed.flatten.flatMap(Expressions.field(_, input)).distinct
-    needed.forall(find(_, input) >= 0) && used.size == input.size && keys.flatMap(Expressions.field(_, input)).distinct.size == keys.size
+    needed.forall(find(_, input) >= 0) && used.size == input.size && keys.flatMap(Expressions.field(_,
+        input)).distinct.size == keys.size
   }
 
   private val evaluated = ArrayBuffer[Expression]() ++= (if (takesRowsAsTheyAre) input else keys)
@@ -51,16 +61,19 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
   def inSpark: (Folding, Seq[Expression]) = {
     val (names, (restated, inputNames)) = (keys.toVector.map(_.toAttribute), calls.map(_.onEvaluated).unzip)
     val named = calls.indices.map { call =>
-      inputNames(call).zipWithIndex.map { case (name, index) => name -> Expressions.fieldAt(firstInputs(call) + index, name) }
+      inputNames(call).zipWithIndex.map { case (name, index) =>
+        name -> Expressions.fieldAt(firstInputs(call) + index, name)
+      }
     }
     // Spark finds an object's buffer by counting fields, and counts a buffer for each formula whether or not it merges.
     val buffers = calls.indices.flatMap {
-      case call if calls(call).readsBuffers => named(call)
+      case call if calls(call).readsBuffers                                 => named(call)
       case call if !calls(call).function.isInstanceOf[DeclarativeAggregate] => Nil
       case call => calls(call).buffer.map(_ => AttributeReference("unused", BooleanType)() -> Literal.FalseLiteral)
     }
     val ofKeys = names.zip(keyColumns).map { case (name, column) => name -> Expressions.fieldAt(column, name) }
-    val row: Seq[(Attribute, Expression)] = ofKeys ++ buffers ++ calls.indices.filterNot(calls(_).readsBuffers).flatMap(named)
+    val row: Seq[(Attribute, Expression)] =
+      ofKeys ++ buffers ++ calls.indices.filterNot(calls(_).readsBuffers).flatMap(named)
     (Folding(names, row.map(_._1), restated, Nil, keys.size, names), row.map(_._2))
   }
 
@@ -69,20 +82,23 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
     val schema = columns.map(column => Description.ofValue(column.dataType)).toArray
     val described = calls.zip(firstInputs).map { case (call, first) =>
       call.inputType.foreach(schema(first) = _)
-      val read = if (call.inputs.isEmpty) "Rows" else Description((if (call.readsBuffers) "Buffers" else "Values") -> first)
+      val read =
+        if (call.inputs.isEmpty) "Rows" else Description((if (call.readsBuffers) "Buffers" else "Values") -> first)
       Description("function" -> call.description.get, "input" -> read)
     }
-    Description("schema" -> schema, "keys" -> Description.list(keyColumns), "calls" -> Description.list(described), "groups" -> groups)
+    Description("schema" -> schema, "keys" -> Description.list(keyColumns), "calls" -> Description.list(described),
+      "groups" -> groups)
   }
 
   /** Where `wanted` stand side by side among the columns. They are appended if they do nowhere. */
   private def place(wanted: Seq[Expression]): Int = find(wanted, evaluated.toVector) match {
-    case -1 => (evaluated ++= wanted).size - wanted.size
+    case -1    => (evaluated ++= wanted).size - wanted.size
     case start => start
   }
 
   private def find(wanted: Seq[Expression], among: Seq[Expression]): Int =
-    (0 to among.size - wanted.size).indexWhere(start => wanted.indices.forall(i => wanted(i).semanticEquals(among(start + i))))
+    (0 to among.size - wanted.size).indexWhere(start =>
+      wanted.indices.forall(i => wanted(i).semanticEquals(among(start + i))))
 }
 
 object AggregateSpec {
@@ -95,7 +111,8 @@ object AggregateSpec {
   /** Why native code cannot group by a node's keys, if it cannot. It compares them as bytes, as Spark does. */
   def obstacleInKeys(node: BaseAggregateExec): Option[String] = {
     def ofKey(key: Expression) =
-      because(Description.heldAs(key.dataType) == NativeType.UNKNOWN, s"a key has the type ${key.dataType.simpleString}")
+      because(Description.heldAs(key.dataType) == NativeType.UNKNOWN,
+        s"a key has the type ${key.dataType.simpleString}")
         .orElse(because(Effects.countsCalls(key), "a key calls a UDF or is not deterministic"))
     because(node.groupingExpressions.isEmpty, "it has no keys, and so needs no hash table")
       .orElse(node.groupingExpressions.flatMap(ofKey(_)).headOption)

@@ -19,8 +19,8 @@ object Description {
   /** A type with all that is nested in it. It has no `unknownPart`. */
   def ofType(declared: DataType): Any = NativeType.stored(declared) match {
     case struct: StructType => apply(NativeType.STRUCT.key -> list(struct.map(field => ofType(field.dataType))))
-    case array: ArrayType => apply(NativeType.ARRAY.key -> ofType(array.elementType))
-    case flat => NativeType.of(flat).key
+    case array: ArrayType   => apply(NativeType.ARRAY.key -> ofType(array.elementType))
+    case flat               => NativeType.of(flat).key
   }
 
   /** The type of a value that need only be kept. What is inside one that native code does not know is just bytes. */
@@ -29,13 +29,13 @@ object Description {
   /** How a value lies in a row, if nothing inside it is looked at. */
   def heldAs(declared: DataType): NativeType = NativeType.stored(declared) match {
     case _: StructType | _: ArrayType | _: MapType | _: StringType => NativeType.BYTES
-    case flat => NativeType.of(flat)
+    case flat                                                      => NativeType.of(flat)
   }
 
   /** The type, or one nested in it, that native code does not know. */
   def unknownPart(declared: DataType): Option[DataType] = NativeType.stored(declared) match {
     case struct: StructType => struct.flatMap(field => unknownPart(field.dataType)).headOption
-    case array: ArrayType => unknownPart(array.elementType)
-    case _ => Some(declared).filter(NativeType.of(_) == NativeType.UNKNOWN)
+    case array: ArrayType   => unknownPart(array.elementType)
+    case _                  => Some(declared).filter(NativeType.of(_) == NativeType.UNKNOWN)
   }
 }

@@ -21,15 +21,16 @@ object Effects {
   private def isSafeByItself(part: Expression): Boolean = part match {
     case cast: Cast =>
       val (from, to) = (cast.child.dataType, cast.dataType)
-      isNumberOrString(from) && isNumberOrString(to) && (Cast.canUpCast(from, to) || isToDouble(from, to) || isLenient(cast))
+      isNumberOrString(from) && isNumberOrString(to) && (Cast.canUpCast(from, to) || isToDouble(from, to) || isLenient(
+        cast))
     // Arithmetic on intervals is checked in every mode.
     case _: BinaryArithmetic => part.dataType.isInstanceOf[NumericType] && isLenient(part)
-    case _: Attribute | _: Literal | _: Alias | _: GetStructField | _: CreateNamedStruct => true
-    case _: KnownFloatingPointNormalized | _: NormalizeNaNAndZero => true
-    case _: IsNull | _: IsNotNull | _: Coalesce | _: If | _: CaseWhen => true
-    case _: And | _: Or | _: Not | _: BinaryComparison | _: In | _: InSet => true
+    case _: Attribute | _: Literal | _: Alias | _: GetStructField | _: CreateNamedStruct            => true
+    case _: KnownFloatingPointNormalized | _: NormalizeNaNAndZero                                   => true
+    case _: IsNull | _: IsNotNull | _: Coalesce | _: If | _: CaseWhen                               => true
+    case _: And | _: Or | _: Not | _: BinaryComparison | _: In | _: InSet                           => true
     case _: Length | _: Lower | _: Upper | _: Substring | _: StringPredicate | _: HashExpression[_] => true
-    case _ => false
+    case _                                                                                          => false
   }
 
   private def isNumberOrString(of: DataType): Boolean = of.isInstanceOf[NumericType] || of.isInstanceOf[StringType]

@@ -11,7 +11,7 @@ object Expressions {
   /** The field of `input` that an expression names, if it is a plain column. */
   def field(expression: Expression, input: Seq[Attribute]): Option[Int] = expression match {
     case column: AttributeReference => Some(input.indexWhere(_.exprId == column.exprId)).filter(_ >= 0)
-    case _ => None
+    case _                          => None
   }
 
   /** The expressions, with each column replaced by its place in `input`. */
@@ -27,7 +27,7 @@ object Expressions {
 
   def unaliased(expression: Expression): Expression = expression match {
     case alias: Alias => alias.child
-    case _ => expression
+    case _            => expression
   }
 
   /** The same value, in a branch that is always taken. A projection evaluates the parts that its columns share before
@@ -35,7 +35,7 @@ object Expressions {
     */
   def unshared(value: Expression): Expression = value match {
     case _: BoundReference | _: Attribute => value
-    case _ => If(Literal.TrueLiteral, value, Literal(null, value.dataType))
+    case _                                => If(Literal.TrueLiteral, value, Literal(null, value.dataType))
   }
 
   /** The length of the Java source that bound expressions have in a whole-stage pipeline, where none is split off. */

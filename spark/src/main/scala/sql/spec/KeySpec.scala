@@ -31,13 +31,14 @@ object KeySpec {
       "field" -> field,
       "dataType" -> Description.ofType(key.dataType),
       "descending" -> order.exists(_.direction == Descending),
-      "nullsLast" -> order.exists(_.nullOrdering == NullsLast))
+      "nullsLast" -> order.exists(_.nullOrdering == NullsLast)
+    )
   }
 
   /** The field of `input` that compares as `key` does, if there is one. Native code's order normalises floats itself. */
   def plainField(key: Expression, input: Seq[Attribute]): Option[Int] = key match {
     case KnownFloatingPointNormalized(normalized: NormalizeNaNAndZero) => Expressions.field(normalized.child, input)
-    case _ => Expressions.field(key, input)
+    case _                                                             => Expressions.field(key, input)
   }
 
   /** The keys of a sort. Spark's sorter evaluates each by itself, where its exchange shares their parts. */
@@ -59,7 +60,7 @@ object KeySpec {
     // An exchange has evaluated its keys for all the rows, so those cannot fail any more.
     def passed = child.outputPartitioning match {
       case byKeys: Expression => byKeys.children.map(value)
-      case _ => Nil
+      case _                  => Nil
     }
     def mayFail(key: SortOrder) = Effects.mayFail(key.child) && !passed.exists(_.semanticEquals(key.child))
     because(keys.exists(Effects.countsCalls), "a key calls a UDF or is not deterministic")
@@ -69,6 +70,6 @@ object KeySpec {
 
   private def value(key: Expression): Expression = key match {
     case order: SortOrder => order.child
-    case _ => key
+    case _                => key
   }
 }

@@ -40,9 +40,9 @@ object TopNSpec {
 
   def of(node: WindowGroupLimitExec): TopNSpec = {
     val ranking = node.rankLikeFunction match {
-      case _: Rank => Rank
+      case _: Rank      => Rank
       case _: DenseRank => DenseRank
-      case _ => RowNumber
+      case _            => RowNumber
     }
     val partitionBy = node.partitionSpec.toVector.map(SortOrder(_, Ascending, NullsFirst, Nil))
     TopNSpec(partitionBy, node.orderSpec.toVector, ranking, node.limit, node.child.output.toVector)

@@ -20,16 +20,17 @@ final case class WindowCall(expression: WindowExpression, order: Seq[SortOrder])
     val name = function.prettyName
     def arguments = (function.children ++ filter).filter {
       case unscaled: UnscaledValue => !unscaled.child.isInstanceOf[Attribute]
-      case _ => true
+      case _                       => true
     }
     def obstacleInFrame = function match {
       case _: FrameLessOffsetWindowFunction => None
-      case _ => WindowFrames.obstacle(frame, order)
+      case _                                => WindowFrames.obstacle(frame, order)
     }
     obstacleInFunction(name)
       .orElse(because(aggregate.exists(_.isDistinct), s"$name is of distinct values"))
       // We evaluate an argument once for each row. Spark does so for each frame that holds the row, if any does.
-      .orElse(because(arguments.exists(Effects.countsCalls), s"an argument of $name calls a UDF or is not deterministic"))
+      .orElse(because(arguments.exists(Effects.countsCalls),
+          s"an argument of $name calls a UDF or is not deterministic"))
       .orElse(because(arguments.exists(Effects.mayFail), s"an argument of $name could fail for a row that Spark skips"))
       .orElse(obstacleInFrame)
   }
@@ -39,27 +40,28 @@ final case class WindowCall(expression: WindowExpression, order: Seq[SortOrder])
       because(!fits, s"Tungsten lacks $name of the type ${function.children.head.dataType.simpleString} in a window")
     def byDigits(most: Int) = function.children.head.dataType match {
       case decimal: DecimalType => because(decimal.precision > most, s"$name is of decimals that Spark could round")
-      case _ => None
+      case _                    => None
     }
     // A projection keeps room for a null interval, which native code would not.
     def copied = ofType(NativeType.stored(function.dataType) != CalendarIntervalType)
     def keys(all: Seq[Expression]) = all.filterNot(_.foldable).map(_.canonicalized).toSet
     function match {
-      case _: RowNumber | _: CumeDist | _: Count => None
-      case tiles: NTile if tiles.buckets.isInstanceOf[Literal] => None
+      case _: RowNumber | _: CumeDist | _: Count                                                          => None
+      case tiles: NTile if tiles.buckets.isInstanceOf[Literal]                                            => None
       case _: Rank | _: DenseRank | _: PercentRank if keys(function.children) == keys(order.map(_.child)) => None
-      case offset: OffsetWindowFunction if offset.offset.isInstanceOf[Literal] && hasFitDefault(offset) => copied
+      case offset: OffsetWindowFunction if offset.offset.isInstanceOf[Literal] && hasFitDefault(offset)   => copied
       case _: First | _: Last => copied.orElse(because(filter.isDefined, s"$name has a FILTER"))
-      case _: Min | _: Max => ofType(NativeType.of(function.dataType).compareTo(NativeType.BYTES) <= 0)
-      case _: Sum => byDigits(WindowCall.MaxSummedDigits)
-      case _: Average => ofType(function.dataType.isInstanceOf[NumericType]).orElse(byDigits(WindowCall.MaxAveragedDigits))
+      case _: Min | _: Max    => ofType(NativeType.of(function.dataType).compareTo(NativeType.BYTES) <= 0)
+      case _: Sum             => byDigits(WindowCall.MaxSummedDigits)
+      case _: Average =>
+        ofType(function.dataType.isInstanceOf[NumericType]).orElse(byDigits(WindowCall.MaxAveragedDigits))
       case _ => Some(s"Tungsten lacks the function $name in a window")
     }
   }
 
   private def hasFitDefault(offset: OffsetWindowFunction): Boolean = offset.default match {
     case Literal(null, _) => true
-    case default => default.dataType.catalogString == offset.input.dataType.catalogString
+    case default          => default.dataType.catalogString == offset.input.dataType.catalogString
   }
 
   /** The call as native code names it. It adds what Spark must compute to `columns`. */
@@ -67,13 +69,13 @@ final case class WindowCall(expression: WindowExpression, order: Seq[SortOrder])
     def rows = "frame" -> WindowFrames.description(frame, order, columns)
     def counted(call: OffsetWindowFunction) = Seq("column" -> columns.of(call.input), "ignoreNulls" -> call.ignoreNulls)
     function match {
-      case _: RowNumber => "RowNumber"
-      case _: Rank => "Rank"
-      case _: DenseRank => "DenseRank"
+      case _: RowNumber   => "RowNumber"
+      case _: Rank        => "Rank"
+      case _: DenseRank   => "DenseRank"
       case _: PercentRank => "PercentRank"
-      case _: CumeDist => "CumeDist"
-      case tiles: NTile => Description("Ntile" -> tiles.buckets.eval())
-      case nth: NthValue => Description("Nth" -> Description(counted(nth) :+ ("n" -> nth.offset.eval()) :+ rows: _*))
+      case _: CumeDist    => "CumeDist"
+      case tiles: NTile   => Description("Ntile" -> tiles.buckets.eval())
+      case nth: NthValue  => Description("Nth" -> Description(counted(nth) :+ ("n" -> nth.offset.eval()) :+ rows: _*))
       case offset: OffsetWindowFunction =>
         val rest = Seq("rows" -> offset.offset.eval(), "otherwise" -> otherwise(offset.default, columns))
         Description("Offset" -> Description(counted(offset) ++ rest: _*))
@@ -84,18 +86,18 @@ final case class WindowCall(expression: WindowExpression, order: Seq[SortOrder])
   }
 
   private def aggregateFunction: Any = function match {
-    case _: Count => "Count"
-    case _: Min => "Min"
-    case _: Max => "Max"
+    case _: Count     => "Count"
+    case _: Min       => "Min"
+    case _: Max       => "Max"
     case first: First => Description("First" -> Description("ignoreNulls" -> first.ignoreNulls))
-    case last: Last => Description("Last" -> Description("ignoreNulls" -> last.ignoreNulls))
-    case _ => AggregateCall(aggregate.get).description.get
+    case last: Last   => Description("Last" -> Description("ignoreNulls" -> last.ignoreNulls))
+    case _            => AggregateCall(aggregate.get).description.get
   }
 
   /** An aggregate's value, which is null for a row that it passes over. There is none if it counts every row. */
   private def argument: Option[Expression] = {
     val value = (function, function.children.filter(_.nullable)) match {
-      case (_: Count, Seq()) => None
+      case (_: Count, Seq())     => None
       case (_: Count, Seq(only)) => Some(only)
       case (_: Count, many) =>
         Some(If(many.map(IsNull(_): Expression).reduce(Or(_, _)), Literal(null, BooleanType), TrueLiteral))

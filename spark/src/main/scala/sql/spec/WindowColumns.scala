@@ -16,7 +16,7 @@ final class WindowColumns(input: Seq[Attribute]) {
   def of(value: Expression): Int = (value match {
     // A row holds a short decimal as its unscaled value.
     case unscaled: UnscaledValue => Expressions.field(unscaled.child, input)
-    case _ => Expressions.field(value, input)
+    case _                       => Expressions.field(value, input)
   }).getOrElse {
     if (!added.contains(value)) added += value
     input.size + added.indexOf(value)

@@ -18,7 +18,7 @@ object WindowFrames {
     def isKnown(end: Expression) = (frame.frameType, end) match {
       case (_, _: SpecialFrameBoundary) | (RowFrame, IntegerLiteral(_)) => true
       case (RangeFrame, _) => order.size == 1 && !order.head.child.foldable && boundOf(order.head, end).isDefined
-      case _ => false
+      case _               => false
     }
     val slides = frame.lower != UnboundedPreceding && frame.upper != UnboundedFollowing
     val usesTree = SQLConf.get.getConfString("spark.sql.window.segmentTree.enabled", "false").trim.toBoolean
@@ -32,9 +32,9 @@ object WindowFrames {
   def description(frame: SpecifiedWindowFrame, order: Seq[SortOrder], columns: WindowColumns): Description.Fields = {
     def describe(end: Expression): Any = (frame.frameType, end) match {
       case (_, UnboundedPreceding | UnboundedFollowing) => "Unbounded"
-      case (RowFrame, CurrentRow) => Description("Rows" -> 0)
-      case (RowFrame, IntegerLiteral(rows)) => Description("Rows" -> rows)
-      case (_, CurrentRow) => "Peers"
+      case (RowFrame, CurrentRow)                       => Description("Rows" -> 0)
+      case (RowFrame, IntegerLiteral(rows))             => Description("Rows" -> rows)
+      case (_, CurrentRow)                              => "Peers"
       case _ => Description("Value" -> columns.of(TryEval(boundOf(order.head, end).get)))
     }
     Description("lower" -> describe(frame.lower), "upper" -> describe(frame.upper))
@@ -43,10 +43,10 @@ object WindowFrames {
   /** Has Spark compute the frame's bounds for a key at which one has failed, so that it throws its own error. */
   def boundInSpark(frame: SpecifiedWindowFrame, order: SortOrder, key: Long): Unit = {
     val value: Any = NativeType.of(order.dataType) match {
-      case NativeType.BYTE => Byte.box(key.toByte)
+      case NativeType.BYTE  => Byte.box(key.toByte)
       case NativeType.SHORT => Short.box(key.toShort)
-      case NativeType.INT => Int.box(key.toInt)
-      case _ => Long.box(key)
+      case NativeType.INT   => Int.box(key.toInt)
+      case _                => Long.box(key)
     }
     val ofField = SortOrder(Expressions.fieldAt(0, order.child), order.direction, order.nullOrdering, Nil)
     UnsafeProjection.create(Seq(frame.upper, frame.lower).flatMap(boundOf(ofField, _)))(InternalRow(value))
@@ -61,7 +61,7 @@ object WindowFrames {
     }
     signed.flatMap(it => Try(Literal(it.eval(), it.dataType)).toOption).flatMap { step =>
       Some((key.dataType, step.dataType)).collect {
-        case (DateType, IntegerType) => DateAdd(key, step)
+        case (DateType, IntegerType)              => DateAdd(key, step)
         case (DateType, _: YearMonthIntervalType) => DateAddYMInterval(key, step)
         case (DateType, days: DayTimeIntervalType) if days.endField == DayTimeIntervalType.DAY =>
           DateAdd(key, ExtractANSIIntervalDays(step))
@@ -77,8 +77,8 @@ object WindowFrames {
   }
 
   private def isAdded(key: DataType): Boolean = key match {
-    case _: DecimalType => false
+    case _: DecimalType                                                     => false
     case _: NumericType | _: YearMonthIntervalType | _: DayTimeIntervalType => true
-    case _ => false
+    case _                                                                  => false
   }
 }

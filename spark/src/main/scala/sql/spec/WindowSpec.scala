@@ -56,7 +56,8 @@ object WindowSpec {
       calls,
       input ++ computed.map(Alias(_, "computed")().toAttribute),
       Some(own ++ Expressions.bind(computed, input).map(Expressions.unshared)).filter(_ => computed.nonEmpty),
-      Some(own ++ Expressions.bind(results, input)).filter(_ => computed.nonEmpty || results != fields))
+      Some(own ++ Expressions.bind(results, input)).filter(_ => computed.nonEmpty || results != fields)
+    )
   }
 
   private def callsOf(node: WindowExec): Vector[WindowCall] = {

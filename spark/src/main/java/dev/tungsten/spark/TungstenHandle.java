@@ -19,57 +19,59 @@ import scala.Tuple2;
  * known by its class's name, and hands its fields to another copy through types that all loaders share.
  */
 final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> implements Supplier<Object[]> {
-  static final String NATIVE_WRITES = "map tasks written by Tungsten";
-  /** Raise it when the fields change, so that the jars of two releases refuse each other's handles. */
-  private static final long serialVersionUID = 2;
+    static final String NATIVE_WRITES = "map tasks written by Tungsten";
+    /** Raise it when the fields change, so that the jars of two releases refuse each other's handles. */
+    private static final long serialVersionUID = 2;
 
-  /** The codec is fixed here, so that writers and readers agree whatever their own settings. */
-  final String codec;
-  final Decoding decoding;
-  /** The stage's page in Spark's UI shows it. */
-  final LongAccumulator nativeWrites;
-  final TaskReport report;
+    /** The codec is fixed here, so that writers and readers agree whatever their own settings. */
+    final String codec;
 
-  TungstenHandle(int shuffleId, ShuffleDependency<K, V, C> dependency, Settings settings, TaskReport report) {
-    super(shuffleId, dependency);
-    codec = settings.codec;
-    decoding = Decoding.of(settings);
-    nativeWrites = dependency.rdd().context().longAccumulator(NATIVE_WRITES);
-    this.report = report;
-  }
+    final Decoding decoding;
+    /** The stage's page in Spark's UI shows it. */
+    final LongAccumulator nativeWrites;
 
-  @SuppressWarnings("unchecked")
-  private TungstenHandle(BaseShuffleHandle<K, V, C> other, Object[] fields) {
-    super(other.shuffleId(), other.dependency());
-    codec = (String) fields[0];
-    decoding = Decoding.valueOf((String) fields[1]);
-    nativeWrites = (LongAccumulator) fields[2];
-    report = new TaskReport((CollectionAccumulator<Tuple2<String, Long>>) fields[3]);
-  }
+    final TaskReport report;
 
-  /** Returns {@code handle} as this loader's class, or null if the shuffle is not Tungsten's. */
-  @SuppressWarnings("unchecked")
-  static <K, V, C> TungstenHandle<K, V, C> of(ShuffleHandle handle) {
-    if (!handle.getClass().getName().equals(TungstenHandle.class.getName())) {
-      return null;
+    TungstenHandle(int shuffleId, ShuffleDependency<K, V, C> dependency, Settings settings, TaskReport report) {
+        super(shuffleId, dependency);
+        codec = settings.codec;
+        decoding = Decoding.of(settings);
+        nativeWrites = dependency.rdd().context().longAccumulator(NATIVE_WRITES);
+        this.report = report;
     }
-    return new TungstenHandle<>((BaseShuffleHandle<K, V, C>) handle, ((Supplier<Object[]>) handle).get());
-  }
 
-  @Override
-  public Object[] get() {
-    return new Object[] {codec, decoding.name(), nativeWrites, report.counts};
-  }
+    @SuppressWarnings("unchecked")
+    private TungstenHandle(BaseShuffleHandle<K, V, C> other, Object[] fields) {
+        super(other.shuffleId(), other.dependency());
+        codec = (String) fields[0];
+        decoding = Decoding.valueOf((String) fields[1]);
+        nativeWrites = (LongAccumulator) fields[2];
+        report = new TaskReport((CollectionAccumulator<Tuple2<String, Long>>) fields[3]);
+    }
 
-  /** Counts a map task that Tungsten has written. */
-  void countWrite(long spilledBytes) {
-    nativeWrites.add(1);
-    report.took(Work.MAP_TASK);
-    report.spilled(spilledBytes);
-  }
+    /** Returns {@code handle} as this loader's class, or null if the shuffle is not Tungsten's. */
+    @SuppressWarnings("unchecked")
+    static <K, V, C> TungstenHandle<K, V, C> of(ShuffleHandle handle) {
+        if (!handle.getClass().getName().equals(TungstenHandle.class.getName())) {
+            return null;
+        }
+        return new TungstenHandle<>((BaseShuffleHandle<K, V, C>) handle, ((Supplier<Object[]>) handle).get());
+    }
 
-  /** Whether only the native library can write and read it. */
-  boolean isPacked() {
-    return decoding == Decoding.PACKED;
-  }
+    @Override
+    public Object[] get() {
+        return new Object[] {codec, decoding.name(), nativeWrites, report.counts};
+    }
+
+    /** Counts a map task that Tungsten has written. */
+    void countWrite(long spilledBytes) {
+        nativeWrites.add(1);
+        report.took(Work.MAP_TASK);
+        report.spilled(spilledBytes);
+    }
+
+    /** Whether only the native library can write and read it. */
+    boolean isPacked() {
+        return decoding == Decoding.PACKED;
+    }
 }

@@ -42,155 +42,160 @@ import org.slf4j.LoggerFactory;
  * <p>It is a subclass because Spark SQL copies every row for any other manager.
  */
 public final class TungstenShuffleManager extends SortShuffleManager {
-  private static final Logger LOG = LoggerFactory.getLogger(TungstenShuffleManager.class);
+    private static final Logger LOG = LoggerFactory.getLogger(TungstenShuffleManager.class);
 
-  /** It is null when Tungsten is off, or does not know this version of Spark. Every shuffle is then Spark's. */
-  private final Settings settings;
-  /** The parent removes only the outputs of its own writers, so ours are listed here. */
-  private final Map<Integer, Set<Long>> mapsByShuffle = new ConcurrentHashMap<>();
-  private final Set<Integer> shufflesWarnedOf = ConcurrentHashMap.newKeySet();
-  private volatile boolean hasDecoded;
+    /** It is null when Tungsten is off, or does not know this version of Spark. Every shuffle is then Spark's. */
+    private final Settings settings;
+    /** The parent removes only the outputs of its own writers, so ours are listed here. */
+    private final Map<Integer, Set<Long>> mapsByShuffle = new ConcurrentHashMap<>();
 
-  public TungstenShuffleManager(SparkConf conf) {
-    super(conf);
-    Optional<String> unknownSpark = Probe.obstacle();
-    unknownSpark.ifPresent(reason -> LOG.warn("Every shuffle is left to Spark: {}", reason));
-    settings = !unknownSpark.isPresent() && Settings.isEnabled(conf) ? new Settings(conf) : null;
-    boolean isDriver = conf.get("spark.executor.id", "").equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
-    // The plug-in makes the announcement if it is on.
-    if (settings != null && isDriver && !Settings.lists(conf, "spark.plugins", Names.PLUGIN)) {
-      Startup.announce(conf);
-    }
-  }
+    private final Set<Integer> shufflesWarnedOf = ConcurrentHashMap.newKeySet();
+    private volatile boolean hasDecoded;
 
-  @Override
-  public <K, V, C> ShuffleHandle registerShuffle(int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    if (settings == null) {
-      return super.registerShuffle(shuffleId, dependency);
-    }
-    DriverReport report = DriverReport.of(dependency.rdd().context());
-    Optional<String> reason = Fallback.reason(dependency, settings);
-    if (reason.isPresent()) {
-      LOG.info("Shuffle {} is left to Spark's writer: {}", shuffleId, reason.get());
-      report.left(Work.SHUFFLE, reason.get());
-      return super.registerShuffle(shuffleId, dependency);
-    }
-    LOG.info("Shuffle {} is offered to Tungsten on the executors, with the codec {}", shuffleId, settings.codec);
-    report.took(Work.SHUFFLE);
-    return new TungstenHandle<>(shuffleId, dependency, settings, report.tasks);
-  }
-
-  @Override
-  public <K, V> ShuffleWriter<K, V> getWriter(
-      ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    enter(context);
-    TungstenHandle<K, V, ?> ours = TungstenHandle.of(handle);
-    Optional<String> obstacle = ours == null ? Optional.empty() : obstacle(ours);
-    obstacle.ifPresent(reason -> ours.report.left(Work.MAP_TASK, reason));
-    if (ours != null && !obstacle.isPresent()) {
-      try {
-        NativeWriter writer = new NativeWriter(NativeTask.of(context), ours.dependency(), ours.codec, settings);
-        if (record(ours.shuffleId(), mapId)) {
-          LOG.info("Shuffle {} is written by Tungsten on this executor", ours.shuffleId());
+    public TungstenShuffleManager(SparkConf conf) {
+        super(conf);
+        Optional<String> unknownSpark = Probe.obstacle();
+        unknownSpark.ifPresent(reason -> LOG.warn("Every shuffle is left to Spark: {}", reason));
+        settings = !unknownSpark.isPresent() && Settings.isEnabled(conf) ? new Settings(conf) : null;
+        boolean isDriver = conf.get("spark.executor.id", "").equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
+        // The plug-in makes the announcement if it is on.
+        if (settings != null && isDriver && !Settings.lists(conf, "spark.plugins", Names.PLUGIN)) {
+            Startup.announce(conf);
         }
-        return new TungstenShuffleWriter<>(
-            writer, ours.dependency(), mapId, metrics, ours::countWrite, shuffleBlockResolver(), settings);
-      } catch (Native.BudgetTooSmall e) {
-        leaveToSpark(ours, e.getMessage() + " (spark.tungsten.memory)");
-        ours.report.left(Work.MAP_TASK, NativeExecutor.TOO_LITTLE_MEMORY);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
     }
-    ShuffleWriter<K, V> sparks = super.getWriter(sparksHandle(handle), mapId, context, metrics);
-    return ours != null && SparkVersions.wantsRowChecksums(ours.dependency()) ? new InputChecksumWriter<>(sparks) : sparks;
-  }
 
-  @Override
-  public <K, C> ShuffleReader<K, C> getReader(
-      ShuffleHandle handle,
-      int startMap,
-      int endMap,
-      int startPartition,
-      int endPartition,
-      TaskContext context,
-      ShuffleReadMetricsReporter metrics) {
-    enter(context);
-    TungstenHandle<K, ?, C> ours = TungstenHandle.of(handle);
-    if (ours == null || obstacle(ours).isPresent()) {
-      return super.getReader(handle, startMap, endMap, startPartition, endPartition, context, metrics);
+    @Override
+    public <K, V, C> ShuffleHandle registerShuffle(int shuffleId, ShuffleDependency<K, V, C> dependency) {
+        if (settings == null) {
+            return super.registerShuffle(shuffleId, dependency);
+        }
+        DriverReport report = DriverReport.of(dependency.rdd().context());
+        Optional<String> reason = Fallback.reason(dependency, settings);
+        if (reason.isPresent()) {
+            LOG.info("Shuffle {} is left to Spark's writer: {}", shuffleId, reason.get());
+            report.left(Work.SHUFFLE, reason.get());
+            return super.registerShuffle(shuffleId, dependency);
+        }
+        LOG.info("Shuffle {} is offered to Tungsten on the executors, with the codec {}", shuffleId, settings.codec);
+        report.took(Work.SHUFFLE);
+        return new TungstenHandle<>(shuffleId, dependency, settings, report.tasks);
     }
-    if (ours.decoding != Decoding.SPARK) {
-      hasDecoded = true;
+
+    @Override
+    public <K, V> ShuffleWriter<K, V> getWriter(
+            ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
+        enter(context);
+        TungstenHandle<K, V, ?> ours = TungstenHandle.of(handle);
+        Optional<String> obstacle = ours == null ? Optional.empty() : obstacle(ours);
+        obstacle.ifPresent(reason -> ours.report.left(Work.MAP_TASK, reason));
+        if (ours != null && !obstacle.isPresent()) {
+            try {
+                NativeWriter writer = new NativeWriter(NativeTask.of(context), ours.dependency(), ours.codec, settings);
+                if (record(ours.shuffleId(), mapId)) {
+                    LOG.info("Shuffle {} is written by Tungsten on this executor", ours.shuffleId());
+                }
+                return new TungstenShuffleWriter<>(
+                        writer, ours.dependency(), mapId, metrics, ours::countWrite, shuffleBlockResolver(), settings);
+            } catch (Native.BudgetTooSmall e) {
+                leaveToSpark(ours, e.getMessage() + " (spark.tungsten.memory)");
+                ours.report.left(Work.MAP_TASK, NativeExecutor.TOO_LITTLE_MEMORY);
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+        }
+        ShuffleWriter<K, V> sparks = super.getWriter(sparksHandle(handle), mapId, context, metrics);
+        return ours != null && SparkVersions.wantsRowChecksums(ours.dependency())
+                ? new InputChecksumWriter<>(sparks)
+                : sparks;
     }
-    return new TungstenShuffleReader<>(
-        ours, ours.decoding, settings, startMap, endMap, startPartition, endPartition, context, metrics);
-  }
 
-  private void enter(TaskContext context) {
-    if (settings != null) {
-      RunningTasks.enter(context);
+    @Override
+    public <K, C> ShuffleReader<K, C> getReader(
+            ShuffleHandle handle,
+            int startMap,
+            int endMap,
+            int startPartition,
+            int endPartition,
+            TaskContext context,
+            ShuffleReadMetricsReporter metrics) {
+        enter(context);
+        TungstenHandle<K, ?, C> ours = TungstenHandle.of(handle);
+        if (ours == null || obstacle(ours).isPresent()) {
+            return super.getReader(handle, startMap, endMap, startPartition, endPartition, context, metrics);
+        }
+        if (ours.decoding != Decoding.SPARK) {
+            hasDecoded = true;
+        }
+        return new TungstenShuffleReader<>(
+                ours, ours.decoding, settings, startMap, endMap, startPartition, endPartition, context, metrics);
     }
-  }
 
-  /**
-   * The handle that stock Spark would have made. Spark picks its writer by the handle's class, and for a class that it
-   * does not know picks the one writer that needs rows to be copied, which Spark SQL does not do for this manager.
-   */
-  private ShuffleHandle sparksHandle(ShuffleHandle handle) {
-    return handle.getClass().getName().startsWith("org.apache.spark.shuffle.")
-        ? handle
-        : super.registerShuffle(handle.shuffleId(), ((BaseShuffleHandle<?, ?, ?>) handle).dependency());
-  }
-
-  /** Returns whether this is the shuffle's first map task on this executor. */
-  private boolean record(int shuffleId, long mapId) {
-    boolean first = mapsByShuffle.putIfAbsent(shuffleId, ConcurrentHashMap.newKeySet()) == null;
-    mapsByShuffle.computeIfAbsent(shuffleId, id -> ConcurrentHashMap.newKeySet()).add(mapId);
-    return first;
-  }
-
-  /** Why native code cannot take this shuffle here, if it cannot. For a packed one that is an exception. */
-  private Optional<String> obstacle(TungstenHandle<?, ?, ?> handle) {
-    Optional<String> obstacle = settings == null ? Optional.of("Tungsten is off here") : NativeExecutor.obstacle();
-    obstacle.ifPresent(reason -> leaveToSpark(handle, reason));
-    return obstacle;
-  }
-
-  private void leaveToSpark(TungstenHandle<?, ?, ?> handle, String obstacle) {
-    if (handle.isPacked()) {
-      throw new IllegalStateException(
-          "shuffle " + handle.shuffleId() + " is packed, which Spark itself can neither write nor read, and "
-              + obstacle + "; mend that, or unset spark.tungsten.codec");
+    private void enter(TaskContext context) {
+        if (settings != null) {
+            RunningTasks.enter(context);
+        }
     }
-    if (shufflesWarnedOf.add(handle.shuffleId())) {
-      LOG.warn("Shuffle {} is left to Spark on this executor: {}", handle.shuffleId(), obstacle);
+
+    /**
+     * The handle that stock Spark would have made. Spark picks its writer by the handle's class, and for a class that it
+     * does not know picks the one writer that needs rows to be copied, which Spark SQL does not do for this manager.
+     */
+    private ShuffleHandle sparksHandle(ShuffleHandle handle) {
+        return handle.getClass().getName().startsWith("org.apache.spark.shuffle.")
+                ? handle
+                : super.registerShuffle(handle.shuffleId(), ((BaseShuffleHandle<?, ?, ?>) handle).dependency());
     }
-  }
 
-  @Override
-  public boolean unregisterShuffle(int shuffleId) {
-    shufflesWarnedOf.remove(shuffleId);
-    Set<Long> maps = mapsByShuffle.remove(shuffleId);
-    if (maps != null) {
-      maps.forEach(mapId -> shuffleBlockResolver().removeDataByMap(shuffleId, mapId));
+    /** Returns whether this is the shuffle's first map task on this executor. */
+    private boolean record(int shuffleId, long mapId) {
+        boolean first = mapsByShuffle.putIfAbsent(shuffleId, ConcurrentHashMap.newKeySet()) == null;
+        mapsByShuffle
+                .computeIfAbsent(shuffleId, id -> ConcurrentHashMap.newKeySet())
+                .add(mapId);
+        return first;
     }
-    return super.unregisterShuffle(shuffleId);
-  }
 
-  @Override
-  public void stop() {
-    NativeExecutor.stop();
-    super.stop();
-  }
+    /** Why native code cannot take this shuffle here, if it cannot. For a packed one that is an exception. */
+    private Optional<String> obstacle(TungstenHandle<?, ?, ?> handle) {
+        Optional<String> obstacle = settings == null ? Optional.of("Tungsten is off here") : NativeExecutor.obstacle();
+        obstacle.ifPresent(reason -> leaveToSpark(handle, reason));
+        return obstacle;
+    }
 
-  /** For tests: whether any reader has taken the native decoder. */
-  boolean hasDecoded() {
-    return hasDecoded;
-  }
+    private void leaveToSpark(TungstenHandle<?, ?, ?> handle, String obstacle) {
+        if (handle.isPacked()) {
+            throw new IllegalStateException(
+                    "shuffle " + handle.shuffleId() + " is packed, which Spark itself can neither write nor read, and "
+                            + obstacle + "; mend that, or unset spark.tungsten.codec");
+        }
+        if (shufflesWarnedOf.add(handle.shuffleId())) {
+            LOG.warn("Shuffle {} is left to Spark on this executor: {}", handle.shuffleId(), obstacle);
+        }
+    }
 
-  /** For tests: the bytes that tasks hold of the native pool. */
-  long poolUsed() {
-    return NativeExecutor.get().poolUsed();
-  }
+    @Override
+    public boolean unregisterShuffle(int shuffleId) {
+        shufflesWarnedOf.remove(shuffleId);
+        Set<Long> maps = mapsByShuffle.remove(shuffleId);
+        if (maps != null) {
+            maps.forEach(mapId -> shuffleBlockResolver().removeDataByMap(shuffleId, mapId));
+        }
+        return super.unregisterShuffle(shuffleId);
+    }
+
+    @Override
+    public void stop() {
+        NativeExecutor.stop();
+        super.stop();
+    }
+
+    /** For tests: whether any reader has taken the native decoder. */
+    boolean hasDecoded() {
+        return hasDecoded;
+    }
+
+    /** For tests: the bytes that tasks hold of the native pool. */
+    long poolUsed() {
+        return NativeExecutor.get().poolUsed();
+    }
 }

@@ -11,39 +11,41 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** The names of our settings, and of our classes that Spark's settings name. */
 public final class Names {
-  public static final String ENABLED = "spark.tungsten.enabled";
-  /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
-  public static final String REPORT = "spark.tungsten.report.";
+    public static final String ENABLED = "spark.tungsten.enabled";
+    /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
+    public static final String REPORT = "spark.tungsten.report.";
 
-  public static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
-  public static final String PLUGIN = "dev.tungsten.spark.TungstenPlugin";
-  public static final String EXTENSIONS = "dev.tungsten.spark.sql.TungstenExtensions";
+    public static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
+    public static final String PLUGIN = "dev.tungsten.spark.TungstenPlugin";
+    public static final String EXTENSIONS = "dev.tungsten.spark.sql.TungstenExtensions";
 
-  static final String CODEC = "spark.tungsten.codec";
-  static final String HEAP = "spark.tungsten.spillToHeap";
-  static final String MEMORY = "spark.tungsten.memory";
-  static final String STRICT = "spark.tungsten.strict";
+    static final String CODEC = "spark.tungsten.codec";
+    static final String HEAP = "spark.tungsten.spillToHeap";
+    static final String MEMORY = "spark.tungsten.memory";
+    static final String STRICT = "spark.tungsten.strict";
 
-  static final String PREFIX = "spark.tungsten.";
-  /** No key is longer, and the distance between two texts takes the product of their lengths. */
-  private static final int LONGEST_COMPARED = 100;
+    static final String PREFIX = "spark.tungsten.";
+    /** No key is longer, and the distance between two texts takes the product of their lengths. */
+    private static final int LONGEST_COMPARED = 100;
 
-  private Names() {}
+    private Names() {}
 
-  /** Whether a setting is read only when the application starts, so that changing it in a session does nothing. */
-  public static boolean isStatic(String key) {
-    return key.equals(CODEC) || key.equals(HEAP) || key.equals(MEMORY) || key.equals(STRICT);
-  }
-
-  /** If {@code key} looks like one of ours and is not, the one that is nearest to it. */
-  public static Optional<String> meantBy(String key) {
-    if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) || key.startsWith(REPORT)) {
-      return Optional.empty();
+    /** Whether a setting is read only when the application starts, so that changing it in a session does nothing. */
+    public static boolean isStatic(String key) {
+        return key.equals(CODEC) || key.equals(HEAP) || key.equals(MEMORY) || key.equals(STRICT);
     }
-    List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, HEAP, MEMORY, STRICT));
-    Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
-    String typed = key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
-    Comparator<String> byDistance = Comparator.comparing(name -> LevenshteinDistance.getDefaultInstance().apply(typed, name));
-    return known.contains(key) ? Optional.empty() : Optional.of(Collections.min(known, byDistance));
-  }
+
+    /** If {@code key} looks like one of ours and is not, the one that is nearest to it. */
+    public static Optional<String> meantBy(String key) {
+        if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) || key.startsWith(REPORT)) {
+            return Optional.empty();
+        }
+        List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, HEAP, MEMORY, STRICT));
+        Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
+        String typed =
+                key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
+        Comparator<String> byDistance = Comparator.comparing(
+                name -> LevenshteinDistance.getDefaultInstance().apply(typed, name));
+        return known.contains(key) ? Optional.empty() : Optional.of(Collections.min(known, byDistance));
+    }
 }

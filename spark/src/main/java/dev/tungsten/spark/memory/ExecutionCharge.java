@@ -10,46 +10,46 @@ import org.apache.spark.TaskContext;
  * thread releases that byte, the task stays known to Spark until it has no request under way.
  */
 final class ExecutionCharge {
-  private final NativeExecutor executor;
-  private final TaskContext context;
-  private volatile boolean keptKnown;
+    private final NativeExecutor executor;
+    private final TaskContext context;
+    private volatile boolean keptKnown;
 
-  ExecutionCharge(NativeExecutor executor, TaskContext context) {
-    this.executor = executor;
-    this.context = context;
-  }
+    ExecutionCharge(NativeExecutor executor, TaskContext context) {
+        this.executor = executor;
+        this.context = context;
+    }
 
-  /** Runs {@code change}, which must not wait, under the lock of the executor's execution memory. */
-  void change(Runnable change) {
-    ExecutionPool pool = executor.executionPool;
-    long attempt = context.taskAttemptId();
-    synchronized (pool.lock()) {
-      boolean known = pool.knows(attempt);
-      change.run();
-      TaskContext caller = TaskContext.get();
-      if (known && !pool.knows(attempt) && (caller == null || caller.taskAttemptId() != attempt)) {
-        pool.keepKnown(attempt);
-        if (!keptKnown) {
-          keptKnown = true;
-          executor.spillInBackground(this::forget);
+    /** Runs {@code change}, which must not wait, under the lock of the executor's execution memory. */
+    void change(Runnable change) {
+        ExecutionPool pool = executor.executionPool;
+        long attempt = context.taskAttemptId();
+        synchronized (pool.lock()) {
+            boolean known = pool.knows(attempt);
+            change.run();
+            TaskContext caller = TaskContext.get();
+            if (known && !pool.knows(attempt) && (caller == null || caller.taskAttemptId() != attempt)) {
+                pool.keepKnown(attempt);
+                if (!keptKnown) {
+                    keptKnown = true;
+                    executor.spillInBackground(this::forget);
+                }
+            }
         }
-      }
     }
-  }
 
-  /** Whether the task may still count among those that share Spark's memory, although it holds none. */
-  boolean isKeptKnown() {
-    return keptKnown;
-  }
-
-  /** A request holds the lock of the task's memory manager for as long as it waits. */
-  private void forget() {
-    ExecutionPool pool = executor.executionPool;
-    synchronized (context.taskMemoryManager()) {
-      synchronized (pool.lock()) {
-        pool.forgetIfEmpty(context.taskAttemptId());
-        keptKnown = false;
-      }
+    /** Whether the task may still count among those that share Spark's memory, although it holds none. */
+    boolean isKeptKnown() {
+        return keptKnown;
     }
-  }
+
+    /** A request holds the lock of the task's memory manager for as long as it waits. */
+    private void forget() {
+        ExecutionPool pool = executor.executionPool;
+        synchronized (context.taskMemoryManager()) {
+            synchronized (pool.lock()) {
+                pool.forgetIfEmpty(context.taskAttemptId());
+                keptKnown = false;
+            }
+        }
+    }
 }

@@ -17,86 +17,87 @@ import org.apache.spark.memory.MemoryMode;
  * makes no other consumer spill, and does not take the lock of the task's memory manager.
  */
 final class HeapPages extends MemoryConsumer {
-  /** Eight such arrays fill G1's smallest region with their headers, and none is humongous. */
-  static final int PAGE_SIZE = 124 << 10;
+    /** Eight such arrays fill G1's smallest region with their headers, and none is humongous. */
+    static final int PAGE_SIZE = 124 << 10;
 
-  /** Pages that were given back. Reuse spares the collector copying new ones, and it may free these at any time. */
-  private static final Deque<WeakReference<byte[]>> IDLE = new ConcurrentLinkedDeque<>();
+    /** Pages that were given back. Reuse spares the collector copying new ones, and it may free these at any time. */
+    private static final Deque<WeakReference<byte[]>> IDLE = new ConcurrentLinkedDeque<>();
 
-  private final NativeTask task;
-  private final ExecutionPool pool;
-  private final HeapPressure pressure;
-  private final long attempt;
-  /** Both change under the lock of {@link #pool}. */
-  private volatile long held;
-  private boolean closed;
+    private final NativeTask task;
+    private final ExecutionPool pool;
+    private final HeapPressure pressure;
+    private final long attempt;
+    /** Both change under the lock of {@link #pool}. */
+    private volatile long held;
 
-  HeapPages(NativeTask task, TaskContext context, ExecutionPool pool, HeapPressure pressure) {
-    super(context.taskMemoryManager(), PAGE_SIZE, MemoryMode.ON_HEAP);
-    this.task = task;
-    this.pool = pool;
-    this.pressure = pressure;
-    attempt = context.taskAttemptId();
-    MemoryGrants.enlist(this, context);
-  }
+    private boolean closed;
 
-  @Override
-  public long getUsed() {
-    return held;
-  }
-
-  @Override
-  public long spill(long size, MemoryConsumer trigger) throws IOException {
-    return task.returnHeap(size);
-  }
-
-  /** Native code calls it for a page. With null, that page's bytes go to disk. */
-  byte[] lend() {
-    if (task.isYielding() || pressure.isHigh() || !charge()) {
-      return null;
+    HeapPages(NativeTask task, TaskContext context, ExecutionPool pool, HeapPressure pressure) {
+        super(context.taskMemoryManager(), PAGE_SIZE, MemoryMode.ON_HEAP);
+        this.task = task;
+        this.pool = pool;
+        this.pressure = pressure;
+        attempt = context.taskAttemptId();
+        MemoryGrants.enlist(this, context);
     }
-    for (WeakReference<byte[]> idle = IDLE.poll(); idle != null; idle = IDLE.poll()) {
-      byte[] page = idle.get();
-      if (page != null) {
-        return page;
-      }
-    }
-    try {
-      return new byte[PAGE_SIZE];
-    } catch (OutOfMemoryError heapIsFull) {
-      release(PAGE_SIZE);
-      return null;
-    }
-  }
 
-  /** Native code calls it to give a page back. */
-  void takeBack(byte[] page) {
-    release(PAGE_SIZE);
-    IDLE.push(new WeakReference<>(page));
-  }
-
-  /** Ends the charge. Another thread may still be giving pages back when Spark checks the task for leaks. */
-  void close() {
-    synchronized (pool.lock()) {
-      closed = true;
-      release(held);
+    @Override
+    public long getUsed() {
+        return held;
     }
-  }
 
-  private boolean charge() {
-    synchronized (pool.lock()) {
-      long before = held;
-      task.charge.change(() -> held += !closed && pool.tryAcquire(PAGE_SIZE, attempt) ? PAGE_SIZE : 0);
-      return held > before;
+    @Override
+    public long spill(long size, MemoryConsumer trigger) throws IOException {
+        return task.returnHeap(size);
     }
-  }
 
-  private void release(long bytes) {
-    synchronized (pool.lock()) {
-      if (held > 0) {
-        task.charge.change(() -> pool.release(bytes, attempt));
-        held -= bytes;
-      }
+    /** Native code calls it for a page. With null, that page's bytes go to disk. */
+    byte[] lend() {
+        if (task.isYielding() || pressure.isHigh() || !charge()) {
+            return null;
+        }
+        for (WeakReference<byte[]> idle = IDLE.poll(); idle != null; idle = IDLE.poll()) {
+            byte[] page = idle.get();
+            if (page != null) {
+                return page;
+            }
+        }
+        try {
+            return new byte[PAGE_SIZE];
+        } catch (OutOfMemoryError heapIsFull) {
+            release(PAGE_SIZE);
+            return null;
+        }
     }
-  }
+
+    /** Native code calls it to give a page back. */
+    void takeBack(byte[] page) {
+        release(PAGE_SIZE);
+        IDLE.push(new WeakReference<>(page));
+    }
+
+    /** Ends the charge. Another thread may still be giving pages back when Spark checks the task for leaks. */
+    void close() {
+        synchronized (pool.lock()) {
+            closed = true;
+            release(held);
+        }
+    }
+
+    private boolean charge() {
+        synchronized (pool.lock()) {
+            long before = held;
+            task.charge.change(() -> held += !closed && pool.tryAcquire(PAGE_SIZE, attempt) ? PAGE_SIZE : 0);
+            return held > before;
+        }
+    }
+
+    private void release(long bytes) {
+        synchronized (pool.lock()) {
+            if (held > 0) {
+                task.charge.change(() -> pool.release(bytes, attempt));
+                held -= bytes;
+            }
+        }
+    }
 }

@@ -12,27 +12,26 @@ import java.util.stream.Collectors;
  * take more than the rest passes as long as execution memory lies idle. Our pages must not be what ends that job.
  */
 final class HeapPressure {
-  /** Spark's own memory, all in use, stays well below this part of the heap. */
-  private static final double HIGH = 0.75;
+    /** Spark's own memory, all in use, stays well below this part of the heap. */
+    private static final double HIGH = 0.75;
 
-  private final List<MemoryPoolMXBean> pools =
-      ManagementFactory.getMemoryPoolMXBeans().stream()
-          .filter(pool -> pool.getType() == MemoryType.HEAP)
-          .collect(Collectors.toList());
+    private final List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans().stream()
+            .filter(pool -> pool.getType() == MemoryType.HEAP)
+            .collect(Collectors.toList());
 
-  /** The bytes in use include garbage, and those that the last collection left may since have been freed, so both count. */
-  boolean isHigh() {
-    Runtime jvm = Runtime.getRuntime();
-    double limit = HIGH * jvm.maxMemory();
-    return jvm.totalMemory() - jvm.freeMemory() > limit && leftByCollections() > limit;
-  }
-
-  private long leftByCollections() {
-    long bytes = 0;
-    for (MemoryPoolMXBean pool : pools) {
-      MemoryUsage usage = pool.getCollectionUsage();
-      bytes += usage == null ? 0 : usage.getUsed();
+    /** The bytes in use include garbage, and those that the last collection left may since have been freed, so both count. */
+    boolean isHigh() {
+        Runtime jvm = Runtime.getRuntime();
+        double limit = HIGH * jvm.maxMemory();
+        return jvm.totalMemory() - jvm.freeMemory() > limit && leftByCollections() > limit;
     }
-    return bytes;
-  }
+
+    private long leftByCollections() {
+        long bytes = 0;
+        for (MemoryPoolMXBean pool : pools) {
+            MemoryUsage usage = pool.getCollectionUsage();
+            bytes += usage == null ? 0 : usage.getUsed();
+        }
+        return bytes;
+    }
 }

@@ -24,121 +24,125 @@ import org.apache.spark.memory.MemoryMode;
  * It is made on first use, whichever shuffle manager is configured.
  */
 public final class NativeExecutor {
-  /** Why a task falls back when native code throws {@link Native.BudgetTooSmall}. */
-  public static final String TOO_LITTLE_MEMORY = "the native pool had too little room; raise spark.tungsten.memory";
+    /** Why a task falls back when native code throws {@link Native.BudgetTooSmall}. */
+    public static final String TOO_LITTLE_MEMORY = "the native pool had too little room; raise spark.tungsten.memory";
 
-  private static final long WATCH_MILLIS = 100;
+    private static final long WATCH_MILLIS = 100;
 
-  private static NativeExecutor current;
+    private static NativeExecutor current;
 
-  public final Settings settings;
-  public final ExecutorResources resources;
+    public final Settings settings;
+    public final ExecutorResources resources;
 
-  /** The memory of Spark's own operators, which is on the heap unless off-heap memory is on. */
-  final ExecutionPool executionPool;
-  final HeapPressure heapPressure = new HeapPressure();
+    /** The memory of Spark's own operators, which is on the heap unless off-heap memory is on. */
+    final ExecutionPool executionPool;
 
-  private final SparkEnv env;
-  /** It passes on kills, so nothing that runs on it may wait. */
-  private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, daemons("tungsten-watcher"));
-  /** Each spill has a thread of its own, so that a slow disk delays no other task. */
-  private final ExecutorService spillers = Executors.newCachedThreadPool(daemons("tungsten-spiller"));
-  private long pool;
+    final HeapPressure heapPressure = new HeapPressure();
 
-  private NativeExecutor(SparkEnv env) {
-    this.env = env;
-    settings = new Settings(env.conf());
-    resources = new ExecutorResources(env);
-    MemoryMode mode = resources.offHeapBytes > 0 ? MemoryMode.OFF_HEAP : MemoryMode.ON_HEAP;
-    executionPool = new ExecutionPool(env, mode, settings.storageFraction);
-    watcher.setRemoveOnCancelPolicy(true);
-    Gauges gauges = new Gauges("tungsten.pool").add("bytes", () -> resources.poolBytes).add("usedBytes", this::poolUsed);
-    env.metricsSystem().registerSource(gauges);
-  }
+    private final SparkEnv env;
+    /** It passes on kills, so nothing that runs on it may wait. */
+    private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, daemons("tungsten-watcher"));
+    /** Each spill has a thread of its own, so that a slow disk delays no other task. */
+    private final ExecutorService spillers = Executors.newCachedThreadPool(daemons("tungsten-spiller"));
 
-  /** The one of the running application. A JVM may run several applications, one after another. */
-  public static synchronized NativeExecutor get() {
-    SparkEnv env = SparkEnv.get();
-    if (current == null || current.env != env) {
-      stop();
-      current = new NativeExecutor(env);
+    private long pool;
+
+    private NativeExecutor(SparkEnv env) {
+        this.env = env;
+        settings = new Settings(env.conf());
+        resources = new ExecutorResources(env);
+        MemoryMode mode = resources.offHeapBytes > 0 ? MemoryMode.OFF_HEAP : MemoryMode.ON_HEAP;
+        executionPool = new ExecutionPool(env, mode, settings.storageFraction);
+        watcher.setRemoveOnCancelPolicy(true);
+        Gauges gauges = new Gauges("tungsten.pool")
+                .add("bytes", () -> resources.poolBytes)
+                .add("usedBytes", this::poolUsed);
+        env.metricsSystem().registerSource(gauges);
     }
-    return current;
-  }
 
-  /** Frees the pool and ends the threads, when the application stops. */
-  public static synchronized void stop() {
-    if (current != null) {
-      current.close();
-      current = null;
+    /** The one of the running application. A JVM may run several applications, one after another. */
+    public static synchronized NativeExecutor get() {
+        SparkEnv env = SparkEnv.get();
+        if (current == null || current.env != env) {
+            stop();
+            current = new NativeExecutor(env);
+        }
+        return current;
     }
-  }
 
-  /**
-   * Loads the library, and returns why native code cannot run on this executor, if it cannot. Under
-   * {@code spark.tungsten.strict} a library that does not load is an exception.
-   */
-  public static Optional<String> obstacle() {
-    if (Probe.obstacle().isPresent()) {
-      return Probe.obstacle();
+    /** Frees the pool and ends the threads, when the application stops. */
+    public static synchronized void stop() {
+        if (current != null) {
+            current.close();
+            current = null;
+        }
     }
-    SparkEnv env = SparkEnv.get();
-    if (!Settings.isEnabled(env.conf())) {
-      return Optional.of("spark.tungsten.enabled is false");
+
+    /**
+     * Loads the library, and returns why native code cannot run on this executor, if it cannot. Under
+     * {@code spark.tungsten.strict} a library that does not load is an exception.
+     */
+    public static Optional<String> obstacle() {
+        if (Probe.obstacle().isPresent()) {
+            return Probe.obstacle();
+        }
+        SparkEnv env = SparkEnv.get();
+        if (!Settings.isEnabled(env.conf())) {
+            return Optional.of("spark.tungsten.enabled is false");
+        }
+        Class<?> manager = env.shuffleManager().getClass();
+        if (manager.getName().startsWith("dev.tungsten.spark.")
+                && manager.getClassLoader() != NativeExecutor.class.getClassLoader()) {
+            // This copy would open a second pool, and so take twice the memory that was allowed.
+            return Optional.of("the task's class loader has a second copy of the jar; give the jar in one way only");
+        }
+        Optional<String> obstacle = NativeLibrary.load(localFolders());
+        if (obstacle.isPresent() && get().settings.strict) {
+            throw new IllegalStateException("spark.tungsten.strict is set, and " + obstacle.get());
+        }
+        return obstacle;
     }
-    Class<?> manager = env.shuffleManager().getClass();
-    if (manager.getName().startsWith("dev.tungsten.spark.")
-        && manager.getClassLoader() != NativeExecutor.class.getClassLoader()) {
-      // This copy would open a second pool, and so take twice the memory that was allowed.
-      return Optional.of("the task's class loader has a second copy of the jar; give the jar in one way only");
+
+    /** The handle of the native pool. The library must be loaded. */
+    public synchronized long pool() {
+        if (pool == 0) {
+            pool = Native.openPool(resources.poolBytes, resources.taskSlots, settings.blockSize);
+        }
+        return pool;
     }
-    Optional<String> obstacle = NativeLibrary.load(localFolders());
-    if (obstacle.isPresent() && get().settings.strict) {
-      throw new IllegalStateException("spark.tungsten.strict is set, and " + obstacle.get());
+
+    /** The bytes that tasks hold of the pool. */
+    public synchronized long poolUsed() {
+        return pool == 0 || watcher.isShutdown() ? 0 : Native.poolUsed(pool);
     }
-    return obstacle;
-  }
 
-  /** The handle of the native pool. The library must be loaded. */
-  public synchronized long pool() {
-    if (pool == 0) {
-      pool = Native.openPool(resources.poolBytes, resources.taskSlots, settings.blockSize);
+    /** Spark's folders for shuffle files and spills. */
+    static String[] localFolders() {
+        File[] local = SparkEnv.get().blockManager().diskBlockManager().localDirs();
+        return Arrays.stream(local).map(File::getPath).toArray(String[]::new);
     }
-    return pool;
-  }
 
-  /** The bytes that tasks hold of the pool. */
-  public synchronized long poolUsed() {
-    return pool == 0 || watcher.isShutdown() ? 0 : Native.poolUsed(pool);
-  }
-
-  /** Spark's folders for shuffle files and spills. */
-  static String[] localFolders() {
-    File[] local = SparkEnv.get().blockManager().diskBlockManager().localDirs();
-    return Arrays.stream(local).map(File::getPath).toArray(String[]::new);
-  }
-
-  Future<?> watch(Runnable check) {
-    return watcher.scheduleWithFixedDelay(check, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
-  }
-
-  Future<?> spillInBackground(Runnable spill) {
-    return spillers.submit(spill);
-  }
-
-  private synchronized void close() {
-    watcher.shutdown();
-    spillers.shutdown();
-    if (pool != 0) {
-      Native.closePool(pool);
+    Future<?> watch(Runnable check) {
+        return watcher.scheduleWithFixedDelay(check, WATCH_MILLIS, WATCH_MILLIS, TimeUnit.MILLISECONDS);
     }
-  }
 
-  private static ThreadFactory daemons(String name) {
-    return work -> {
-      Thread thread = new Thread(work, name);
-      thread.setDaemon(true);
-      return thread;
-    };
-  }
+    Future<?> spillInBackground(Runnable spill) {
+        return spillers.submit(spill);
+    }
+
+    private synchronized void close() {
+        watcher.shutdown();
+        spillers.shutdown();
+        if (pool != 0) {
+            Native.closePool(pool);
+        }
+    }
+
+    private static ThreadFactory daemons(String name) {
+        return work -> {
+            Thread thread = new Thread(work, name);
+            thread.setDaemon(true);
+            return thread;
+        };
+    }
 }

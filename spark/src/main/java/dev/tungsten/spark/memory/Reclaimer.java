@@ -16,51 +16,51 @@ import org.apache.spark.util.collection.Spillable;
  * nothing, but Spark asks it to spill when a request of its task falls short.
  */
 final class Reclaimer extends MemoryConsumer {
-  private final TaskContext context;
-  private final ExecutionPool pool = NativeExecutor.get().executionPool;
-  /** What the task held when it was last told to ask again for no other reason than that there was room. */
-  private long heldAtRetry = -1;
+    private final TaskContext context;
+    private final ExecutionPool pool = NativeExecutor.get().executionPool;
+    /** What the task held when it was last told to ask again for no other reason than that there was room. */
+    private long heldAtRetry = -1;
 
-  Reclaimer(TaskContext context) {
-    super(context.taskMemoryManager(), 0, context.taskMemoryManager().getTungstenMemoryMode());
-    this.context = context;
-    MemoryGrants.enlist(this, context);
-  }
+    Reclaimer(TaskContext context) {
+        super(context.taskMemoryManager(), 0, context.taskMemoryManager().getTungstenMemoryMode());
+        this.context = context;
+        MemoryGrants.enlist(this, context);
+    }
 
-  /** Spark asks only consumers that hold something, and the smallest of them last. */
-  @Override
-  public long getUsed() {
-    return NativeTask.othersThan(context).anyMatch(task -> task.executionMemory() > 0) || hasRoomAgain() ? 1 : 0;
-  }
+    /** Spark asks only consumers that hold something, and the smallest of them last. */
+    @Override
+    public long getUsed() {
+        return NativeTask.othersThan(context).anyMatch(task -> task.executionMemory() > 0) || hasRoomAgain() ? 1 : 0;
+    }
 
-  /** Spark asks again for as long as this frees something, so one task yields at a time. */
-  @Override
-  public long spill(long size, MemoryConsumer trigger) throws IOException {
-    // These spill by themselves once they are refused.
-    if (trigger instanceof Spillable || trigger instanceof HeapCharge || trigger instanceof OffHeapConsumer) {
-      return 0;
+    /** Spark asks again for as long as this frees something, so one task yields at a time. */
+    @Override
+    public long spill(long size, MemoryConsumer trigger) throws IOException {
+        // These spill by themselves once they are refused.
+        if (trigger instanceof Spillable || trigger instanceof HeapCharge || trigger instanceof OffHeapConsumer) {
+            return 0;
+        }
+        // Spark would do this next. An operator that can spill has no need of another task's memory.
+        long own = trigger.getUsed() > 0 ? trigger.spill(size, trigger) : 0;
+        if (own > 0) {
+            return own;
+        }
+        for (NativeTask other : NativeTask.othersThan(context).toArray(NativeTask[]::new)) {
+            long freed = other.yieldTo(context, size);
+            if (freed > 0) {
+                return freed;
+            }
+        }
+        if (!hasRoomAgain()) {
+            return 0;
+        }
+        heldAtRetry = taskMemoryManager.getMemoryConsumptionForThisTask();
+        return size;
     }
-    // Spark would do this next. An operator that can spill has no need of another task's memory.
-    long own = trigger.getUsed() > 0 ? trigger.spill(size, trigger) : 0;
-    if (own > 0) {
-      return own;
-    }
-    for (NativeTask other : NativeTask.othersThan(context).toArray(NativeTask[]::new)) {
-      long freed = other.yieldTo(context, size);
-      if (freed > 0) {
-        return freed;
-      }
-    }
-    if (!hasRoomAgain()) {
-      return 0;
-    }
-    heldAtRetry = taskMemoryManager.getMemoryConsumptionForThisTask();
-    return size;
-  }
 
-  /** Another task may have released its memory just after the request fell short. Spark would not ask again. */
-  private boolean hasRoomAgain() {
-    return pool.hasRoomFor(context.taskAttemptId())
-        && taskMemoryManager.getMemoryConsumptionForThisTask() != heldAtRetry;
-  }
+    /** Another task may have released its memory just after the request fell short. Spark would not ask again. */
+    private boolean hasRoomAgain() {
+        return pool.hasRoomFor(context.taskAttemptId())
+                && taskMemoryManager.getMemoryConsumptionForThisTask() != heldAtRetry;
+    }
 }

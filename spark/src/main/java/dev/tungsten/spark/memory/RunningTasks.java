@@ -12,25 +12,27 @@ import org.apache.spark.util.TaskCompletionListener;
  * plug-in, a task is entered when it first uses a shuffle.
  */
 public final class RunningTasks {
-  /** By memory manager, since a barrier task has two contexts. */
-  private static final Map<TaskMemoryManager, Reclaimer> RUNNING = new ConcurrentHashMap<>();
+    /** By memory manager, since a barrier task has two contexts. */
+    private static final Map<TaskMemoryManager, Reclaimer> RUNNING = new ConcurrentHashMap<>();
 
-  private RunningTasks() {}
+    private RunningTasks() {}
 
-  /** Counts the task until it completes, and gives it a {@link Reclaimer}. Further calls do nothing. */
-  public static void enter(TaskContext context) {
-    TaskMemoryManager memory = Probe.obstacle().isPresent() ? null : context.taskMemoryManager();
-    if (memory != null && !RUNNING.containsKey(memory) && RUNNING.putIfAbsent(memory, new Reclaimer(context)) == null) {
-      context.addTaskCompletionListener((TaskCompletionListener) done -> RUNNING.remove(memory));
+    /** Counts the task until it completes, and gives it a {@link Reclaimer}. Further calls do nothing. */
+    public static void enter(TaskContext context) {
+        TaskMemoryManager memory = Probe.obstacle().isPresent() ? null : context.taskMemoryManager();
+        if (memory != null
+                && !RUNNING.containsKey(memory)
+                && RUNNING.putIfAbsent(memory, new Reclaimer(context)) == null) {
+            context.addTaskCompletionListener((TaskCompletionListener) done -> RUNNING.remove(memory));
+        }
     }
-  }
 
-  /**
-   * How many tasks this one should expect to share memory with, itself included. A stage's tasks start one after another,
-   * so as many again are expected, if there are slots and partitions for them.
-   */
-  static int expectedBeside(TaskContext context, int slots) {
-    int running = Math.max(1, RUNNING.size());
-    return Math.min(slots, Math.max(running, Math.min(2 * running, context.numPartitions())));
-  }
+    /**
+     * How many tasks this one should expect to share memory with, itself included. A stage's tasks start one after another,
+     * so as many again are expected, if there are slots and partitions for them.
+     */
+    static int expectedBeside(TaskContext context, int slots) {
+        int running = Math.max(1, RUNNING.size());
+        return Math.min(slots, Math.max(running, Math.min(2 * running, context.numPartitions())));
+    }
 }

@@ -13,59 +13,60 @@ import scala.collection.Iterator;
 
 /** The records of fetched blocks, as their serializer gives them. */
 final class FetchedObjects extends AbstractIterator<Product2<Object, Object>> {
-  private static final int RECORDS_PER_REPORT = 1024;
+    private static final int RECORDS_PER_REPORT = 1024;
 
-  private final Iterator<Tuple2<BlockId, InputStream>> blocks;
-  private final SerializerInstance serializer;
-  private final TaskContext context;
-  private final RecordCount records;
-  /** It closes its block at the end. */
-  private Iterator<Tuple2<Object, Object>> block;
-  private boolean ended;
+    private final Iterator<Tuple2<BlockId, InputStream>> blocks;
+    private final SerializerInstance serializer;
+    private final TaskContext context;
+    private final RecordCount records;
+    /** It closes its block at the end. */
+    private Iterator<Tuple2<Object, Object>> block;
 
-  FetchedObjects(
-      Iterator<Tuple2<BlockId, InputStream>> blocks,
-      SerializerInstance serializer,
-      TaskContext context,
-      ShuffleReadMetricsReporter metrics) {
-    this.blocks = blocks;
-    this.serializer = serializer;
-    this.context = context;
-    records = new RecordCount(context, metrics);
-  }
+    private boolean ended;
 
-  @Override
-  public boolean hasNext() {
-    context.killTaskIfInterrupted();
-    return findRecord();
-  }
-
-  private boolean findRecord() {
-    return block != null && block.hasNext() || nextBlock();
-  }
-
-  private boolean nextBlock() {
-    while (!ended && blocks.hasNext()) {
-      block = serializer.deserializeStream(blocks.next()._2()).asKeyValueIterator();
-      if (block.hasNext()) {
-        return true;
-      }
+    FetchedObjects(
+            Iterator<Tuple2<BlockId, InputStream>> blocks,
+            SerializerInstance serializer,
+            TaskContext context,
+            ShuffleReadMetricsReporter metrics) {
+        this.blocks = blocks;
+        this.serializer = serializer;
+        this.context = context;
+        records = new RecordCount(context, metrics);
     }
-    if (!ended) {
-      ended = true;
-      records.reportToTask();
-    }
-    return false;
-  }
 
-  @Override
-  public Product2<Object, Object> next() {
-    if (!findRecord()) {
-      throw new NoSuchElementException("the shuffle has no more records");
+    @Override
+    public boolean hasNext() {
+        context.killTaskIfInterrupted();
+        return findRecord();
     }
-    if (++records.unreported == RECORDS_PER_REPORT) {
-      records.report();
+
+    private boolean findRecord() {
+        return block != null && block.hasNext() || nextBlock();
     }
-    return block.next();
-  }
+
+    private boolean nextBlock() {
+        while (!ended && blocks.hasNext()) {
+            block = serializer.deserializeStream(blocks.next()._2()).asKeyValueIterator();
+            if (block.hasNext()) {
+                return true;
+            }
+        }
+        if (!ended) {
+            ended = true;
+            records.reportToTask();
+        }
+        return false;
+    }
+
+    @Override
+    public Product2<Object, Object> next() {
+        if (!findRecord()) {
+            throw new NoSuchElementException("the shuffle has no more records");
+        }
+        if (++records.unreported == RECORDS_PER_REPORT) {
+            records.report();
+        }
+        return block.next();
+    }
 }

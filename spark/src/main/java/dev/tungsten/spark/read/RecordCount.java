@@ -9,32 +9,32 @@ import org.apache.spark.util.TaskCompletionListener;
  * What a task has read when it stops early is reported on its completion.
  */
 final class RecordCount implements TaskCompletionListener {
-  long unreported;
+    long unreported;
 
-  private final TaskContext context;
-  private final ShuffleReadMetricsReporter metrics;
+    private final TaskContext context;
+    private final ShuffleReadMetricsReporter metrics;
 
-  RecordCount(TaskContext context, ShuffleReadMetricsReporter metrics) {
-    this.context = context;
-    this.metrics = metrics;
-    context.addTaskCompletionListener(this);
-  }
-
-  void report() {
-    if (unreported > 0) {
-      metrics.incRecordsRead(unreported);
-      unreported = 0;
+    RecordCount(TaskContext context, ShuffleReadMetricsReporter metrics) {
+        this.context = context;
+        this.metrics = metrics;
+        context.addTaskCompletionListener(this);
     }
-  }
 
-  /** Also adds the reader's metrics to the task's, as Spark's reader does after its last record. */
-  void reportToTask() {
-    report();
-    context.taskMetrics().mergeShuffleReadMetrics();
-  }
+    void report() {
+        if (unreported > 0) {
+            metrics.incRecordsRead(unreported);
+            unreported = 0;
+        }
+    }
 
-  @Override
-  public void onTaskCompletion(TaskContext completed) {
-    report();
-  }
+    /** Also adds the reader's metrics to the task's, as Spark's reader does after its last record. */
+    void reportToTask() {
+        report();
+        context.taskMetrics().mergeShuffleReadMetrics();
+    }
+
+    @Override
+    public void onTaskCompletion(TaskContext completed) {
+        report();
+    }
 }

@@ -16,94 +16,100 @@ import org.slf4j.LoggerFactory;
 
 /** Adds up what the driver decides and what tasks report, for the log, the event log and the driver's metrics. */
 public final class DriverReport {
-  private static final Logger LOG = LoggerFactory.getLogger(DriverReport.class);
-  /** An application that never ends, or is killed, still leaves its figures in the event log this often. */
-  private static final long SAVE_PERIOD_NANOS = TimeUnit.MINUTES.toNanos(10);
+    private static final Logger LOG = LoggerFactory.getLogger(DriverReport.class);
+    /** An application that never ends, or is killed, still leaves its figures in the event log this often. */
+    private static final long SAVE_PERIOD_NANOS = TimeUnit.MINUTES.toNanos(10);
 
-  private static DriverReport current;
+    private static DriverReport current;
 
-  /** Whatever runs in a task takes this along. */
-  public final TaskReport tasks;
+    /** Whatever runs in a task takes this along. */
+    public final TaskReport tasks;
 
-  private final SparkContext spark;
-  private final Totals totals = new Totals();
+    private final SparkContext spark;
+    private final Totals totals = new Totals();
 
-  private DriverReport(SparkContext spark) {
-    this.spark = spark;
-    tasks = new TaskReport(spark.collectionAccumulator());
-    Gauges gauges = new Gauges("tungsten");
-    Totals.NAMES.forEach(name -> gauges.add(name, () -> totals.get(name)));
-    spark.env().metricsSystem().registerSource(gauges);
-    // On the event log's own thread, the last figures are written before Spark closes the log.
-    spark.listenerBus().addToEventLogQueue(new Listener());
-  }
-
-  /** The report of a running application, begun on first use. */
-  public static synchronized DriverReport of(SparkContext spark) {
-    if (current == null || current.spark != spark) {
-      current = new DriverReport(spark);
-    }
-    return current;
-  }
-
-  public void took(Work work) {
-    totals.add(work.key, 1);
-  }
-
-  public void left(Work work, String reason) {
-    totals.add(Totals.fallback(work, reason), 1);
-  }
-
-  /** Empties the accumulator, which would otherwise grow with every task. Spark merges into it under the same lock. */
-  private void collect() {
-    synchronized (tasks.counts) {
-      tasks.counts.value().forEach(count -> totals.add(count._1(), count._2()));
-      tasks.counts.reset();
-    }
-  }
-
-  private void log() {
-    long spilled = totals.get(Totals.SPILLED_BYTES);
-    LOG.info("Tungsten took: {}. Spilled: {} MiB. Fallbacks: {}", totals.taken(), spilled >> 20, totals.get(Totals.FALLBACKS));
-    totals.fallbacks().forEach(fallback -> LOG.info("Tungsten left to Spark: {}", fallback.replaceFirst(" ", " of the ")));
-  }
-
-  private void save() {
-    Map<String, String> facts = new LinkedHashMap<>();
-    facts.put("setup", Startup.describe(spark.conf()));
-    Totals.NAMES.forEach(name -> facts.put(name, Long.toString(totals.get(name))));
-    List<String> fallbacks = totals.fallbacks();
-    for (int i = 0; i < fallbacks.size(); i++) {
-      facts.put("fallback." + (i + 1), fallbacks.get(i));
-    }
-    try {
-      Scala.<BiConsumer<SparkContext, Map<String, String>>>instance("report.EventLog").accept(spark, facts);
-    } catch (LinkageError e) {
-      LOG.warn("Tungsten's report is not in the event log: {}", e.toString());
-    }
-  }
-
-  private final class Listener extends SparkListener {
-    private long nextSave = System.nanoTime();
-
-    @Override
-    public void onTaskEnd(SparkListenerTaskEnd end) {
-      collect();
+    private DriverReport(SparkContext spark) {
+        this.spark = spark;
+        tasks = new TaskReport(spark.collectionAccumulator());
+        Gauges gauges = new Gauges("tungsten");
+        Totals.NAMES.forEach(name -> gauges.add(name, () -> totals.get(name)));
+        spark.env().metricsSystem().registerSource(gauges);
+        // On the event log's own thread, the last figures are written before Spark closes the log.
+        spark.listenerBus().addToEventLogQueue(new Listener());
     }
 
-    @Override
-    public void onJobEnd(SparkListenerJobEnd end) {
-      if (System.nanoTime() - nextSave >= 0) {
-        nextSave = System.nanoTime() + SAVE_PERIOD_NANOS;
-        save();
-      }
+    /** The report of a running application, begun on first use. */
+    public static synchronized DriverReport of(SparkContext spark) {
+        if (current == null || current.spark != spark) {
+            current = new DriverReport(spark);
+        }
+        return current;
     }
 
-    @Override
-    public void onApplicationEnd(SparkListenerApplicationEnd end) {
-      collect();
-      log();
-      save();
+    public void took(Work work) {
+        totals.add(work.key, 1);
     }
-  }
+
+    public void left(Work work, String reason) {
+        totals.add(Totals.fallback(work, reason), 1);
+    }
+
+    /** Empties the accumulator, which would otherwise grow with every task. Spark merges into it under the same lock. */
+    private void collect() {
+        synchronized (tasks.counts) {
+            tasks.counts.value().forEach(count -> totals.add(count._1(), count._2()));
+            tasks.counts.reset();
+        }
+    }
+
+    private void log() {
+        long spilled = totals.get(Totals.SPILLED_BYTES);
+        LOG.info(
+                "Tungsten took: {}. Spilled: {} MiB. Fallbacks: {}",
+                totals.taken(),
+                spilled >> 20,
+                totals.get(Totals.FALLBACKS));
+        totals.fallbacks()
+                .forEach(fallback -> LOG.info("Tungsten left to Spark: {}", fallback.replaceFirst(" ", " of the ")));
+    }
+
+    private void save() {
+        Map<String, String> facts = new LinkedHashMap<>();
+        facts.put("setup", Startup.describe(spark.conf()));
+        Totals.NAMES.forEach(name -> facts.put(name, Long.toString(totals.get(name))));
+        List<String> fallbacks = totals.fallbacks();
+        for (int i = 0; i < fallbacks.size(); i++) {
+            facts.put("fallback." + (i + 1), fallbacks.get(i));
+        }
+        try {
+            Scala.<BiConsumer<SparkContext, Map<String, String>>>instance("report.EventLog")
+                    .accept(spark, facts);
+        } catch (LinkageError e) {
+            LOG.warn("Tungsten's report is not in the event log: {}", e.toString());
+        }
+    }
+
+    private final class Listener extends SparkListener {
+        private long nextSave = System.nanoTime();
+
+        @Override
+        public void onTaskEnd(SparkListenerTaskEnd end) {
+            collect();
+        }
+
+        @Override
+        public void onJobEnd(SparkListenerJobEnd end) {
+            if (System.nanoTime() - nextSave >= 0) {
+                nextSave = System.nanoTime() + SAVE_PERIOD_NANOS;
+                save();
+            }
+        }
+
+        @Override
+        public void onApplicationEnd(SparkListenerApplicationEnd end) {
+            collect();
+            log();
+            save();
+        }
+    }
 }

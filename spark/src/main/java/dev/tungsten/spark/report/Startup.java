@@ -18,46 +18,47 @@ import scala.Tuple2;
 
 /** What the driver says of the settings: what they turn on, and which of them do nothing. */
 public final class Startup {
-  private static final Logger LOG = LoggerFactory.getLogger(Startup.class);
-  private static final Set<String> WARNED_OF = ConcurrentHashMap.newKeySet();
+    private static final Logger LOG = LoggerFactory.getLogger(Startup.class);
+    private static final Set<String> WARNED_OF = ConcurrentHashMap.newKeySet();
 
-  private Startup() {}
+    private Startup() {}
 
-  /** Call it once, when the settings name all of Tungsten that is on. */
-  public static void announce(SparkConf conf) {
-    LOG.info("{}", describe(conf));
-    WARNED_OF.clear();
-    for (Tuple2<String, String> setting : conf.getAll()) {
-      warnIfUnknown(setting._1());
+    /** Call it once, when the settings name all of Tungsten that is on. */
+    public static void announce(SparkConf conf) {
+        LOG.info("{}", describe(conf));
+        WARNED_OF.clear();
+        for (Tuple2<String, String> setting : conf.getAll()) {
+            warnIfUnknown(setting._1());
+        }
     }
-  }
 
-  /** Warns, once for each key, if a session's setting is none of ours or is one that a session cannot change. */
-  public static void checkSessionSetting(String key, String value, SparkConf application) {
-    warnIfUnknown(key);
-    if (Names.isStatic(key) && !value.equals(application.get(key, null)) && WARNED_OF.add(key)) {
-      LOG.warn("Setting {} in a session does nothing. Set it before the application starts", key);
+    /** Warns, once for each key, if a session's setting is none of ours or is one that a session cannot change. */
+    public static void checkSessionSetting(String key, String value, SparkConf application) {
+        warnIfUnknown(key);
+        if (Names.isStatic(key) && !value.equals(application.get(key, null)) && WARNED_OF.add(key)) {
+            LOG.warn("Setting {} in a session does nothing. Set it before the application starts", key);
+        }
     }
-  }
 
-  private static void warnIfUnknown(String key) {
-    Names.meantBy(key)
-        .filter(nearest -> WARNED_OF.add(key))
-        .ifPresent(nearest -> LOG.warn("Tungsten has no setting {}. The nearest is {}", StringEscapeUtils.escapeJava(key), nearest));
-  }
+    private static void warnIfUnknown(String key) {
+        Names.meantBy(key)
+                .filter(nearest -> WARNED_OF.add(key))
+                .ifPresent(nearest -> LOG.warn(
+                        "Tungsten has no setting {}. The nearest is {}", StringEscapeUtils.escapeJava(key), nearest));
+    }
 
-  /** Such as "Tungsten 0.1.0: codec packed; operators sort, exchange, aggregate; pool 96 MiB on each executor". */
-  static String describe(SparkConf conf) {
-    boolean shuffles = Settings.lists(conf, "spark.shuffle.manager", Names.MANAGER);
-    List<String> operators =
-        Arrays.stream(OperatorKind.values())
-            .filter(operator -> Settings.lists(conf, "spark.sql.extensions", Names.EXTENSIONS))
-            .filter(operator -> Settings.isOn(conf, operator.setting()) && (shuffles || operator != OperatorKind.EXCHANGE))
-            .map(operator -> operator.key)
-            .collect(Collectors.toList());
-    return "Tungsten " + NativeLibrary.jarVersion()
-        + ": " + (shuffles ? "codec " + new Settings(conf).codec : "shuffle off")
-        + "; operators " + (operators.isEmpty() ? "off" : String.join(", ", operators))
-        + "; pool " + (ExecutorResources.plannedPoolBytes(conf) >> 20) + " MiB on each executor";
-  }
+    /** Such as "Tungsten 0.1.0: codec packed; operators sort, exchange, aggregate; pool 96 MiB on each executor". */
+    static String describe(SparkConf conf) {
+        boolean shuffles = Settings.lists(conf, "spark.shuffle.manager", Names.MANAGER);
+        List<String> operators = Arrays.stream(OperatorKind.values())
+                .filter(operator -> Settings.lists(conf, "spark.sql.extensions", Names.EXTENSIONS))
+                .filter(operator ->
+                        Settings.isOn(conf, operator.setting()) && (shuffles || operator != OperatorKind.EXCHANGE))
+                .map(operator -> operator.key)
+                .collect(Collectors.toList());
+        return "Tungsten " + NativeLibrary.jarVersion()
+                + ": " + (shuffles ? "codec " + new Settings(conf).codec : "shuffle off")
+                + "; operators " + (operators.isEmpty() ? "off" : String.join(", ", operators))
+                + "; pool " + (ExecutorResources.plannedPoolBytes(conf) >> 20) + " MiB on each executor";
+    }
 }

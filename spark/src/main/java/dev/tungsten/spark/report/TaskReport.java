@@ -9,36 +9,36 @@ import scala.Tuple2;
  * counts for nothing. It holds only Spark's and Scala's classes, which every class loader shares.
  */
 public final class TaskReport implements Serializable {
-  private static final long serialVersionUID = 1;
+    private static final long serialVersionUID = 1;
 
-  /** Pairs of a name in {@link Totals} and an amount. */
-  public final CollectionAccumulator<Tuple2<String, Long>> counts;
+    /** Pairs of a name in {@link Totals} and an amount. */
+    public final CollectionAccumulator<Tuple2<String, Long>> counts;
 
-  public TaskReport(CollectionAccumulator<Tuple2<String, Long>> counts) {
-    this.counts = counts;
-  }
-
-  public void took(Work work) {
-    addOnce(work.key);
-  }
-
-  public void left(Work work, String reason) {
-    addOnce(Totals.fallback(work, reason));
-  }
-
-  /** A writer, a sort or an aggregate has ended, and has spilled this much. */
-  public void spilled(long bytes) {
-    if (bytes > 0) {
-      counts.add(new Tuple2<>(Totals.SPILLS, 1L));
-      counts.add(new Tuple2<>(Totals.SPILLED_BYTES, bytes));
+    public TaskReport(CollectionAccumulator<Tuple2<String, Long>> counts) {
+        this.counts = counts;
     }
-  }
 
-  /** A task counts once, even if it sorts many partitions. */
-  private void addOnce(String name) {
-    Tuple2<String, Long> one = new Tuple2<>(name, 1L);
-    if (!counts.value().contains(one)) {
-      counts.add(one);
+    public void took(Work work) {
+        addOnce(work.key);
     }
-  }
+
+    public void left(Work work, String reason) {
+        addOnce(Totals.fallback(work, reason));
+    }
+
+    /** A writer, a sort or an aggregate has ended, and has spilled this much. */
+    public void spilled(long bytes) {
+        if (bytes > 0) {
+            counts.add(new Tuple2<>(Totals.SPILLS, 1L));
+            counts.add(new Tuple2<>(Totals.SPILLED_BYTES, bytes));
+        }
+    }
+
+    /** A task counts once, even if it sorts many partitions. */
+    private void addOnce(String name) {
+        Tuple2<String, Long> one = new Tuple2<>(name, 1L);
+        if (!counts.value().contains(one)) {
+            counts.add(one);
+        }
+    }
 }

@@ -10,19 +10,19 @@ import scala.collection.immutable.Map;
 
 /** Spark's exchange with the constructors of every line, which `spark/src/stubs` explains. */
 public abstract class ExchangeBase extends ShuffleExchangeExec {
-  /** Up to Spark 4.2. */
-  protected ExchangeBase(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {
-    super(partitioning, child, origin, size);
-  }
+    /** Up to Spark 4.2. */
+    protected ExchangeBase(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {
+        super(partitioning, child, origin, size);
+    }
 
-  /** From Spark 4.3. */
-  protected ExchangeBase(
-      Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size, boolean pipelined) {
-    super(partitioning, child, origin, size, pipelined);
-  }
+    /** From Spark 4.3. */
+    protected ExchangeBase(
+            Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size, boolean pipelined) {
+        super(partitioning, child, origin, size, pipelined);
+    }
 
-  /** The metrics that Spark's reading side counts into. Scala cannot reach a lazy value that it has overridden. */
-  public final Map<String, SQLMetric> inheritedMetrics() {
-    return super.metrics();
-  }
+    /** The metrics that Spark's reading side counts into. Scala cannot reach a lazy value that it has overridden. */
+    public final Map<String, SQLMetric> inheritedMetrics() {
+        return super.metrics();
+    }
 }

@@ -15,113 +15,116 @@ import scala.collection.mutable.Map;
  * no time limit. Cached blocks give way to it, as far as they exceed their own region.
  */
 public final class ExecutionPool {
-  static final String BY_TASK = "memoryForTask";
+    static final String BY_TASK = "memoryForTask";
 
-  private final SparkEnv env;
-  private final MemoryManager manager;
-  private final MemoryMode mode;
-  private final Map<Object, Object> byTask;
-  private final long size;
-  private final long cacheRegion;
+    private final SparkEnv env;
+    private final MemoryManager manager;
+    private final MemoryMode mode;
+    private final Map<Object, Object> byTask;
+    private final long size;
+    private final long cacheRegion;
 
-  public ExecutionPool(SparkEnv env, MemoryMode mode, double storageFraction) {
-    this.env = env;
-    this.mode = mode;
-    manager = env.memoryManager();
-    boolean onHeap = mode == MemoryMode.ON_HEAP;
-    ExecutionMemoryPool pool = onHeap ? manager.onHeapExecutionMemoryPool() : manager.offHeapExecutionMemoryPool();
-    byTask = Fields.get(pool, ExecutionMemoryPool.class, BY_TASK);
-    synchronized (manager) {
-      size = free() + cached() + (onHeap ? manager.onHeapExecutionMemoryUsed() : manager.offHeapExecutionMemoryUsed());
+    public ExecutionPool(SparkEnv env, MemoryMode mode, double storageFraction) {
+        this.env = env;
+        this.mode = mode;
+        manager = env.memoryManager();
+        boolean onHeap = mode == MemoryMode.ON_HEAP;
+        ExecutionMemoryPool pool = onHeap ? manager.onHeapExecutionMemoryPool() : manager.offHeapExecutionMemoryPool();
+        byTask = Fields.get(pool, ExecutionMemoryPool.class, BY_TASK);
+        synchronized (manager) {
+            size = free()
+                    + cached()
+                    + (onHeap ? manager.onHeapExecutionMemoryUsed() : manager.offHeapExecutionMemoryUsed());
+        }
+        cacheRegion = (long) (size * storageFraction);
     }
-    cacheRegion = (long) (size * storageFraction);
-  }
 
-  public MemoryMode mode() {
-    return mode;
-  }
-
-  /** Nothing is granted or released while this is held. */
-  public Object lock() {
-    return manager;
-  }
-
-  /** Acquires all of {@code bytes} or none, and never waits. */
-  public boolean tryAcquire(long bytes, long attempt) {
-    synchronized (manager) {
-      if (free() < bytes && cached() > cacheRegion && heldBy(attempt) + bytes <= share()) {
-        env.blockManager().memoryStore().evictBlocksToFreeSpace(Option.empty(), bytes - free(), mode);
-      }
-      // Spark waits only for bytes that are not free.
-      long granted = free() < bytes ? 0 : manager.acquireExecutionMemory(bytes, attempt, mode);
-      if (granted < bytes && knows(attempt)) {
-        // Even a release of 0 takes a task that holds nothing out of N.
-        release(granted, attempt);
-      }
-      return granted == bytes;
+    public MemoryMode mode() {
+        return mode;
     }
-  }
 
-  public void release(long bytes, long attempt) {
-    manager.releaseExecutionMemory(bytes, attempt, mode);
-  }
-
-  /** Whether a task counts among the N. The caller holds {@link #lock}. */
-  public boolean knows(long attempt) {
-    return byTask.contains(attempt);
-  }
-
-  /** Counts a task that holds nothing among the N, as Spark does while it waits. The caller holds {@link #lock}. */
-  public void keepKnown(long attempt) {
-    byTask.update(attempt, 0L);
-  }
-
-  /** Takes a task out of N if it holds nothing. The caller holds {@link #lock}. */
-  public void forgetIfEmpty(long attempt) {
-    if (knows(attempt)) {
-      release(0, attempt);
+    /** Nothing is granted or released while this is held. */
+    public Object lock() {
+        return manager;
     }
-  }
 
-  /** What a task holds beyond its 1/N, if another one could be waiting for that, and otherwise 0. */
-  public long withheldBy(long attempt) {
-    synchronized (manager) {
-      long share = share();
-      long least = Long.MAX_VALUE;
-      for (Iterator<Object> held = byTask.valuesIterator(); held.hasNext(); ) {
-        least = Math.min(least, (Long) held.next());
-      }
-      return least < share / 2 - free() ? Math.max(0, heldBy(attempt) - share) : 0;
+    /** Acquires all of {@code bytes} or none, and never waits. */
+    public boolean tryAcquire(long bytes, long attempt) {
+        synchronized (manager) {
+            if (free() < bytes && cached() > cacheRegion && heldBy(attempt) + bytes <= share()) {
+                env.blockManager().memoryStore().evictBlocksToFreeSpace(Option.empty(), bytes - free(), mode);
+            }
+            // Spark waits only for bytes that are not free.
+            long granted = free() < bytes ? 0 : manager.acquireExecutionMemory(bytes, attempt, mode);
+            if (granted < bytes && knows(attempt)) {
+                // Even a release of 0 takes a task that holds nothing out of N.
+                release(granted, attempt);
+            }
+            return granted == bytes;
+        }
     }
-  }
 
-  /** Whether a refused request for {@code wanted} bytes gains if a task releases {@code bytes}: by a lower N, or by the room. */
-  public boolean gainsFrom(long attempt, long bytes, long wanted) {
-    synchronized (manager) {
-      return bytes > 0 && (bytes >= heldBy(attempt) || free() < wanted);
+    public void release(long bytes, long attempt) {
+        manager.releaseExecutionMemory(bytes, attempt, mode);
     }
-  }
 
-  /** Whether a request of this task would be granted anything now. */
-  public boolean hasRoomFor(long attempt) {
-    synchronized (manager) {
-      return free() > 0 && heldBy(attempt) < share();
+    /** Whether a task counts among the N. The caller holds {@link #lock}. */
+    public boolean knows(long attempt) {
+        return byTask.contains(attempt);
     }
-  }
 
-  private long share() {
-    return (size - Math.min(cached(), cacheRegion)) / Math.max(1, byTask.size());
-  }
+    /** Counts a task that holds nothing among the N, as Spark does while it waits. The caller holds {@link #lock}. */
+    public void keepKnown(long attempt) {
+        byTask.update(attempt, 0L);
+    }
 
-  private long heldBy(long attempt) {
-    return byTask.contains(attempt) ? (Long) byTask.apply(attempt) : 0;
-  }
+    /** Takes a task out of N if it holds nothing. The caller holds {@link #lock}. */
+    public void forgetIfEmpty(long attempt) {
+        if (knows(attempt)) {
+            release(0, attempt);
+        }
+    }
 
-  private long free() {
-    return (mode == MemoryMode.ON_HEAP ? manager.maxOnHeapStorageMemory() : manager.maxOffHeapStorageMemory()) - cached();
-  }
+    /** What a task holds beyond its 1/N, if another one could be waiting for that, and otherwise 0. */
+    public long withheldBy(long attempt) {
+        synchronized (manager) {
+            long share = share();
+            long least = Long.MAX_VALUE;
+            for (Iterator<Object> held = byTask.valuesIterator(); held.hasNext(); ) {
+                least = Math.min(least, (Long) held.next());
+            }
+            return least < share / 2 - free() ? Math.max(0, heldBy(attempt) - share) : 0;
+        }
+    }
 
-  private long cached() {
-    return mode == MemoryMode.ON_HEAP ? manager.onHeapStorageMemoryUsed() : manager.offHeapStorageMemoryUsed();
-  }
+    /** Whether a refused request for {@code wanted} bytes gains if a task releases {@code bytes}: by a lower N, or by the room. */
+    public boolean gainsFrom(long attempt, long bytes, long wanted) {
+        synchronized (manager) {
+            return bytes > 0 && (bytes >= heldBy(attempt) || free() < wanted);
+        }
+    }
+
+    /** Whether a request of this task would be granted anything now. */
+    public boolean hasRoomFor(long attempt) {
+        synchronized (manager) {
+            return free() > 0 && heldBy(attempt) < share();
+        }
+    }
+
+    private long share() {
+        return (size - Math.min(cached(), cacheRegion)) / Math.max(1, byTask.size());
+    }
+
+    private long heldBy(long attempt) {
+        return byTask.contains(attempt) ? (Long) byTask.apply(attempt) : 0;
+    }
+
+    private long free() {
+        return (mode == MemoryMode.ON_HEAP ? manager.maxOnHeapStorageMemory() : manager.maxOffHeapStorageMemory())
+                - cached();
+    }
+
+    private long cached() {
+        return mode == MemoryMode.ON_HEAP ? manager.onHeapStorageMemoryUsed() : manager.offHeapStorageMemoryUsed();
+    }
 }

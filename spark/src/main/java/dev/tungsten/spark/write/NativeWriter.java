@@ -12,95 +12,90 @@ import org.apache.spark.SparkEnv;
 
 /** One map task's native writer, and the batch in which records cross to it. */
 public final class NativeWriter implements AutoCloseable {
-  /** What a finished writer reports. */
-  static final class Outcome {
-    long[] lengths;
-    long[] checksums;
-    /** Each partition's bytes before compression. It is null unless these are packed SQL rows. */
-    long[] plainLengths;
-    long recordBytes;
-    long bytes;
-    long writeNanos;
-    long diskBytesSpilled;
-    long memoryBytesSpilled;
-    long peakMemory;
-    long rowChecksum;
-  }
+    /** What a finished writer reports. */
+    static final class Outcome {
+        long[] lengths;
+        long[] checksums;
+        /** Each partition's bytes before compression. It is null unless these are packed SQL rows. */
+        long[] plainLengths;
 
-  /** Flush it before native code writes to {@link #handle}, so that records stay in order. */
-  public final Batch batch = new Batch(this::write);
+        long recordBytes;
+        long bytes;
+        long writeNanos;
+        long diskBytesSpilled;
+        long memoryBytesSpilled;
+        long peakMemory;
+        long rowChecksum;
+    }
 
-  private final NativeTask task;
-  private final int partitions;
-  private final boolean countsPlainLengths;
-  private final long handle;
+    /** Flush it before native code writes to {@link #handle}, so that records stay in order. */
+    public final Batch batch = new Batch(this::write);
 
-  /** Waits for the writer's fixed buffers, and throws {@link Native.BudgetTooSmall} if they cannot be had. */
-  public NativeWriter(NativeTask task, ShuffleDependency<?, ?, ?> dependency, String codec, Settings settings)
-      throws IOException {
-    this.task = task;
-    partitions = dependency.partitioner().numPartitions();
-    countsPlainLengths = codec.equals(Settings.PACKED) && TungstenShuffleReader.hasPlainRows(dependency);
-    handle =
-        task.call(
-            () ->
-                Native.openWriter(
-                    task.handle(),
-                    partitions,
-                    codec,
-                    settings.level,
-                    settings.checksumAlgorithm,
-                    settings.spillAfterRecords,
-                    settings.spillAfterBytes,
-                    settings.sync,
-                    task.spillFolders(),
-                    SparkVersions.wantsRowChecksums(dependency),
-                    countsPlainLengths,
-                    Batch.SIZE));
-    // Spark does not stop a writer after an Error.
-    task.onClose(this::close);
-    batch.attach(Native.batchAddress(handle));
-  }
+    private final NativeTask task;
+    private final int partitions;
+    private final boolean countsPlainLengths;
+    private final long handle;
 
-  /** The number by which native code finds this writer. */
-  public long handle() {
-    return handle;
-  }
+    /** Waits for the writer's fixed buffers, and throws {@link Native.BudgetTooSmall} if they cannot be had. */
+    public NativeWriter(NativeTask task, ShuffleDependency<?, ?, ?> dependency, String codec, Settings settings)
+            throws IOException {
+        this.task = task;
+        partitions = dependency.partitioner().numPartitions();
+        countsPlainLengths = codec.equals(Settings.PACKED) && TungstenShuffleReader.hasPlainRows(dependency);
+        handle = task.call(() -> Native.openWriter(
+                task.handle(),
+                partitions,
+                codec,
+                settings.level,
+                settings.checksumAlgorithm,
+                settings.spillAfterRecords,
+                settings.spillAfterBytes,
+                settings.sync,
+                task.spillFolders(),
+                SparkVersions.wantsRowChecksums(dependency),
+                countsPlainLengths,
+                Batch.SIZE));
+        // Spark does not stop a writer after an Error.
+        task.onClose(this::close);
+        batch.attach(Native.batchAddress(handle));
+    }
 
-  public NativeTask task() {
-    return task;
-  }
+    /** The number by which native code finds this writer. */
+    public long handle() {
+        return handle;
+    }
 
-  private void write(int bytes) throws IOException {
-    task.call(() -> Native.write(handle, bytes));
-  }
+    public NativeTask task() {
+        return task;
+    }
 
-  Outcome finish(File data) throws IOException {
-    batch.flush();
-    batch.detach();
-    Outcome outcome = new Outcome();
-    outcome.lengths = new long[partitions];
-    outcome.checksums = new long[partitions];
-    outcome.plainLengths = countsPlainLengths ? new long[partitions] : null;
-    byte[] key = SparkEnv.get().securityManager().getIOEncryptionKey().getOrElse(() -> null);
-    long[] figures = new long[6];
-    outcome.bytes =
-        task.merge(
-            () ->
-                Native.finish(
-                    handle, data.getPath(), key, outcome.lengths, outcome.checksums, outcome.plainLengths, figures));
-    outcome.recordBytes = figures[0];
-    outcome.writeNanos = figures[1];
-    outcome.diskBytesSpilled = figures[2];
-    outcome.memoryBytesSpilled = figures[3];
-    outcome.peakMemory = figures[4];
-    outcome.rowChecksum = figures[5];
-    return outcome;
-  }
+    private void write(int bytes) throws IOException {
+        task.call(() -> Native.write(handle, bytes));
+    }
 
-  @Override
-  public void close() {
-    batch.detach();
-    Native.closeWriter(handle);
-  }
+    Outcome finish(File data) throws IOException {
+        batch.flush();
+        batch.detach();
+        Outcome outcome = new Outcome();
+        outcome.lengths = new long[partitions];
+        outcome.checksums = new long[partitions];
+        outcome.plainLengths = countsPlainLengths ? new long[partitions] : null;
+        byte[] key = SparkEnv.get().securityManager().getIOEncryptionKey().getOrElse(() -> null);
+        long[] figures = new long[6];
+        outcome.bytes = task.merge(() -> Native.finish(
+                handle, data.getPath(), key, outcome.lengths, outcome.checksums, outcome.plainLengths, figures));
+        outcome.recordBytes = figures[0];
+        outcome.writeNanos = figures[1];
+        outcome.diskBytesSpilled = figures[2];
+        outcome.memoryBytesSpilled = figures[3];
+        outcome.peakMemory = figures[4];
+        outcome.rowChecksum = figures[5];
+        return outcome;
+    }
+
+    @Override
+    public void close() {
+        batch.detach();
+        Native.closeWriter(handle);
+    }
 }

@@ -8,14 +8,16 @@ import java.util.OptionalLong;
  * still work as an iterator, because Spark's own writer takes the task when ours cannot.
  */
 public interface SelfWritingRows {
-  /** Writes all the rows, each after its big-endian length, and returns how many there were. */
-  long writeTo(NativeWriter writer) throws IOException;
+    /** Writes all the rows, each after its big-endian length, and returns how many there were. */
+    long writeTo(NativeWriter writer) throws IOException;
 
-  /** After the write: what Spark must compare between attempts, if equal input does not always give equal rows. */
-  OptionalLong checksumOfInput();
+    /** After the write: what Spark must compare between attempts, if equal input does not always give equal rows. */
+    OptionalLong checksumOfInput();
 
-  /** The same for any map task's records. */
-  static OptionalLong checksumOfInput(Object records) {
-    return records instanceof SelfWritingRows ? ((SelfWritingRows) records).checksumOfInput() : OptionalLong.empty();
-  }
+    /** The same for any map task's records. */
+    static OptionalLong checksumOfInput(Object records) {
+        return records instanceof SelfWritingRows
+                ? ((SelfWritingRows) records).checksumOfInput()
+                : OptionalLong.empty();
+    }
 }

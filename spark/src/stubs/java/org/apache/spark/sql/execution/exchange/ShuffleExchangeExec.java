@@ -7,12 +7,12 @@ import scala.Option;
 import scala.collection.immutable.Map;
 
 public class ShuffleExchangeExec {
-  /** Up to Spark 4.2. */
-  public ShuffleExchangeExec(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {}
+    /** Up to Spark 4.2. */
+    public ShuffleExchangeExec(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {}
 
-  /** From Spark 4.3. */
-  public ShuffleExchangeExec(
-      Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size, boolean pipelined) {}
+    /** From Spark 4.3. */
+    public ShuffleExchangeExec(
+            Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size, boolean pipelined) {}
 
-  public native Map<String, SQLMetric> metrics();
+    public native Map<String, SQLMetric> metrics();
 }
