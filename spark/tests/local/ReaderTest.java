@@ -189,13 +189,10 @@ public class ReaderTest {
     }
 
     @Test
-    public void aPoolTooSmallForPackedFailsAndSaysSo() {
+    public void packedIsWrittenAndReadInAPoolBelowTheWritersMinimum() {
         try (App app = App.tungsten(App.PACKED, App.KRYO, "tungsten.memory=4k")) {
-            String message =
-                    assertThrows(Exception.class, () -> Jobs.groupByKey(app)).getMessage();
-            assertTrue(
-                    message,
-                    message.contains("spark.tungsten.memory") && message.contains("unset spark.tungsten.codec"));
+            assertEquals(
+                    1009, App.result(app::natively, () -> Jobs.groupByKey(app)).size());
         }
     }
 
