@@ -29,13 +29,18 @@ impl Compressor {
     pub(super) fn compress(&mut self, matcher: Matcher, plain: &[u8], out: &mut [u8]) -> Option<usize> {
         match matcher {
             Matcher::FiveBytes => compress_into_with_table(plain, out, &mut self.0).ok(),
-            Matcher::Reference => ::lz4::block::compress_to_buffer(plain, None, false, out).ok(),
+            Matcher::Reference => compress_on_stack(plain, out),
         }
     }
 }
 
+/// Compresses as [`Matcher::Reference`] does, which allocates nothing. `None` if `out` does not hold the block.
+pub(crate) fn compress_on_stack(plain: &[u8], out: &mut [u8]) -> Option<usize> {
+    ::lz4::block::compress_to_buffer(plain, None, false, out).ok()
+}
+
 /// `None` unless `block` is valid and decodes to exactly the length of `plain`.
-pub(super) fn decompress(block: &[u8], plain: &mut [u8]) -> Option<()> {
+pub(crate) fn decompress(block: &[u8], plain: &mut [u8]) -> Option<()> {
     let len = ::lz4::block::decompress_to_buffer(block, Some(plain.len().try_into().ok()?), plain).ok()?;
     (len == plain.len()).then_some(())
 }

@@ -8,7 +8,7 @@ mod compressor;
 mod decompressor;
 mod encryption;
 mod lz4;
-mod lz4_block;
+pub(crate) mod lz4_block;
 mod lz4_words;
 mod packed;
 mod snappy;

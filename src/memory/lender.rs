@@ -21,6 +21,12 @@ pub trait Lender: Send + Sync {
 
     /// A page with any content. With `None`, that page's bytes go to disk, and the next page is asked for again.
     fn lend(&self) -> Option<Box<dyn LentPage>>;
+
+    /// Whether it could lend far more than it has. A task that [compresses](super::TaskBuilder::compress_spills) its
+    /// runs saves that work meanwhile, and compresses those pages only if they move to disk. Default: false.
+    fn has_room_to_spare(&self) -> bool {
+        false
+    }
 }
 
 /// A page of a [`Lender`]. Dropping it gives it back. No copy reaches past its end.
@@ -72,7 +78,15 @@ impl TaskMemory {
     }
 
     pub(crate) fn borrow_page(&self) -> Option<Box<dyn LentPage>> {
-        self.task.loans.as_ref().filter(|loans| !loans.is_paused.load(Relaxed))?.lender.lend()
+        self.active_lender()?.lend()
+    }
+
+    pub(crate) fn has_lent_room_to_spare(&self) -> bool {
+        self.active_lender().is_some_and(Lender::has_room_to_spare)
+    }
+
+    fn active_lender(&self) -> Option<&(dyn Lender + 'static)> {
+        self.task.loans.as_ref().filter(|loans| !loans.is_paused.load(Relaxed)).map(|loans| &*loans.lender)
     }
 
     /// Runs `step` with no page lent to the task meanwhile.

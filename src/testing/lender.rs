@@ -9,6 +9,8 @@ use crate::memory::{Lender, LentPage};
 pub struct CountingLender {
     page_size: usize,
     limit: usize,
+    /// It has room to spare until it has lent so many bytes.
+    spare: usize,
     lent: Arc<AtomicUsize>,
 }
 
@@ -16,7 +18,11 @@ struct Page(Vec<u8>, Arc<AtomicUsize>);
 
 impl CountingLender {
     pub fn new(page_size: usize, limit: usize) -> Arc<Self> {
-        Arc::new(Self { page_size, limit, lent: Arc::default() })
+        Self::with_spare(page_size, limit, 0)
+    }
+
+    pub fn with_spare(page_size: usize, limit: usize, spare: usize) -> Arc<Self> {
+        Arc::new(Self { page_size, limit, spare, lent: Arc::default() })
     }
 
     /// Bytes lent and not given back.
@@ -34,6 +40,10 @@ impl Lender for CountingLender {
         let with_page = |lent| Some(lent + self.page_size).filter(|&lent| lent <= self.limit);
         self.lent.fetch_update(SeqCst, SeqCst, with_page).ok()?;
         Some(Box::new(Page(vec![0xDD; self.page_size], self.lent.clone())))
+    }
+
+    fn has_room_to_spare(&self) -> bool {
+        self.lent() < self.spare
     }
 }
 

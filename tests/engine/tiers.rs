@@ -173,3 +173,30 @@ fn rows_are_compressed_by_column_and_noise_is_left_alone() {
         );
     }
 }
+
+#[test]
+fn runs_stay_plain_while_the_lender_has_room_to_spare() {
+    let rows = rows_by_number(100_000);
+    let [compressed, partly, plain] = [0, MIB, 100 * MIB].map(|spare| {
+        let (lender, mut most) = (CountingLender::with_spare(PAGE, 100 * MIB, spare), 0);
+        sort(&Sorter::builder(), &task(4 * MIB, &lender, true), &rows, || most = most.max(lender.lent()));
+        most
+    });
+    assert!(compressed < MIB && (MIB..2 * MIB).contains(&partly) && plain > 4 * MIB, "{partly} and {plain}");
+}
+
+#[test]
+fn plain_pages_are_compressed_on_their_way_to_disk() {
+    let (mut rng, mut rows) = (Rng::new(3), rows_by_number(100_000));
+    // Blocks of noise do not shrink, and so lie between compressed ones.
+    rows.iter_mut().step_by(20_000).for_each(|(_, value)| *value = rng.bytes(70_000));
+    for page in [1000, PAGE, 124 << 10] {
+        let [plain, compressed] = [false, true].map(|compresses| {
+            let lender = CountingLender::with_spare(page, 100 * MIB, 100 * MIB);
+            let task = task(4 * MIB, &lender, compresses);
+            let take_back = || assert!(task.return_lent(rng.pick(&[MIB, usize::MAX])).is_ok());
+            sort(&Sorter::builder(), &task, &rows, take_back).spilled_bytes
+        });
+        assert!(compressed > 0 && 2 * compressed < plain, "{compressed} of {plain} in pages of {page}");
+    }
+}

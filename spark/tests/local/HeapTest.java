@@ -1,5 +1,6 @@
 package dev.tungsten.spark;
 
+import static dev.tungsten.spark.Unspillable.takeForGood;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
@@ -8,12 +9,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.api.java.function.VoidFunction;
-import org.apache.spark.memory.MemoryConsumer;
-import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.util.TaskCompletionListener;
 import org.junit.Before;
@@ -58,19 +58,6 @@ public class HeapTest {
         return tally;
     }
 
-    /** Asks for memory that cannot be spilled, as a hash join does, and returns what is granted. */
-    private static long takeForGood(long bytes) {
-        TaskMemoryManager manager = TaskContext.get().taskMemoryManager();
-        MemoryConsumer table = new MemoryConsumer(manager, MIB, manager.getTungstenMemoryMode()) {
-            @Override
-            public long spill(long size, MemoryConsumer trigger) {
-                return 0;
-            }
-        };
-        TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> table.freeMemory(table.getUsed()));
-        return table.acquireMemory(bytes);
-    }
-
     @Test
     public void runsOnTheHeapAreChargedToSparkAndAreNoSpill() {
         try (App app = App.tungsten(SMALL)) {
@@ -83,6 +70,20 @@ public class HeapTest {
             tally = app.tally(() ->
                     app.sql.sql(sort).write().format("noop").mode("overwrite").save());
             assertEquals("90 MB of rows fit once they are compressed", 0, tally.reducersSpilled);
+        }
+    }
+
+    @Test
+    public void runsAreCompressedOnlyOnceTheHeapHasNoRoomToSpare() {
+        String sort = "SELECT xxhash64(id) AS key, repeat('tungsten', 120) FROM range(0, %d, 1, 1) SORT BY key";
+        try (App app = App.tungsten(SMALL)) {
+            LongUnaryOperator heldFor = rows -> app.sql
+                    .sql(sort.formatted(rows))
+                    .javaRDD()
+                    .map(row -> executionMemory())
+                    .first();
+            assertEquals("8 MB of rows stay as they are", 8 * MIB, heldFor.applyAsLong(8000), 2 * MIB);
+            assertEquals("a quarter of 40 MiB does", 11 * MIB, heldFor.applyAsLong(40_000), 2 * MIB);
         }
     }
 
@@ -162,7 +163,16 @@ public class HeapTest {
 
     @Test
     public void aTaskThatWaitsForSparksMemorySurvivesGivingUpItsLastPage() throws Exception {
-        try (App app = App.tungsten(SMALL)) {
+        giveUpTheLastPageWhileWaiting("");
+    }
+
+    @Test
+    public void aTaskThatWaitsForOffHeapMemorySurvivesGivingUpItsLastPage() throws Exception {
+        giveUpTheLastPageWhileWaiting(App.offHeap("40m"));
+    }
+
+    private static void giveUpTheLastPageWhileWaiting(String mode) throws Exception {
+        try (App app = App.tungsten(SMALL, mode)) {
             VoidFunction<Integer> hog = unused -> {
                 assertEquals(34 * MIB, takeForGood(34 * MIB));
                 operatorIsDone.countDown();

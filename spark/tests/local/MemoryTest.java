@@ -1,5 +1,6 @@
 package dev.tungsten.spark;
 
+import static dev.tungsten.spark.Unspillable.takeForGood;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
@@ -182,18 +183,6 @@ public class MemoryTest {
                 shuffle(app, 1, 6000, n -> assertTrue(n != record || takeForGood(16 * MIB) == 16 * MIB));
             }
         }
-    }
-
-    /** Takes memory that cannot be spilled, as a hash join does. */
-    private static long takeForGood(long bytes) {
-        MemoryConsumer table = new MemoryConsumer(TaskContext.get().taskMemoryManager(), MIB, MemoryMode.OFF_HEAP) {
-            @Override
-            public long spill(long size, MemoryConsumer trigger) {
-                return 0;
-            }
-        };
-        TaskContext.get().addTaskCompletionListener((TaskCompletionListener) done -> table.freeMemory(table.getUsed()));
-        return table.acquireMemory(bytes);
     }
 
     @Test

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use super::SpillFiles;
+use super::spill_file::SpillFile;
 use crate::codec::{Codec, Compressor, DecodeStep, Decompressor};
 use crate::error::Result;
 use crate::memory::{Reservation, TaskMemory};
@@ -64,14 +65,15 @@ impl Compressing {
         Self { codec: files.codec.clone(), user: Arc::as_ptr(files.tally()).addr(), plain_blocks: 0 }
     }
 
-    /// Lends `put` at most a block of `bytes` in the form in which they are to be stored.
+    /// Lends `put` at most a block of `bytes` in the form in which `file` is to store them.
     pub(super) fn put(
         &mut self,
+        file: &SpillFile,
         bytes: &[u8],
         streams: Option<&dyn Streams>,
         mut put: impl FnMut(&[u8], Form) -> Result<()>,
     ) -> Result<()> {
-        match self.codec.as_ref().filter(|_| self.plain_blocks == 0) {
+        match self.codec.as_ref().filter(|_| self.plain_blocks == 0 && !file.takes_plain_bytes()) {
             Some(codec) if codec.compress(self.user, bytes, streams, &mut put)? => return Ok(()),
             // A few bytes say little of the others.
             Some(codec) if bytes.len() >= codec.block_size / 8 => self.plain_blocks = PLAIN_BLOCKS,

@@ -3,6 +3,7 @@
 //! A shuffle's runs are written as segments, one per non-empty partition, through a [`SegmentWriter`].
 
 mod batch_codec;
+mod evicted;
 mod raw_merge;
 mod raw_run;
 mod seekable_run;

@@ -54,7 +54,7 @@ impl SeekableRun {
                 if filled == 0 {
                     break;
                 }
-                compressing.put(&block[..filled], None, |stored, _| {
+                compressing.put(file, &block[..filled], None, |stored, _| {
                     out.append(stored)?;
                     out.append(&checksum(start, index.len() - 1, stored))
                 })?;

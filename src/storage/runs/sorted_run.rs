@@ -58,7 +58,7 @@ impl SortedRun {
                 let (streams, mut left) = (streams.filter(|_| batch.len() <= piece_size), batch.len());
                 for piece in batch.chunks(piece_size) {
                     left -= piece.len();
-                    compressing.put(piece, streams, |stored, form| {
+                    compressing.put(file, piece, streams, |stored, form| {
                         let flags = match form {
                             Form::Plain => 0,
                             Form::Compressed => COMPRESSED,

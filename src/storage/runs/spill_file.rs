@@ -52,6 +52,11 @@ impl SpillFile {
         self.spilled.file_holding(range)
     }
 
+    /// Whether the next bytes need not be compressed. See [`TieredFile::takes_plain_bytes`].
+    pub(super) fn takes_plain_bytes(&self) -> bool {
+        self.spilled.takes_plain_bytes()
+    }
+
     fn pages(&self) -> Option<&Pages> {
         self.memory.as_ref().filter(|pages| !pages.is_spilled.load(Ordering::Relaxed))
     }

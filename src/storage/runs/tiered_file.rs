@@ -1,7 +1,8 @@
 //! Where runs go when they leave their task's memory: into pages that the host lends, or else to disk.
 //!
 //! The bytes are divided into pages of the lender's size. Each is in a lent page, or at its own position in an
-//! unnamed file, which so has holes. Bytes move from lent pages to the file, and never back.
+//! unnamed file, which so has holes. Bytes move from lent pages to the file, and never back. Those that were left
+//! uncompressed because the host had room go to [`Evicted`] instead.
 //!
 //! Any thread may ask for a page back, also while it holds the host's locks. So the lender is never called under
 //! the lock here, other than for a copy.
@@ -12,13 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::SpillTally;
+use super::evicted::{self, Evicted};
 use crate::error::Result;
 use crate::memory::{Borrower, LentPage, TaskMemory};
 use crate::storage::file::{Disk, DiskFile, Target};
 use crate::sync::{Mutex, lock};
-
-/// The bytes of a lent page that move to disk at a time. They lie on the stack, so that no memory is asked for.
-const MOVE_BUFFER: usize = 64 << 10;
 
 pub(super) struct TieredFile {
     disk: Disk,
@@ -38,6 +37,9 @@ struct State {
     lent: BTreeMap<u64, Box<dyn LentPage>>,
     /// The end of the bytes that have been written.
     len: u64,
+    /// Whether a writer has left it to this file to compress some bytes.
+    has_plain_bytes: bool,
+    evicted: Option<Evicted>,
 }
 
 impl TieredFile {
@@ -62,19 +64,41 @@ impl TieredFile {
     /// The file, if all of `range` is on disk.
     pub(super) fn file_holding(&self, range: Range<u64>) -> Option<&DiskFile> {
         let numbers = range.start / self.page_size..range.end.div_ceil(self.page_size);
-        let is_on_disk = lock(&self.state).lent.range(numbers).next().is_none();
+        let state = lock(&self.state);
+        let is_on_disk = state.lent.range(numbers).next().is_none() && state.evicted.is_none();
         self.file.get().filter(|_| is_on_disk)
+    }
+
+    /// Whether the host has so much room that the next bytes need not be compressed. A caller that asks must never
+    /// overwrite what it has written.
+    pub(super) fn takes_plain_bytes(&self) -> bool {
+        let has_room = self.task.has_lent_room_to_spare();
+        lock(&self.state).has_plain_bytes |= has_room;
+        has_room
     }
 
     /// Fills `buffer` from `position`.
     pub(super) fn read_at(&self, buffer: &mut [u8], position: u64) -> Result<()> {
         self.disk.cancel.check()?;
-        self.parts(position, buffer.len()).try_for_each(|(at, part)| {
-            if let Some(page) = lock(&self.state).lent.get(&(at / self.page_size)) {
-                page.read((at % self.page_size) as usize, &mut buffer[part]);
-                return Ok(());
-            }
-            self.file.get().expect("bytes that are not lent are on disk").read_at(&mut buffer[part], at)
+        parts(position, buffer.len(), self.page_size)
+            .try_for_each(|(at, part)| self.read_part(&mut buffer[part], at))
+    }
+
+    /// Reads bytes that lie in one page.
+    fn read_part(&self, buffer: &mut [u8], position: u64) -> Result<()> {
+        let (state, offset) = (lock(&self.state), position % self.page_size);
+        let file = || self.file.get().expect("bytes that are not lent are on disk");
+        if let Some(page) = state.lent.get(&(position / self.page_size)) {
+            page.read(offset as usize, buffer);
+            return Ok(());
+        }
+        let Some(evicted) = &state.evicted else {
+            drop(state);
+            return file().read_at(buffer, position);
+        };
+        parts(offset, buffer.len(), evicted::BLOCK as u64).try_for_each(|(_, part)| {
+            let (at, buffer) = (position + part.start as u64, &mut buffer[part]);
+            if evicted.read_at(buffer, at)? { Ok(()) } else { file().read_at(buffer, at) }
         })
     }
 
@@ -111,16 +135,6 @@ impl TieredFile {
         }
     }
 
-    /// Divides `len` bytes at `position` by page. Each part is its position, and its range among those bytes.
-    fn parts(&self, position: u64, len: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
-        let mut done = 0;
-        std::iter::from_fn(move || {
-            let (at, start) = (position + done as u64, done);
-            done += (self.page_size - at % self.page_size).min((len - done) as u64) as usize;
-            (start < len).then_some((at, start..done))
-        })
-    }
-
     /// Writes bytes that lie in one page.
     fn write_part(&self, bytes: &[u8], position: u64) -> Result<()> {
         let number = position / self.page_size;
@@ -140,6 +154,21 @@ impl TieredFile {
         }
         state.len = state.len.max(end);
         Ok(())
+    }
+
+    /// Writes a block of a lent page to disk, and returns its stored length. Only a complete block is compressed,
+    /// since later bytes continue any other where it lies.
+    fn evict(&self, state: &mut State, block: &[u8], position: u64, is_complete: bool) -> Result<usize> {
+        if state.has_plain_bytes && is_complete {
+            let evicted = match &mut state.evicted {
+                Some(evicted) => evicted,
+                absent => absent.insert(Evicted::new(self.disk.create_unnamed(&self.folder)?)),
+            };
+            if let Some(stored) = evicted.add(block, position)? {
+                return Ok(stored);
+            }
+        }
+        self.file(state)?.write_at(block, position).map(|()| block.len())
     }
 
     /// The caller's lock on the state keeps two threads from each creating a file.
@@ -162,10 +191,22 @@ impl TieredFile {
     }
 }
 
+/// Divides `len` bytes at `position` at the multiples of `size`. Each part is its position, and its range among
+/// those bytes.
+fn parts(position: u64, len: usize, size: u64) -> impl Iterator<Item = (u64, Range<usize>)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let (at, start) = (position + done as u64, done);
+        done += (size - at % size).min((len - done) as u64) as usize;
+        (start < len).then_some((at, start..done))
+    })
+}
+
 impl Target for TieredFile {
     fn write_at(&self, bytes: &[u8], position: u64) -> Result<()> {
         self.disk.cancel.check()?;
-        self.parts(position, bytes.len()).try_for_each(|(at, part)| self.write_part(&bytes[part], at))
+        parts(position, bytes.len(), self.page_size)
+            .try_for_each(|(at, part)| self.write_part(&bytes[part], at))
     }
 
     fn copy_from(&self, source: &DiskFile, from: u64, len: u64, position: u64) -> Result<u64> {
@@ -184,15 +225,17 @@ impl Borrower for TieredFile {
     /// If the disk fails, the page stays, so nothing is lost.
     fn return_page(&self) -> Result<bool> {
         let mut state = lock(&self.state);
-        let Some((&number, page)) = state.lent.first_key_value() else { return Ok(false) };
+        let Some(&number) = state.lent.keys().next() else { return Ok(false) };
         let start = number * self.page_size;
-        let (len, mut buffer) = (self.page_size.min(state.len - start) as usize, [0; MOVE_BUFFER]);
-        for offset in (0..len).step_by(MOVE_BUFFER) {
-            let part = &mut buffer[..MOVE_BUFFER.min(len - offset)];
-            page.read(offset, part);
-            self.file(&state)?.write_at(part, start + offset as u64)?;
+        // The buffer lies on the stack, so that no memory is asked for.
+        let (len, mut buffer, mut stored) = (self.page_size.min(state.len - start), [0; evicted::BLOCK], 0);
+        for (offset, part) in parts(0, len as usize, evicted::BLOCK as u64) {
+            let is_complete = part.len() == evicted::BLOCK || len == self.page_size;
+            let block = &mut buffer[..part.len()];
+            state.lent[&number].read(part.start, block);
+            stored += self.evict(&mut state, block, start + offset, is_complete)?;
         }
-        self.count_on_disk(len as u64);
+        self.count_on_disk(stored as u64);
         let page = state.lent.remove(&number).expect("the page was just read");
         drop(state);
         self.give_back(page);

@@ -52,6 +52,13 @@ impl Lender for Heap {
         let array = self.0.jvm.attach_current_thread(call).ok()??;
         Some(Box::new(Page { array, account: self.0.clone() }))
     }
+
+    fn has_room_to_spare(&self) -> bool {
+        let call = |env: &mut Env<'_>| {
+            env.call_method(&self.0.pages, jni_str!("hasRoomToSpare"), jni_sig!("()Z"), &[])?.z()
+        };
+        self.0.jvm.attach_current_thread(call).unwrap_or(false)
+    }
 }
 
 impl LentPage for Page {

@@ -1,6 +1,7 @@
 package dev.tungsten.spark.memory;
 
 import dev.tungsten.spark.versions.ExecutionPool;
+import java.util.function.BooleanSupplier;
 import org.apache.spark.TaskContext;
 
 /**
@@ -19,13 +20,13 @@ final class ExecutionCharge {
         this.context = context;
     }
 
-    /** Runs {@code change}, which must not wait, under the lock of the executor's execution memory. */
-    void change(Runnable change) {
+    /** Runs {@code change}, which must not wait, under the lock of the executor's execution memory, and returns its result. */
+    boolean change(BooleanSupplier change) {
         ExecutionPool pool = executor.executionPool;
         long attempt = context.taskAttemptId();
         synchronized (pool.lock()) {
             boolean known = pool.knows(attempt);
-            change.run();
+            boolean result = change.getAsBoolean();
             TaskContext caller = TaskContext.get();
             if (known && !pool.knows(attempt) && (caller == null || caller.taskAttemptId() != attempt)) {
                 pool.keepKnown(attempt);
@@ -34,7 +35,16 @@ final class ExecutionCharge {
                     executor.spillInBackground(this::forget);
                 }
             }
+            return result;
         }
+    }
+
+    /** Like {@link #change}, for one that cannot be refused. */
+    void release(Runnable release) {
+        change(() -> {
+            release.run();
+            return true;
+        });
     }
 
     /** Whether the task may still count among those that share Spark's memory, although it holds none. */

@@ -27,16 +27,19 @@ final class HeapPages extends MemoryConsumer {
     private final ExecutionPool pool;
     private final HeapPressure pressure;
     private final long attempt;
+    /** How many tasks are expected to share the pool. */
+    private final int tasks;
     /** Both change under the lock of {@link #pool}. */
     private volatile long held;
 
     private boolean closed;
 
-    HeapPages(NativeTask task, TaskContext context, ExecutionPool pool, HeapPressure pressure) {
+    HeapPages(NativeTask task, TaskContext context, ExecutionPool pool, HeapPressure pressure, int tasks) {
         super(context.taskMemoryManager(), PAGE_SIZE, MemoryMode.ON_HEAP);
         this.task = task;
         this.pool = pool;
         this.pressure = pressure;
+        this.tasks = tasks;
         attempt = context.taskAttemptId();
         MemoryGrants.enlist(this, context);
     }
@@ -70,6 +73,11 @@ final class HeapPages extends MemoryConsumer {
         }
     }
 
+    /** Native code calls it before it compresses a block. Most of the task's part is left for compressed runs. */
+    boolean hasRoomToSpare() {
+        return !task.isYielding() && !pressure.isHigh() && pool.hasRoomToSpare(attempt, tasks);
+    }
+
     /** Native code calls it to give a page back. */
     void takeBack(byte[] page) {
         release(PAGE_SIZE);
@@ -86,16 +94,16 @@ final class HeapPages extends MemoryConsumer {
 
     private boolean charge() {
         synchronized (pool.lock()) {
-            long before = held;
-            task.charge.change(() -> held += !closed && pool.tryAcquire(PAGE_SIZE, attempt) ? PAGE_SIZE : 0);
-            return held > before;
+            boolean granted = !closed && task.charge.change(() -> pool.tryAcquire(PAGE_SIZE, attempt));
+            held += granted ? PAGE_SIZE : 0;
+            return granted;
         }
     }
 
     private void release(long bytes) {
         synchronized (pool.lock()) {
             if (held > 0) {
-                task.charge.change(() -> pool.release(bytes, attempt));
+                task.charge.release(() -> pool.release(bytes, attempt));
                 held -= bytes;
             }
         }

@@ -71,10 +71,10 @@ public final class NativeTask {
         charge = new ExecutionCharge(executor, context);
         ExecutorResources resources = executor.resources;
         offHeap = resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
-        boolean usesHeap = offHeap == null && executor.settings.usesHeap;
-        heap = usesHeap ? new HeapPages(this, context, executor.executionPool, executor.heapPressure) : null;
         RunningTasks.enter(context);
         int tasks = RunningTasks.expectedBeside(context, resources.taskSlots);
+        boolean usesHeap = offHeap == null && executor.settings.usesHeap;
+        heap = usesHeap ? new HeapPages(this, context, executor.executionPool, executor.heapPressure, tasks) : null;
         boolean barrier = context instanceof BarrierTaskContext;
         boolean encrypted = SparkEnv.get().serializerManager().encryptionEnabled();
         handle = Native.openTask(executor.pool(), tasks, heap, offHeap, resources.offHeapBytes, barrier, encrypted);

@@ -54,7 +54,7 @@ final class OffHeapConsumer extends MemoryConsumer {
     /** Native code calls it to give memory back. Returns what is still held. */
     long takeBack(long bytes) {
         try {
-            task.charge.change(() -> taskMemoryManager.releaseExecutionMemory(bytes, this));
+            task.charge.release(() -> taskMemoryManager.releaseExecutionMemory(bytes, this));
         } catch (Throwable cause) {
             task.abort(cause);
         }

@@ -111,6 +111,14 @@ public final class ExecutionPool {
         }
     }
 
+    /** Whether a task holds under a quarter of its part, were there {@code tasks} of them, and as much again is free. */
+    public boolean hasRoomToSpare(long attempt, int tasks) {
+        synchronized (manager) {
+            long quarter = (size - cached()) / Math.max(tasks, byTask.size()) / 4;
+            return heldBy(attempt) < quarter && free() > quarter;
+        }
+    }
+
     private long share() {
         return (size - Math.min(cached(), cacheRegion)) / Math.max(1, byTask.size());
     }
