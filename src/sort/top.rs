@@ -14,11 +14,13 @@ use crate::spill::{FailureLatch, SpillMetrics};
 const SPARE_PAIRS: u64 = 4096;
 /// What a pair takes in a sorter beside its bytes.
 const PAIR_OVERHEAD: usize = 40;
+/// Pruning holds two sorters and two cutoffs, so it stops once a candidate is over this part of the task's share.
+const LONG_DIVISOR: usize = 16;
 
 /// Finds the first pairs of a stable sort, without keeping or sorting the rest.
 ///
 /// The pairs that are wanted need not fit in memory. The task needs room for the minimum of two sorters. After any
-/// error, every later call fails too.
+/// error, every later call fails too. Once a candidate is over a 16th of the task's share, all later ones are sorted.
 ///
 /// ```
 /// use tungsten::{MemoryManager, Selection, Sorter, TopSorter};
@@ -54,6 +56,7 @@ struct Candidates {
 struct Held {
     pairs: u64,
     bytes: usize,
+    longest: usize,
 }
 
 impl Held {
@@ -61,6 +64,7 @@ impl Held {
     fn add(&mut self, key: &[u8], value: &[u8]) {
         self.pairs += 1;
         self.bytes += key.len() + value.len() + PAIR_OVERHEAD;
+        self.longest = self.longest.max(key.len() + value.len());
     }
 }
 
@@ -115,7 +119,8 @@ impl Candidates {
         // Pruning copies `limit` pairs, so it waits for a number of spare ones that is in proportion.
         let spare = self.held.pairs.saturating_sub(limit);
         let is_memory_short = self.held.bytes > self.task.expected_share() / 8;
-        if spare > limit.max(SPARE_PAIRS) || (is_memory_short && spare > limit / 2) {
+        let is_due = spare > limit.max(SPARE_PAIRS) || (is_memory_short && spare > limit / 2);
+        if is_due && self.held.longest <= self.task.expected_share() / LONG_DIVISOR {
             self.prune(limit)?;
         }
         Ok(())
