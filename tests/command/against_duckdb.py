@@ -28,6 +28,7 @@ SORT_KEYS = {
     "word:nocase": "lower(word)",
     "amount:num": NUMBER.format("amount"),
     "day": "day",
+    "written": "strptime(written, '%m/%d/%Y')",
     "day[5:7]": "day[6:7]",
     "word[0:1]": "word[1:1]",
     "file:natural": "(regexp_extract(file, '[a-z]+'), regexp_extract(file, '[0-9]+')::INT)",
@@ -60,13 +61,14 @@ def write_table(path: Path, dice: random.Random, rows: int, keys: int, heavy: in
     hot = set(dice.sample(range(rows), heavy))
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator=dice.choice(["\n", "\r\n"]))
-        writer.writerow(["id", "k", "word", "amount", "day", "file"])
+        writer.writerow(["id", "k", "word", "amount", "day", "written", "file"])
         for row in range(rows):
             key = "hot" if row in hot else f"k{dice.randrange(keys)}"
             amount = "" if dice.random() < 0.1 else f"{dice.randrange(-9999, 9999) / 4:.2f}"
-            day = f"{dice.randrange(2020, 2024)}-{dice.randrange(1, 13):02}-{dice.randrange(1, 29):02}"
+            year, month, day = dice.randrange(2020, 2024), dice.randrange(1, 13), dice.randrange(1, 29)
+            dates = [f"{year}-{month:02}-{day:02}", f"{month}/{day}/{year}"]
             name = f"{dice.choice(['a', 'img'])}{dice.randrange(10 ** dice.randrange(1, 4))}"
-            writer.writerow([row, key, dice.choice(WORDS), amount, day, name])
+            writer.writerow([row, key, dice.choice(WORDS), amount, *dates, name])
 
 
 def direction(descending: bool) -> str:
@@ -112,7 +114,11 @@ def join_job(dice: random.Random, kind: str) -> Job:
     columns = f"{left}.* REPLACE ({', '.join(f'{key} AS {key}' for key in keys)})"
     if kind not in ("semi", "anti"):
         columns += f", {right}.* EXCLUDE ({', '.join(keys)})"
-    query = f"SELECT {columns} FROM {left} {kind} JOIN {right} USING ({', '.join(keys)})"
+    tables = [f"(SELECT * REPLACE (nullif(word, '') AS word) FROM {table}) {table}" for table in (left, right)]
+    if dice.random() < 0.3:
+        arguments.append("--match-empty")
+        tables = [left, right]
+    query = f"SELECT {columns} FROM {tables[0]} {kind} JOIN {tables[1]} USING ({', '.join(keys)})"
     return Job(arguments + [f"--{kind}"] * (kind != "inner"), query, False)
 
 

@@ -33,6 +33,8 @@ fn a_doubtful_reading_stays_and_a_warning_names_the_flag() {
         ("in", "k,v\na ,1\na,2\n", "aggregate -k k", "line 2: the spaces around a key", "--trim", "k\na\n"),
         ("in", "k,v\n# a, b\nc,2\n", "aggregate -k k", "--comment", "--comment '#'", "k\nc\n"),
         ("in", "k,v\na,1\n,\n", "aggregate --count", "line 3: a row of empty", "--skip-empty-rows", "count\n1\n"),
+        ("in.txt", "name,n\npear,2\nfig,1\n", "sort in.txt -k 1", "--format csv", "--format csv", "name,n\nfig,1\npear,2\n"),
+        ("in.txt", "b\t1\na\t2\n", "sort in.txt", "--format lines", "--format lines", "a\t2\nb\t1\n"),
         ("in", "who,size\nk,v\na,1\nb,2\n", "sort -k 1", "--skip-rows", "--skip-rows 1", "k,v\na,1\nb,2\n"),
     ], true);
     let desk = Desk::with("in.csv", b"k,v\n\xE9,1\n");
@@ -40,7 +42,6 @@ fn a_doubtful_reading_stays_and_a_warning_names_the_flag() {
         ("tungsten sort in.csv -k k", "--encoding"),
         ("cat in.csv in.csv | tungsten sort -k k", "line 3: the header is repeated"),
         (r"printf 'k,v\na,1\nTotal,1\n\n' | tungsten sort -k k", "line 3: the last row looks like a total"),
-        (r"printf 'k,v\n31/01/2024,1\n' | tungsten sort -k k", "ordered as text"),
         (r"printf 'k,v\ne\xCC\x81,1\n' | tungsten split -k k -n 2 -o parts", "accent"),
         ("tungsten sort in.csv -k k -o out.tsv.gz", "--output-format tsv"),
         ("tungsten sort in.csv -k k -o out.parquet", "not .parquet"),
@@ -54,9 +55,8 @@ fn a_refusal_names_the_flag_that_gives_the_right_rows() {
     let wide = format!("{}\n{}1\n", "a_rather_long_name,".repeat(100_000), "1,".repeat(100_000));
     #[rustfmt::skip]
     check(&[
-        ("in", "k, city, v\na, \"Rome, IT\", 1\n", "aggregate -k city", "--trim", "--trim", "city\n\"Rome, IT\"\n"),
+        ("in", "k,city,v\na, \"Rome, IT\", 1\n", "aggregate -k city", "--trim", "--trim", "city\n\"Rome, IT\"\n"),
         ("in", "# logger\nk,v\nb,1\n# \"pause\na,2\n", "sort -k k", "--comment", "--comment '#'", "k,v\na,2\nb,1\n"),
-        ("in", "# logger\nk;v\nb;1\n", "sort -k 1", "--comment", "--comment '#'", "k;v\nb;1\n"),
         ("in", "k,v\nb,1\n# pause\n", "sort -k k", "--comment", "--comment '#'", "k,v\nb,1\n"),
         ("in", "id,t\n2,\"a \\\"b\\\", c\"\n", "aggregate -k t", "--escape", r"--escape '\'", "t\n\"a \"\"b\"\", c\"\n"),
         ("in", "id,t\n2,\"5\\\"\"\n", "aggregate -k t", "--escape", r"--escape '\'", "t\n\"5\"\"\"\n"),
@@ -64,24 +64,6 @@ fn a_refusal_names_the_flag_that_gives_the_right_rows() {
         ("in", &wide, "aggregate --sum 100001", "--skip-rows 1 --no-header", "--skip-rows 1 --no-header", "1\n"),
         ("in", "k,v\na,x\n", "aggregate --first k --min v", "\"v:text\"", "--missing x", "first_k,min_v\na,\n"),
     ], false);
-}
-
-#[test]
-fn a_number_in_another_notation_is_not_offered_as_missing() {
-    for (cell, phrase) in [
-        ("−7", "negative"),
-        ("(7)", "negative"),
-        ("7-", "negative"),
-        ("７", "ASCII digits"),
-        ("1 234", "--thousands"),
-        ("$7", "currency"),
-    ] {
-        Desk::with("in.csv", format!("v\n{cell}\n")).fails(
-            "tungsten aggregate in.csv --sum v",
-            1,
-            &["line 2", phrase],
-        );
-    }
 }
 
 #[test]
@@ -116,7 +98,10 @@ fn columns_are_matched_by_name_on_any_thread() {
     let printed = desk
         .run("tungsten sort a.csv b.csv -k k --by-name --threads 3 --stats stats.json | uniq -c | tr -s ' '");
     assert_eq!((&*printed, desk.stat("threads")), (" 1 k,v,w\n 1 a,1,x\n 400000 \"b,\",\"2\",\n", 3));
-    desk.fails("tungsten sort b.csv a.csv -k k --by-name", 1, &["no column \"w\""]);
+    assert_eq!(
+        desk.run("tungsten sort b.csv a.csv -k k --by-name --threads 3 | uniq -c | tr -s ' '"),
+        printed
+    );
 }
 
 #[test]

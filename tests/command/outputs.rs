@@ -31,7 +31,7 @@ fn every_command_converts_between_csv_and_tsv() {
     for (script, expected) in [
         ("tungsten sort in.csv FORMAT", "k\tv\na,\"\t1\n"),
         ("tungsten aggregate in.csv -k k -k v FORMAT", "k\tv\na,\"\t1\n"),
-        ("tungsten join in.csv in.csv -k k FORMAT", "k\tv\tv\na,\"\t1\t1\n"),
+        ("tungsten join in.csv in.csv -k k FORMAT", "k\tv\tv_right\na,\"\t1\t1\n"),
         ("tungsten split in.csv -k k -n 1 -o parts FORMAT; cat parts/part-00000.tsv", "k\tv\na,\"\t1\n"),
         ("tungsten shuffle in.csv -k k -n 1 -o out; tungsten read out FORMAT", "k\tv\na,\"\t1\n"),
         (

@@ -1,4 +1,4 @@
-//! Warnings, and turning an error into a message and an exit status.
+//! Warnings and notes, and turning an error into a message and an exit status.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind, Write};
@@ -37,6 +37,24 @@ pub fn warn(text: &str) {
     if PRINTED.lock().unwrap_or_else(PoisonError::into_inner).insert(text.into()) {
         say(&format!("tungsten: warning: {text}"));
     }
+}
+
+static NOTES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// Records a choice of how to read the input, for the summary. A job that starts again does not repeat it.
+pub fn note(text: String) {
+    let mut notes = NOTES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !notes.contains(&text) {
+        notes.push(text);
+    }
+}
+
+pub fn print_notes() {
+    NOTES
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .for_each(|text| say(&format!("note: {text}")));
 }
 
 pub fn report(error: &anyhow::Error) -> ExitCode {

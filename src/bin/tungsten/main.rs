@@ -2,6 +2,8 @@
 
 mod advise;
 mod aggregate;
+mod case;
+mod date;
 mod failure;
 mod hardware;
 mod inspect;
@@ -10,16 +12,20 @@ mod job;
 mod join;
 mod keys;
 mod manifest;
+mod missing;
+mod notation;
 mod number;
 mod order;
 mod output;
 mod pair_buffer;
 mod parts;
 mod read;
+mod refusal;
 mod shuffle;
 mod size;
 mod sort;
 mod split;
+mod stage;
 mod stats;
 mod table;
 

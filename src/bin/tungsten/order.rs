@@ -1,116 +1,163 @@
-//! The forms of a sort key, `COLUMN[:num|:natural][:nocase][:desc]`, and bytes that order as each form does.
+//! The forms of a sort key, `COLUMN[:num|:date|:natural|:text][:nocase][:desc]`, and bytes that order as each does.
 
 use anyhow::Result;
 use tungsten::KeyBuilder;
 
+use crate::case;
+use crate::date::DateReader;
 use crate::failure::usage;
-use crate::number::NumberOptions;
-use crate::table::{Column, Role, Schema};
+use crate::notation::Notations;
+use crate::number::NumberReader;
+use crate::refusal::Refusal;
+use crate::table::{Column, Role, Schema, Table};
 
 /// At worst, folding case and marking numbers make a key and its scratch this many times as long as its cell.
 const MAX_EXPANSION: usize = 8;
+/// The key of a longer cell is measured, since the worst case could be more than the budget has.
+const SHORT_CELL: usize = 1 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Comparison {
     Bytes,
-    Number,
+    Number(NumberReader),
+    Date(DateReader),
     /// Runs of digits compare as numbers, and the rest by bytes.
     Natural,
 }
 
+/// A sort key as the user typed it.
+pub struct OrderSpec<'a> {
+    pub name: &'a str,
+    pub column: Column,
+    /// The suffix that chooses the comparison, if there is one.
+    kind: Option<&'a str>,
+    ignores_case: bool,
+    descending: bool,
+}
+
+impl<'a> OrderSpec<'a> {
+    /// Takes off the suffixes, unless they are part of a column's name.
+    pub fn parse(text: &'a str, schema: &Schema) -> Result<Self> {
+        let (mut name, mut kind, mut ignores_case, mut descending) = (text, None, false, false);
+        while !schema.has_name(name)
+            && let Some((rest, suffix)) = name.rsplit_once(':')
+        {
+            match suffix {
+                "nocase" => ignores_case = true,
+                "desc" => descending = true,
+                "num" | "date" | "natural" | "text" => {
+                    if let Some(other) = kind.replace(suffix).filter(|&other| other != suffix) {
+                        return Err(usage(format!("{text:?} has both :{suffix} and :{other}; choose one")));
+                    }
+                }
+                _ => break,
+            }
+            name = rest;
+        }
+        let role = if matches!(kind, Some("num" | "date")) { Role::Value } else { Role::Key };
+        Ok(Self { name, column: schema.column(name, role)?, kind, ignores_case, descending })
+    }
+
+    /// Whether no suffix says how values are compared, so that their notation does.
+    pub fn is_open(&self) -> bool {
+        self.kind.is_none() && !self.ignores_case
+    }
+
+    /// The comparison for values that come from the `source` column of `table`.
+    pub fn comparison(
+        &self,
+        table: &Table<'_>,
+        source: &Column,
+        notations: &mut Notations,
+    ) -> Result<Comparison> {
+        Ok(match self.kind {
+            Some("num") => Comparison::Number(notations.numbers(table, source, self.name)),
+            Some("date") => Comparison::Date(notations.dates(table, source, self.name)),
+            Some("natural") => Comparison::Natural,
+            _ if self.is_open() => notations
+                .dates_to_order(table, source, self.name)?
+                .map_or(Comparison::Bytes, Comparison::Date),
+            _ => Comparison::Bytes,
+        })
+    }
+
+    pub fn into_field(self, comparison: Comparison) -> OrderField {
+        OrderField {
+            column: self.column,
+            comparison,
+            ignores_case: self.ignores_case,
+            descending: self.descending,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct OrderField {
-    pub name: String,
     pub column: Column,
-    pub comparison: Comparison,
+    comparison: Comparison,
     ignores_case: bool,
     descending: bool,
 }
 
 impl OrderField {
-    /// Takes off the suffixes, unless they are part of a column's name.
-    pub fn parse(text: &str, schema: &Schema) -> Result<Self> {
-        let (mut name, mut suffixes) = (text, vec![]);
-        while !schema.has_name(name)
-            && let Some((rest, suffix @ ("num" | "natural" | "nocase" | "desc"))) = name.rsplit_once(':')
-        {
-            suffixes.push(suffix);
-            name = rest;
-        }
-        let has = |suffix| suffixes.contains(&suffix);
-        let (comparison, role) = match (has("num"), has("natural")) {
-            (true, true) => return Err(usage(format!("{text:?} has both :num and :natural; choose one"))),
-            (true, false) => (Comparison::Number, Role::Value),
-            (false, true) => (Comparison::Natural, Role::Ordered),
-            (false, false) => (Comparison::Bytes, Role::Ordered),
-        };
-        let column = schema.column(name, role)?;
-        Ok(Self {
-            name: name.into(),
-            column,
-            comparison,
-            ignores_case: has("nocase"),
-            descending: has("desc"),
-        })
+    pub fn ascending(column: Column, comparison: Comparison) -> Self {
+        Self { column, comparison, ignores_case: false, descending: false }
     }
 
     /// Whether a cell's own bytes are in the right order.
     pub fn is_plain(&self) -> bool {
-        self.comparison == Comparison::Bytes && !self.ignores_case && !self.descending
+        matches!(self.comparison, Comparison::Bytes) && !self.ignores_case && !self.descending
     }
 
-    /// How many bytes encoding may need for each byte of a cell, apart from the escapes of zeros.
-    pub fn expansion(&self) -> usize {
-        if self.comparison == Comparison::Natural || self.ignores_case { MAX_EXPANSION } else { 1 }
-    }
-
-    /// Adds `cell` to `key`. The error says why the cell is not a number.
+    /// The most bytes that encoding `cell` needs, in the key and in scratch, apart from the escapes of zeros.
     #[inline]
-    pub fn encode(
-        &self,
-        cell: &[u8],
-        numbers: &NumberOptions,
-        key: &mut KeyBuilder,
-        scratch: &mut Vec<u8>,
-    ) -> Result<(), String> {
+    pub fn size_for(&self, cell: &[u8]) -> usize {
+        match (matches!(self.comparison, Comparison::Natural), self.ignores_case) {
+            (false, false) => cell.len(),
+            _ if cell.len() <= SHORT_CELL => MAX_EXPANSION * cell.len(),
+            _ => self.measure(cell),
+        }
+    }
+
+    #[cold]
+    fn measure(&self, cell: &[u8]) -> usize {
+        let text = if self.ignores_case { case::folded_len(cell) } else { cell.len() };
+        let runs = cell.chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
+        // A number's mark has two bytes, or ten for 255 digits or more.
+        let natural = || text + text / 32 + 2 * runs.filter(|run| run[0].is_ascii_digit()).count();
+        2 * (text + if matches!(self.comparison, Comparison::Natural) { natural() } else { 0 })
+    }
+
+    /// Adds `cell` to `key`, unless it is not the number or the date that it should be.
+    #[inline]
+    pub fn encode(&self, cell: &[u8], key: &mut KeyBuilder, scratch: &mut Vec<u8>) -> Result<(), Refusal> {
         let mut add = |bytes: &[u8]| {
             if self.descending { key.descending() } else { &mut *key }.bytes(bytes);
         };
         scratch.clear();
-        if self.comparison == Comparison::Number {
-            numbers.read(cell, &self.name)?.inspect(|number| number.put_sort_key(scratch));
-            add(scratch);
-            return Ok(());
+        match &self.comparison {
+            Comparison::Bytes if !self.ignores_case => add(cell),
+            Comparison::Number(numbers) => {
+                numbers.read(cell, |number| number.put_sort_key(scratch))?;
+                add(scratch);
+            }
+            Comparison::Date(dates) => add(dates.read(cell)?.as_ref().map_or(&[], |instant| instant)),
+            Comparison::Bytes | Comparison::Natural => {
+                if self.ignores_case {
+                    case::fold(cell, |byte| scratch.push(byte));
+                } else {
+                    scratch.extend_from_slice(cell);
+                }
+                let text_len = scratch.len();
+                if matches!(self.comparison, Comparison::Natural) {
+                    append_natural(scratch);
+                    add(&scratch[text_len..]);
+                }
+                // After a natural key this keeps `a01` and `a1` apart, which would otherwise be one key.
+                add(&scratch[..text_len]);
+            }
         }
-        if self.ignores_case {
-            fold_case(cell, scratch);
-        } else if self.comparison == Comparison::Natural {
-            scratch.extend_from_slice(cell);
-        } else {
-            add(cell);
-            return Ok(());
-        }
-        let text_len = scratch.len();
-        if self.comparison == Comparison::Natural {
-            append_natural(scratch);
-            add(&scratch[text_len..]);
-        }
-        // After a natural key this keeps `a01` and `a1` apart, which would otherwise be one key.
-        add(&scratch[..text_len]);
         Ok(())
-    }
-}
-
-/// Appends `text` in lower case. Going through upper case first makes `ß` equal `ss`, and `ς` equal `σ`.
-fn fold_case(text: &[u8], out: &mut Vec<u8>) {
-    if text.is_ascii() {
-        return out.extend(text.iter().map(u8::to_ascii_lowercase));
-    }
-    for chunk in text.utf8_chunks() {
-        for character in chunk.valid().chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase) {
-            out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        }
-        out.extend_from_slice(chunk.invalid());
     }
 }
 

@@ -1,7 +1,7 @@
 //! Collecting pairs that are made one at a time into batches, inside the budget.
 
 use anyhow::Result;
-use tungsten::{Aggregator, Reservation, TaskMemory, TopSorter};
+use tungsten::{Aggregator, Pairs, Reservation, TaskMemory, TopSorter};
 
 const BUFFER_SIZE: usize = 16 << 10;
 const MAX_PAIRS: usize = 256;
@@ -9,17 +9,27 @@ const MAX_PAIRS: usize = 256;
 /// Takes keys and values, a batch at a time.
 pub trait PairSink {
     fn write_batch<'a>(&mut self, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Result<()>;
+
+    fn finish(self) -> Result<Pairs>;
 }
 
 impl PairSink for Aggregator {
     fn write_batch<'a>(&mut self, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
         Ok(self.write_batch(pairs)?)
     }
+
+    fn finish(self) -> Result<Pairs> {
+        Ok(self.finish()?)
+    }
 }
 
 impl PairSink for TopSorter {
     fn write_batch<'a>(&mut self, pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>) -> Result<()> {
         Ok(self.write_batch(pairs)?)
+    }
+
+    fn finish(self) -> Result<Pairs> {
+        Ok(self.finish_part()?)
     }
 }
 

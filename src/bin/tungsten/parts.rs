@@ -3,18 +3,52 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use indicatif::HumanBytes;
 use tungsten::{
     Aggregator, AggregatorBuilder, Combiner, Pairs, Selection, Sorter, SorterBuilder, TaskMemory, TopSorter,
 };
 
 use crate::job::Job;
 use crate::keys::{KeyEncoder, KeyFormat};
+use crate::refusal::{Refusal, Retry};
 use crate::stats::Stats;
 use crate::table::{Column, Resources, Row, RowSink, Table};
 
 /// A thread that merges ahead has several buffers, which each grow to the longest row. So parts with rows
 /// longer than this are merged by their reader.
 const LONGEST_READ_AHEAD: usize = 4 << 10;
+
+/// The most bytes that a row may become, with the copies of its cells that are its keys and its measures.
+#[derive(Clone, Copy)]
+pub struct PairLimit(usize);
+
+impl PairLimit {
+    /// Room for the lengths, marks and short keys beside the copies of a long cell.
+    const SLACK: usize = 4 << 10;
+
+    /// A merge holds three pairs, so each can have a quarter of the budget, which is two rows.
+    pub fn of_sort(max_row: usize) -> Self {
+        Self(2 * max_row)
+    }
+
+    /// An aggregation holds a fourth pair while it combines two.
+    pub fn of_aggregation(max_row: usize) -> Self {
+        Self(3 * max_row / 2)
+    }
+
+    #[inline(always)]
+    pub fn check(self, size: usize) -> Result<(), Refusal> {
+        if size <= self.0 + Self::SLACK { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    #[cold]
+    fn refusal(self) -> Refusal {
+        let limit = HumanBytes(self.0 as u64);
+        let problem =
+            format!("a row with its keys and measures is longer than {limit}, the limit for this budget");
+        Refusal::from(format!("{problem}; raise --memory")).retry(Retry::OnOneThread)
+    }
+}
 
 /// Counts the rows that one thread reads.
 pub struct RowCounter {
@@ -100,7 +134,12 @@ pub fn sort_rows(
     let settings = sorter(job, resources);
     let parts = table.scan(columns, |_, task| {
         let (sorter, keys) = (TopSorter::new(&settings, selection, task)?, KeyEncoder::new(format, task)?);
-        Ok(Sorting { sorter, keys, counter: RowCounter::new(task) })
+        Ok(Sorting {
+            sorter,
+            keys,
+            limit: PairLimit::of_sort(resources.max_row),
+            counter: RowCounter::new(task),
+        })
     })?;
     merge(parts, resources, |task, parts| settings.merge(task, parts))
 }
@@ -108,6 +147,7 @@ pub fn sort_rows(
 struct Sorting<'a, F> {
     sorter: TopSorter,
     keys: KeyEncoder<'a, F>,
+    limit: PairLimit,
     counter: RowCounter,
 }
 
@@ -118,6 +158,11 @@ impl<F: KeyFormat> RowSink for Sorting<'_, F> {
         self.counter.count(rows);
         self.keys.encode(rows, |rows, keys| {
             let pairs = keys.iter().zip(rows);
+            if self.counter.longest > PairLimit::SLACK {
+                for (key, row) in pairs.clone() {
+                    self.limit.check(key.len() + row.text.len()).map_err(|refusal| row.reject(refusal))?;
+                }
+            }
             Ok(self.sorter.write_batch(
                 pairs.map(|(&key, row)| (key, if std::ptr::eq(key, row.text) { &[] } else { row.text })),
             )?)

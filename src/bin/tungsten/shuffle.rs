@@ -12,13 +12,13 @@ use crate::job::{Job, count};
 use crate::manifest::Manifest;
 use crate::output::OutputFolder;
 use crate::stats::Stats;
-use crate::table::{Inputs, Role, Row, RowSink};
+use crate::table::{Inputs, Mentions, Row, RowSink};
 
 /// Partition rows by key into a folder of Spark map outputs
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  tungsten shuffle orders.csv -k customer -n 2000 -o out --memory 64m")]
 pub struct Shuffle {
-    /// A key column, by name or 1-based number. Repeat it for several
+    /// A key column, by name or 1-based number, with :nocase regardless of letter case. Repeat it for several
     #[arg(short, long = "key", value_name = "COLUMN", required = true)]
     keys: Vec<String>,
 
@@ -50,9 +50,9 @@ impl Shuffle {
         let settings = ShuffleWriter::builder(format).sync(job.options.sync);
         let settings =
             job.options.temp_dirs.iter().fold(settings, |settings, folder| settings.temp_dir(folder));
-        let stats = job.with_table(&self.inputs, |table, resources| {
+        let stats = job.with_table(&self.inputs, &Mentions::new(&self.keys), |table, resources| {
             let settings = settings.clone().background_spills(resources.has_spare_thread);
-            let keys = table.schema.columns(&self.keys, Role::Key)?;
+            let keys = self.keys.iter().map(|key| table.schema.key(key)).collect::<Result<Vec<_>>>()?;
             let (schema, folder) =
                 (table.schema.clone(), OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?);
             let maps = table.scan(&keys, |span, task| {

@@ -12,13 +12,14 @@
 use anyhow::Result;
 use tungsten::Aggregator;
 
+use super::keys::GroupKey;
 use super::measures::Kind;
 use super::state::StateLayout;
 use crate::job::Job;
 use crate::keys::{KeyEncoder, LeadingValues};
 use crate::pair_buffer::PairBuffer;
-use crate::parts::{self, Merged, Part, RowCounter};
-use crate::table::{Column, Resources, Row, RowSink, Table};
+use crate::parts::{self, Merged, PairLimit, Part, RowCounter};
+use crate::table::{Resources, Row, RowSink, Table};
 
 const TRAILER: usize = 2 * size_of::<u32>();
 const OTHERS: u32 = u32::MAX;
@@ -28,10 +29,10 @@ pub fn group_rows(
     job: &Job,
     table: Table<'_>,
     resources: &Resources,
-    keys: &[Column],
+    keys: &[GroupKey],
     layout: &StateLayout,
 ) -> Result<Merged> {
-    let (mut columns, mut distinct) = (keys.to_vec(), vec![]);
+    let (mut columns, mut distinct) = (Vec::from_iter(keys.iter().map(|key| key.column.clone())), vec![]);
     for (index, field) in (0..).zip(&layout.fields) {
         if field.measure.kind == Kind::CountDistinct {
             distinct.push((index, columns.len()));
@@ -49,31 +50,29 @@ pub fn group_rows(
             key_columns: keys.len(),
             distinct: &distinct,
             constant_state: constant_state.clone(),
+            limit: PairLimit::of_aggregation(resources.max_row),
             encoder,
             pairs,
             counter: RowCounter::new(task),
         })
     })?;
-    let mut merged = parts::merge(parts, resources, |task, parts| settings.merge(task, parts))?;
+    let merged = parts::merge(parts, resources, |task, parts| settings.merge(task, parts))?;
     if distinct.is_empty() {
         return Ok(merged);
     }
 
     let ones: Vec<_> = (0..layout.fields.len()).map(|index| layout.one_distinct(index)).collect();
-    let mut totals = PairBuffer::new(settings.build(&merged.task)?, &merged.task)?;
-    while let Some((tagged, state)) = merged.pairs.next_pair()? {
+    let totals = settings.build(&merged.task)?;
+    merged.feed(job, totals, |tagged, state, stage| {
         let (rest, trailer) = tagged.split_last_chunk::<TRAILER>().expect("the key has a trailer");
         let [key_len, measure]: [u32; 2] = bytemuck::cast(*trailer);
         let state = match rest.split_at(key_len as usize) {
             _ if measure == OTHERS => state,
-            (_, value) if layout.is_missing(value) => &layout.empty,
+            (_, value) if layout.fields[measure as usize].measure.missing.includes(value) => &layout.empty,
             _ => &ones[measure as usize],
         };
-        totals.push_parts(&[&rest[..key_len as usize]], &[state])?;
-    }
-    let totals = totals.finish()?.finish()?;
-    merged.stats.add_spills(&std::mem::replace(&mut merged.pairs, totals).metrics());
-    Ok(merged)
+        stage.push(&[&rest[..key_len as usize]], &[state])
+    })
 }
 
 /// One thread's rows, on their way to its aggregator.
@@ -84,6 +83,7 @@ struct Grouping<'a> {
     distinct: &'a [(u32, usize)],
     /// The state of every row, if no measure has a column.
     constant_state: Option<Vec<u8>>,
+    limit: PairLimit,
     encoder: KeyEncoder<'a, LeadingValues>,
     pairs: PairBuffer<Aggregator>,
     counter: RowCounter,
@@ -102,19 +102,23 @@ impl RowSink for Grouping<'_> {
             }
             for (row, &key) in rows.iter().zip(keys) {
                 let trailer = |measure: u32| -> [u8; TRAILER] { bytemuck::cast([key.len() as u32, measure]) };
+                let check = |size| self.limit.check(key.len() + size).map_err(|refusal| row.reject(refusal));
                 for &(measure, value) in self.distinct {
+                    check(row.values[value].len())?;
                     self.pairs.push_parts(&[key, row.values[value], &trailer(measure)], &[])?;
                 }
                 if needs_state {
                     let cells = &row.values[self.key_columns..];
-                    self.pairs.push(key.len() + TRAILER + self.layout.size_for(cells), |bytes| {
+                    let size = self.layout.size_for(cells);
+                    check(size)?;
+                    self.pairs.push(key.len() + TRAILER + size, |bytes| {
                         let start = bytes.len();
                         bytes.extend_from_slice(key);
                         if is_tagged {
                             bytes.extend(trailer(OTHERS));
                         }
                         let key_len = bytes.len() - start;
-                        self.layout.append_row(cells, bytes).map_err(|problem| row.reject(problem))?;
+                        self.layout.append_row(cells, bytes).map_err(|refusal| row.reject(refusal))?;
                         Ok(key_len)
                     })?;
                 }

@@ -3,7 +3,12 @@
 use anyhow::Result;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::table::{Column, Role, Table};
+use crate::date::{self, DateReader, Dates};
+use crate::missing::Missing;
+use crate::notation::Notations;
+use crate::number::NumberReader;
+use crate::refusal::{Refusal, Retry};
+use crate::table::{Canonical, Column, Role, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -21,13 +26,10 @@ impl Kind {
     const ALL: [(Self, &str); 8] = [
         (Self::Count, "Add a column with the number of rows"),
         (Self::Sum, "Add a column with the sum of this one"),
-        (
-            Self::Min,
-            "Add a column with the least number or ISO date in this one, or with :text its least text",
-        ),
+        (Self::Min, "Add a column with the least number or date in this one, or with :text its least text"),
         (
             Self::Max,
-            "Add a column with the greatest number or ISO date in this one, or with :text its greatest text",
+            "Add a column with the greatest number or date in this one, or with :text its greatest text",
         ),
         (Self::Mean, "Add a column with the mean of this one"),
         (Self::First, "Add a column with the first value of this one, in input order"),
@@ -43,9 +45,20 @@ impl Kind {
         matches!(self, Self::Count | Self::CountDistinct)
     }
 
-    fn is_extreme(self) -> bool {
+    pub fn is_extreme(self) -> bool {
         matches!(self, Self::Min | Self::Max)
     }
+}
+
+/// How a measure reads its cells.
+#[derive(Clone, Debug)]
+pub enum Reading {
+    Number(NumberReader),
+    Text,
+    /// Dates that their bytes order, and that so need no more than a look at their shape.
+    IsoDate,
+    /// Each value is kept after its instant, by which it is then compared.
+    Date(DateReader),
 }
 
 /// A measure of one table.
@@ -56,37 +69,85 @@ pub struct Measure {
     pub name: String,
     /// `None` for a count of rows.
     pub column: Option<Column>,
+    pub reading: Reading,
+    /// The values that are skipped.
+    pub missing: Missing,
     /// Whether the result is one of the column's values as text, and not a number.
     pub is_text: bool,
 }
 
 impl Measure {
-    fn resolve(kind: Kind, name: &str, table: &Table<'_>) -> Result<Self> {
-        if kind == Kind::Count {
-            return Ok(Self { kind, name: String::new(), column: None, is_text: false });
-        }
-        let as_text =
-            name.strip_suffix(":text").filter(|_| kind.is_extreme() && !table.schema.has_name(name));
-        let role = match kind {
-            _ if as_text.is_some() => Role::Ordered,
-            Kind::CountDistinct => Role::Key,
-            _ => Role::Value,
-        };
-        let name = as_text.unwrap_or(name);
-        let column = table.schema.column(name, role)?;
-        let is_text = as_text.is_some()
-            || matches!(kind, Kind::First | Kind::Last)
-            || (kind.is_extreme() && table.sample().has_iso_dates(&column));
-        Ok(Self { kind, name: name.into(), column: Some(column), is_text })
+    /// The first value of a `key` column, as it is written.
+    pub fn spelling_of(key: &Column) -> Self {
+        Self { column: Some(key.as_written()), is_text: true, ..Self::without_column(Kind::First) }
     }
 
-    /// Adds this measure's own remedy to the reason why a cell is not a number.
-    #[cold]
-    pub fn add_hint(&self, problem: String) -> String {
-        if !self.kind.is_extreme() {
-            return problem;
+    fn without_column(kind: Kind) -> Self {
+        Self {
+            kind,
+            name: String::new(),
+            column: None,
+            reading: Reading::Text,
+            missing: Missing::default(),
+            is_text: false,
         }
-        format!("{problem}, or compare text with --{} {:?}", self.kind.flag(), format!("{}:text", self.name))
+    }
+
+    fn resolve(kind: Kind, wanted: &str, table: &Table<'_>, notations: &mut Notations) -> Result<Self> {
+        let strip = |suffix| table.schema.strip_suffix(wanted, suffix).filter(|_| kind.is_extreme());
+        let (as_text, as_dates) = (strip(":text"), strip(":date"));
+        let name = as_text.or(as_dates).unwrap_or(wanted);
+        let column = match kind {
+            Kind::Count => return Ok(Self::without_column(kind)),
+            Kind::CountDistinct => notations.key(table, name)?,
+            _ => table.schema.column(name, if as_text.is_some() { Role::Key } else { Role::Value })?,
+        };
+        let reading = match kind {
+            Kind::Sum | Kind::Mean => Reading::Number(notations.numbers(table, &column, name)),
+            _ if as_dates.is_some() => Reading::Date(notations.dates(table, &column, name)),
+            Kind::Min | Kind::Max if as_text.is_none() => match notations.kind_of_dates(table, &column) {
+                Dates::Iso => Reading::IsoDate,
+                Dates::Other | Dates::Perhaps => Reading::Date(notations.dates(table, &column, name)),
+                Dates::Unknown | Dates::No => Reading::Number(notations.numbers(table, &column, name)),
+            },
+            _ => Reading::Text,
+        };
+        let missing = match column.canonical {
+            Some(Canonical::Caseless) => notations.missing.folded(),
+            _ => notations.missing.clone(),
+        };
+        let is_text = !kind.is_count() && !matches!(reading, Reading::Number(_));
+        Ok(Self { kind, name: name.into(), column: Some(column), reading, missing, is_text })
+    }
+
+    /// What starts the fraction of its result.
+    pub fn point(&self) -> u8 {
+        match &self.reading {
+            Reading::Number(numbers) => numbers.format.point,
+            _ => b'.',
+        }
+    }
+
+    /// Why `cell` has no place among ISO dates.
+    #[cold]
+    pub fn refuse_among_iso_dates(&self, cell: &[u8]) -> Refusal {
+        let problem = "is not a date such as 2024-01-31; count such cells as empty with --missing TEXT";
+        self.add_hint(cell, Refusal::of_cell(cell, &self.name, problem))
+    }
+
+    /// Adds this measure's own remedy to the reason why `cell` is refused.
+    #[cold]
+    pub fn add_hint(&self, cell: &[u8], refusal: Refusal) -> Refusal {
+        if !self.kind.is_extreme() {
+            return refusal;
+        }
+        let flag = |suffix: &str| format!("--{} {:?}", self.kind.flag(), format!("{}:{suffix}", self.name));
+        if date::is_date(cell.trim_ascii()) {
+            let problem =
+                format!("is a date, and other cells are written otherwise; read dates with {}", flag("date"));
+            return Refusal::of_cell(cell, &self.name, &problem).retry(Retry::AfterSurvey);
+        }
+        Refusal { problem: format!("{}, or compare text with {}", refusal.problem, flag("text")), ..refusal }
     }
 }
 
@@ -96,9 +157,23 @@ pub struct MeasureOptions(Vec<(Kind, String)>);
 
 impl MeasureOptions {
     /// The measures of `table`. With neither options nor keys, that is the count of its rows.
-    pub fn resolve(&self, table: &Table<'_>, has_keys: bool) -> Result<Vec<Measure>> {
+    pub fn resolve(
+        &self,
+        table: &Table<'_>,
+        notations: &mut Notations,
+        has_keys: bool,
+    ) -> Result<Vec<Measure>> {
         let default = (self.0.is_empty() && !has_keys).then_some((Kind::Count, String::new()));
-        self.0.iter().chain(&default).map(|(kind, name)| Measure::resolve(*kind, name, table)).collect()
+        self.0
+            .iter()
+            .chain(&default)
+            .map(|(kind, name)| Measure::resolve(*kind, name, table, notations))
+            .collect()
+    }
+
+    /// The columns as the user named them.
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().map(|(_, name)| name)
     }
 }
 
@@ -108,7 +183,8 @@ impl clap::Args for MeasureOptions {
             let option = Arg::new(kind.flag()).long(kind.flag()).help(help).action(ArgAction::Append);
             match kind {
                 Kind::Count => option.num_args(0).default_missing_value(""),
-                Kind::Min | Kind::Max => option.value_name("COLUMN[:text]"),
+                Kind::Min | Kind::Max => option.value_name("COLUMN[:date|:text]"),
+                Kind::CountDistinct => option.value_name("COLUMN[:nocase|:date]"),
                 _ => option.value_name("COLUMN"),
             }
         }))

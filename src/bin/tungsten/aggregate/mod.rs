@@ -1,6 +1,7 @@
 //! `tungsten aggregate`: one row per key, with counts, sums, extremes and means.
 
 mod grouping;
+mod keys;
 mod measures;
 mod ordering;
 mod printer;
@@ -9,13 +10,14 @@ mod state;
 use std::time::Instant;
 
 use anyhow::Result;
-use tungsten::Selection;
+use tungsten::{Selection, TopSorter};
 
 use crate::job::{Job, count};
-use crate::number::NumberOptions;
+use crate::notation::{self, NotationOptions};
 use crate::output::OutputOptions;
 use crate::parts::{self, Merged};
-use crate::table::{Inputs, Role};
+use crate::table::{Inputs, Mentions};
+use keys::GroupKey;
 use measures::MeasureOptions;
 use ordering::GroupOrder;
 use printer::Printer;
@@ -30,14 +32,14 @@ use state::StateLayout;
     tungsten aggregate sales.csv -k region -k year --mean price --missing NA -o means.csv"
 )]
 pub struct Aggregate {
-    /// A key column, by name or 1-based number, or a slice of one such as day[0:7]. Repeat it for several [default: one row of totals]
-    #[arg(short, long = "key", value_name = "COLUMN")]
+    /// A key column, by name or 1-based number, or a slice of one such as day[0:7]. With :nocase or :date, other spellings of a value are one key. Repeat it for several [default: one row of totals]
+    #[arg(short, long = "key", value_name = "COLUMN[:nocase|:date]")]
     keys: Vec<String>,
 
     #[command(flatten)]
     measures: MeasureOptions,
 
-    /// Print keys in the order of their bytes [default: any order]
+    /// Print keys in the order of their bytes, or of their dates [default: any order]
     #[arg(long)]
     sorted: bool,
 
@@ -53,7 +55,7 @@ pub struct Aggregate {
     output: OutputOptions,
 
     #[command(flatten)]
-    numbers: NumberOptions,
+    notation: NotationOptions,
 
     #[command(flatten)]
     inputs: Inputs,
@@ -61,44 +63,61 @@ pub struct Aggregate {
 
 impl Aggregate {
     pub fn run(self, mut job: Job) -> Result<()> {
-        self.numbers.check()?;
         job.plan_output(&self.output);
         let selection = Selection::all().limit(self.limit);
         let is_ordered = self.sorted || self.limit.is_some() || !self.order_by.is_empty();
-        let (stats, groups) = job.with_table(&self.inputs, |table, resources| {
-            let keys =
-                table.schema.columns(&self.keys, if self.sorted { Role::Ordered } else { Role::Key })?;
-            let layout = StateLayout::new(self.measures.resolve(&table, !keys.is_empty())?, &self.numbers);
-            let mut printer =
-                Printer::new(&table.schema, &keys, &layout, self.output.conversion(table.schema.dialect))?;
-            let order = GroupOrder::new(&self.order_by, &printer, &self.numbers)?;
-            let mut output = job.output_file(&self.output)?;
-            let mut groups = grouping::group_rows(&job, table, resources, &keys, &layout)?;
+        let mentions = Mentions::new(self.keys.iter().chain(self.measures.columns()));
+        let (stats, groups) = notation::with_table(
+            &job,
+            &self.inputs,
+            &mentions,
+            &self.notation,
+            |table, resources, notations| {
+                let mut measures = self.measures.resolve(&table, notations, !self.keys.is_empty())?;
+                let keys =
+                    self.keys.iter().map(|key| GroupKey::resolve(key, &table, notations, &mut measures));
+                let keys = keys.collect::<Result<Vec<_>>>()?;
+                let layout = StateLayout::new(measures);
+                let mut printer = Printer::new(
+                    &table.schema,
+                    &keys,
+                    &layout,
+                    self.output.conversion(table.schema.dialect),
+                )?;
+                let order = if is_ordered && self.order_by.is_empty() {
+                    GroupOrder::by_keys(&keys, &table, notations)?
+                } else {
+                    GroupOrder::by_columns(&self.order_by, &keys, &printer, &table, notations)?
+                };
+                let mut output = job.output_file(&self.output)?;
+                let mut groups = grouping::group_rows(&job, table, resources, &keys, &layout)?;
 
-            let began = Instant::now();
-            if is_ordered {
-                job.progress.begin("sorting", None);
-                order.sort(&mut groups, &printer, &parts::sorter(&job, resources), selection)?;
-            }
-            let Merged { pairs, mut stats, .. } = groups;
-            job.progress.follow(&mut output, None);
-            printer.schema.header.as_ref().map_or(Ok(()), |header| output.write_row(header))?;
-            let (mut pairs, mut printed) = (pairs.select(selection)?, 0);
-            while let Some((key, value)) = pairs.next_pair()? {
-                let (key, state) = if is_ordered { GroupOrder::group(key, value) } else { (key, value) };
-                printer.row(key, state, &mut output)?;
-                printed += 1;
-            }
-            let metrics = pairs.metrics();
-            drop(pairs);
-            // As in SQL, a table without rows still has a row of totals.
-            if keys.is_empty() && printed == 0 && printer.schema.width > 0 && self.limit != Some(0) {
-                printer.row(&[], &layout.empty, &mut output)?;
-                printed = 1;
-            }
-            stats.add_result(&metrics, output.commit()?, began.elapsed());
-            Ok((stats, printed))
-        })?;
+                let began = Instant::now();
+                if is_ordered {
+                    job.progress.begin("sorting", None);
+                    let sorter = TopSorter::new(&parts::sorter(&job, resources), selection, &groups.task)?;
+                    groups = order.sort(&job, groups, &printer, sorter)?;
+                }
+                let Merged { pairs, mut stats, .. } = groups;
+                job.progress.follow(&mut output, None);
+                printer.schema.header.as_ref().map_or(Ok(()), |header| output.write_row(header))?;
+                let (mut pairs, mut printed) = (pairs.select(selection)?, 0);
+                while let Some((key, value)) = pairs.next_pair()? {
+                    let (key, state) = if is_ordered { GroupOrder::group(key, value) } else { (key, value) };
+                    printer.row(key, state, &mut output)?;
+                    printed += 1;
+                }
+                let metrics = pairs.metrics();
+                drop(pairs);
+                // As in SQL, a table without rows still has a row of totals.
+                if keys.is_empty() && printed == 0 && printer.schema.width > 0 && self.limit != Some(0) {
+                    printer.row(&[], &layout.empty, &mut output)?;
+                    printed = 1;
+                }
+                stats.add_result(&metrics, output.commit()?, began.elapsed());
+                Ok((stats, printed))
+            },
+        )?;
         job.finish(stats, &format!("aggregated into {}", count(groups, "group")))
     }
 }

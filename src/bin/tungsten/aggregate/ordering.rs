@@ -1,79 +1,134 @@
 //! `--sorted`, `--order-by` and `--limit`: sorting the groups by columns of the output, and then by key.
 
-use anyhow::{Result, anyhow};
-use tungsten::{KeyBuilder, Selection, SorterBuilder, TopSorter};
+use anyhow::Result;
+use tungsten::{KeyBuilder, TopSorter};
 
+use super::keys::GroupKey;
+use super::measures::Reading;
 use super::printer::Printer;
-use crate::number::NumberOptions;
-use crate::order::{Comparison, OrderField};
-use crate::pair_buffer::PairBuffer;
-use crate::parts::Merged;
+use crate::job::Job;
+use crate::missing::Missing;
+use crate::notation::Notations;
+use crate::number::{Basis, NumberFormat, NumberReader};
+use crate::order::{Comparison, OrderField, OrderSpec};
+use crate::parts::{Merged, PairLimit};
+use crate::table::{Column, Table};
 
 /// Columns that are shorter than this are encoded in memory that the budget does not count.
-const SHORT_GROUP: usize = 16 << 10;
+const SHORT_VALUE: usize = 16 << 10;
 
-pub struct GroupOrder<'a> {
-    fields: Vec<OrderField>,
-    numbers: &'a NumberOptions,
+/// Where a group has the value that it is ordered by.
+#[derive(Clone, Copy)]
+enum Source {
+    /// At this place among the values of its key.
+    Key(usize),
+    /// In the field of its state with this index.
+    Field(usize),
 }
 
-impl<'a> GroupOrder<'a> {
-    /// A column whose results are numbers is ordered by them, with no need for `:num`.
-    pub fn new(order_by: &[String], printer: &Printer<'_>, numbers: &'a NumberOptions) -> Result<Self> {
-        let parse = |text: &String| {
-            let mut field = OrderField::parse(text, &printer.schema)?;
-            let measure =
-                field.column.index.checked_sub(printer.key.0).map(|at| &printer.layout.fields[at].measure);
-            if measure.is_some_and(|measure| !measure.is_text) {
-                field.comparison = Comparison::Number;
+pub struct GroupOrder(Vec<(OrderField, Source)>);
+
+impl GroupOrder {
+    /// The order of these columns of the output. A column of counts or sums needs no `:num`.
+    pub fn by_columns(
+        order_by: &[String],
+        keys: &[GroupKey],
+        printer: &Printer<'_>,
+        table: &Table<'_>,
+        notations: &mut Notations,
+    ) -> Result<Self> {
+        let mut resolve = |text: &String| {
+            let spec = OrderSpec::parse(text, &printer.schema)?;
+            let sliced = |column: &Column| Column {
+                slice: column.slice.clone().or(spec.column.slice.clone()),
+                ..column.as_written()
+            };
+            if let Some(key) = keys.get(spec.column.index) {
+                let source = key.spelling.map_or(Source::Key(spec.column.index), Source::Field);
+                let comparison = spec.comparison(table, &sliced(&key.column), notations)?;
+                return Ok((spec.into_field(comparison), source));
             }
-            Ok(field)
+            let at = spec.column.index - keys.len();
+            let measure = &printer.layout.fields[at].measure;
+            let comparison = match (&measure.column, &measure.reading) {
+                (Some(_), Reading::Text)
+                    if measure.is_text && measure.kind.is_extreme() && spec.is_open() =>
+                {
+                    Comparison::Bytes
+                }
+                (Some(_), Reading::Date(dates)) if spec.is_open() && spec.column.slice.is_none() => {
+                    Comparison::Date(dates.clone())
+                }
+                (Some(column), _) if measure.is_text => spec.comparison(table, &sliced(column), notations)?,
+                _ => Comparison::Number(NumberReader {
+                    column: spec.name.into(),
+                    missing: Missing::default(),
+                    format: NumberFormat { point: measure.point(), thousands: None },
+                    basis: Basis::Flags,
+                }),
+            };
+            Ok((spec.into_field(comparison), Source::Field(at)))
         };
-        Ok(Self { fields: order_by.iter().map(parse).collect::<Result<_>>()?, numbers })
+        order_by.iter().map(&mut resolve).collect::<Result<_>>().map(Self)
     }
 
-    /// Replaces the groups by sorted pairs, which [`group`](Self::group) turns back into groups.
+    /// The order of the keys. Their bytes give it, unless one holds dates.
+    pub fn by_keys(keys: &[GroupKey], table: &Table<'_>, notations: &mut Notations) -> Result<Self> {
+        let mut fields = vec![];
+        for (at, key) in keys.iter().enumerate() {
+            let dates =
+                if key.is_open { notations.dates_to_order(table, &key.column, &key.name)? } else { None };
+            let whole = Column { slice: None, ..key.column.as_written() };
+            fields.push((
+                OrderField::ascending(whole, dates.map_or(Comparison::Bytes, Comparison::Date)),
+                Source::Key(at),
+            ));
+        }
+        // The whole key ends every sort key.
+        while fields.pop_if(|(field, _)| field.is_plain()).is_some() {}
+        Ok(Self(fields))
+    }
+
+    /// Turns the groups into sorted pairs, which [`group`](Self::group) turns back into groups.
     pub fn sort(
         &self,
-        groups: &mut Merged,
+        job: &Job,
+        groups: Merged,
         printer: &Printer<'_>,
-        settings: &SorterBuilder,
-        selection: Selection,
-    ) -> Result<()> {
-        let mut sorter = PairBuffer::new(TopSorter::new(settings, selection, &groups.task)?, &groups.task)?;
+        sorter: TopSorter,
+    ) -> Result<Merged> {
+        let (task, limit) = (groups.task.clone(), PairLimit::of_sort(job.longest_row()));
         let (mut order, mut buffer, mut scratch) = (KeyBuilder::new(), vec![], vec![]);
-        let expansion: usize = self.fields.iter().map(|field| 1 + field.expansion()).sum();
-        while let Some((key, state)) = groups.pairs.next_pair()? {
-            let size = expansion * (key.len() + state.len());
-            let long = (size > SHORT_GROUP).then(|| groups.task.reserve(size, "a long key")).transpose()?;
+        groups.feed(job, sorter, |key, state, stage| {
+            let mut charges = vec![];
             order.clear();
-            for field in &self.fields {
+            for (field, source) in &self.0 {
                 let mut encode = |value: &[u8]| {
-                    field
-                        .encode(field.column.cut(value), self.numbers, &mut order, &mut scratch)
-                        .map_err(|it| anyhow!(it))
+                    let value = field.column.cut(value);
+                    if field.size_for(value) > SHORT_VALUE {
+                        limit.check(order.as_bytes().len() + value.len() + key.len() + state.len())?;
+                        charges.push(task.reserve(field.size_for(value), "a long key")?);
+                    }
+                    Ok(field.encode(value, &mut order, &mut scratch)?)
                 };
-                let index = field.column.index;
-                match index.checked_sub(printer.key.0).map(|at| &printer.layout.fields[at]) {
-                    None => printer
+                match *source {
+                    Source::Key(place) => printer
                         .key
-                        .decode(key, |at, value| if at == index { encode(value) } else { Ok(()) })?,
-                    Some(measure) => match printer.layout.result(measure, state, &mut buffer) {
+                        .decode(key, |at, value| if at == place { encode(value) } else { Ok(()) })?,
+                    Source::Field(at) => match printer.layout.result(at, state, &mut buffer) {
                         // The sum of both infinities has no place among the numbers, so it goes with the empty cells.
-                        b"NaN" if !measure.measure.is_text => encode(b"")?,
+                        b"NaN" if !printer.layout.fields[at].measure.is_text => encode(b"")?,
                         value => encode(value)?,
                     },
                 }
             }
             let key_start = (order.as_bytes().len() as u32).to_ne_bytes();
-            sorter.push_parts(&[order.as_bytes(), key], &[&key_start, state])?;
-            if long.is_some() {
+            stage.push(&[order.as_bytes(), key], &[&key_start, state])?;
+            if !charges.is_empty() {
                 (order, scratch) = (KeyBuilder::new(), vec![]);
             }
-        }
-        let sorted = sorter.finish()?.finish_part()?;
-        groups.stats.add_spills(&std::mem::replace(&mut groups.pairs, sorted).metrics());
-        Ok(())
+            Ok(())
+        })
     }
 
     /// The key and the state in a sorted pair.

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::keys::GroupKey;
 use super::state::StateLayout;
 use crate::keys::LeadingValues;
 use crate::output::{Conversion, OutputFile};
@@ -15,17 +16,22 @@ pub struct Printer<'a> {
     pub layout: &'a StateLayout,
     /// The columns that are printed. They have names if the input's do.
     pub schema: Schema,
+    /// For each key, the field that has its spelling, if the key does not. Those fields come after the printed ones.
+    spellings: Vec<Option<usize>>,
+    measures: usize,
     buffer: Vec<u8>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(
         input: &Schema,
-        keys: &[Column],
+        keys: &[GroupKey],
         layout: &'a StateLayout,
         conversion: Conversion,
     ) -> Result<Self> {
-        let measures = layout.fields.iter().map(|field| {
+        let spellings: Vec<_> = keys.iter().map(|key| key.spelling).collect();
+        let measures = layout.fields.len() - spellings.iter().flatten().count();
+        let names = layout.fields[..measures].iter().map(|field| {
             let kind = field.measure.kind.flag().replace('-', "_").into_bytes();
             match &field.measure.column {
                 Some(column) => [&kind, &b"_"[..], name_of(column, input).trim_ascii()].concat(),
@@ -33,14 +39,22 @@ impl<'a> Printer<'a> {
             }
         });
         let (mut header, mut width) = (vec![], 0);
-        for name in keys.iter().map(|key| name_of(key, input)).chain(measures) {
+        for name in keys.iter().map(|key| name_of(&key.column, input)).chain(names) {
             header.extend((width > 0).then_some(conversion.target().delimiter()));
             conversion.write_cell(&name, |bytes| Ok(header.write_all(bytes)?))?;
             width += 1;
         }
         let header = input.header.is_some().then_some(header);
         let schema = Schema::of_output(conversion.target(), header, if input.width == 0 { 0 } else { width });
-        Ok(Self { conversion, key: LeadingValues(keys.len()), layout, schema, buffer: vec![] })
+        Ok(Self {
+            conversion,
+            key: LeadingValues(keys.len()),
+            layout,
+            schema,
+            spellings,
+            measures,
+            buffer: vec![],
+        })
     }
 
     #[inline]
@@ -52,9 +66,12 @@ impl<'a> Printer<'a> {
             }
             conversion.write_cell(value, |bytes| output.write(bytes))
         };
-        self.key.decode(key, &mut put)?;
-        for (at, field) in (self.key.0..).zip(&self.layout.fields) {
-            put(at, self.layout.result(field, state, &mut self.buffer))?;
+        self.key.decode(key, |at, value| match self.spellings[at] {
+            Some(field) => put(at, self.layout.result(field, state, &mut self.buffer)),
+            None => put(at, value),
+        })?;
+        for field in 0..self.measures {
+            put(self.key.0 + field, self.layout.result(field, state, &mut self.buffer))?;
         }
         output.write_row(b"")
     }

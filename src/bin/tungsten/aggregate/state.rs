@@ -7,8 +7,10 @@ use std::io::Write;
 use anyhow::Result;
 use tungsten::{Addition, Combiner, SlotValue, StateSlot};
 
-use super::measures::{Kind, Measure};
-use crate::number::{NumberOptions, Total, WideTotal};
+use super::measures::{Kind, Measure, Reading};
+use crate::date::{self, Instant};
+use crate::number::{Total, WideTotal};
+use crate::refusal::Refusal;
 
 const COUNT: usize = size_of::<u64>();
 
@@ -25,7 +27,6 @@ pub struct StateLayout {
     pub fields: Vec<Field>,
     /// The state of no rows. Every state starts with as many bytes.
     pub empty: Vec<u8>,
-    numbers: NumberOptions,
 }
 
 /// What a slot is to hold after a later value has been added.
@@ -36,7 +37,7 @@ enum Update<'a> {
 }
 
 impl StateLayout {
-    pub fn new(measures: Vec<Measure>, numbers: &NumberOptions) -> Self {
+    pub fn new(measures: Vec<Measure>) -> Self {
         let mut empty = vec![];
         let mut place = |measure: Measure| {
             let mut add = |size| (empty.len(), empty.resize(empty.len() + size, 0)).0;
@@ -46,7 +47,7 @@ impl StateLayout {
             Field { measure, slot, count }
         };
         let fields = measures.into_iter().map(&mut place).collect();
-        Self { fields, empty, numbers: numbers.clone() }
+        Self { fields, empty }
     }
 
     /// The most bytes that the state of a row with these `cells` takes.
@@ -56,9 +57,9 @@ impl StateLayout {
     }
 
     /// Appends the state of a row, whose `cells` are those of the measures that have a column. Its distinct
-    /// counts are 0. The error says why a cell is not a number that can be added.
+    /// counts are 0. The error says why a cell is not the number or the date that it should be.
     #[inline]
-    pub fn append_row(&self, cells: &[&[u8]], out: &mut Vec<u8>) -> Result<(), String> {
+    pub fn append_row(&self, cells: &[&[u8]], out: &mut Vec<u8>) -> Result<(), Refusal> {
         let (start, mut cells) = (out.len(), cells.iter());
         out.extend_from_slice(&self.empty);
         for Field { measure, slot, count } in &self.fields {
@@ -74,33 +75,37 @@ impl StateLayout {
                 out.resize(out.len() + slot.room_for(&out[start..], bytes.len()), 0);
                 slot.store_bytes(&mut out[start..], bytes, free);
             };
-            if measure.is_text {
-                if !self.numbers.is_missing(cell) {
-                    store_bytes(cell);
+            let Reading::Number(numbers) = &measure.reading else {
+                match &measure.reading {
+                    _ if measure.missing.includes(cell) => {}
+                    Reading::Date(dates) => {
+                        dates
+                            .read(cell)?
+                            .inspect(|instant| store_bytes(&[&instant[..], cell.trim_ascii()].concat()));
+                    }
+                    Reading::IsoDate => match cell.trim_ascii() {
+                        [] => {}
+                        text if date::is_iso(text) => store_bytes(text),
+                        text => return Err(measure.refuse_among_iso_dates(text)),
+                    },
+                    _ => store_bytes(cell),
                 }
                 continue;
-            }
-            if let Some(total) = self.numbers.read_total(cell) {
+            };
+            if let Some(total) = numbers.read_total(cell) {
                 slot.store_decimal(&mut out[start..], total.units, total.scale);
             } else {
-                let number = self.numbers.read(cell, &measure.name).map_err(|it| measure.add_hint(it))?;
-                let Some(number) = number else { continue };
-                match Total::of(number) {
-                    Some(total) => slot.store_decimal(&mut out[start..], total.units, total.scale),
-                    None => {
-                        store_bytes(&WideTotal::of(number).ok_or_else(|| too_long(&measure.name))?.to_bytes())
-                    }
+                let read =
+                    numbers.read(cell, |number| Total::of(number).ok_or_else(|| WideTotal::of(number)));
+                match read.map_err(|refusal| measure.add_hint(cell, refusal))? {
+                    None => continue,
+                    Some(Ok(total)) => slot.store_decimal(&mut out[start..], total.units, total.scale),
+                    Some(Err(wide)) => store_bytes(&wide.ok_or_else(|| too_long(&measure.name))?.to_bytes()),
                 }
             }
             count.inspect(|&at| set_count(&mut out[start..], at, 1));
         }
         Ok(())
-    }
-
-    /// Whether a cell with this value is skipped.
-    #[inline]
-    pub fn is_missing(&self, value: &[u8]) -> bool {
-        self.numbers.is_missing(value)
     }
 
     /// The state that adds one to the distinct count of the measure with this index.
@@ -110,14 +115,18 @@ impl StateLayout {
         state
     }
 
-    /// The result of one measure. It is part of the `state`, or is printed into `buffer`.
+    /// The result of the measure with this index. It is part of the `state`, or is printed into `buffer`.
     #[inline]
-    pub fn result<'a>(&self, field: &Field, state: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-        let (count, point) = (field.count.map(|at| count(state, at)), self.numbers.point());
+    pub fn result<'a>(&self, index: usize, state: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        let field = &self.fields[index];
+        let (count, point) = (field.count.map(|at| count(state, at)), field.measure.point());
         buffer.clear();
         match (field.slot.map(|slot| slot.load(state)), count) {
             (None, Some(count)) => write!(buffer, "{count}").expect("a vector takes any bytes"),
             (None | Some(SlotValue::Empty), _) => {}
+            (Some(SlotValue::Bytes(dated)), _) if matches!(field.measure.reading, Reading::Date(_)) => {
+                return &dated[size_of::<Instant>()..];
+            }
             (Some(SlotValue::Bytes(text)), _) if field.measure.is_text => return text,
             (Some(SlotValue::Bytes(wide)), _) => WideTotal::from_bytes(wide).print(count, point, buffer),
             (Some(SlotValue::Decimal(units, scale)), None) => Total { units, scale }.print(point, buffer),
@@ -223,8 +232,8 @@ impl Combiner for StateLayout {
     }
 }
 
-fn too_long(column: &str) -> String {
-    format!("a number in column {column:?} overflows 1,000 digits or an exponent of 1,000; round it")
+fn too_long(column: &str) -> Refusal {
+    format!("a number in column {column:?} overflows 1,000 digits or an exponent of 1,000; round it").into()
 }
 
 #[inline(always)]

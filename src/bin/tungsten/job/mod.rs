@@ -14,11 +14,12 @@ use nix::sys::resource::{Resource, getrlimit};
 use serde::Serialize;
 use tungsten::{Hardware, MemoryManager, Tuning};
 
-use crate::failure::{NoThread, say, usage};
+use crate::failure::{NoThread, print_notes, say, usage};
 use crate::interrupt;
 use crate::output::{COMPRESSOR_SIZE, OutputFile, OutputOptions};
+use crate::refusal::Retry;
 use crate::stats::Stats;
-use crate::table::{Input, Inputs, Malformed, Resources, Table};
+use crate::table::{Input, Inputs, Malformed, Mentions, Resources, Table};
 pub use options::JobOptions;
 use progress::Progress;
 
@@ -103,6 +104,11 @@ impl Job {
         self.most_threads
     }
 
+    /// The limit on a row, with one thread.
+    pub fn longest_row(&self) -> usize {
+        self.budget / 8
+    }
+
     /// The whole budget, as one pool for this many threads.
     pub fn resources(&self, threads: usize) -> Resources {
         let memory = MemoryManager::builder().budget(self.budget).expected_tasks(threads).build();
@@ -113,7 +119,7 @@ impl Job {
             threads,
             has_spare_thread,
             // Several threads take only rows that leave room to merge what they make.
-            max_row: self.budget / if threads == 1 { 8 } else { 32 * threads },
+            max_row: if threads == 1 { self.longest_row() } else { self.budget / (32 * threads) },
             cancel: interrupt::token(),
             progress: self.progress.bar.clone(),
         }
@@ -128,12 +134,13 @@ impl Job {
         Ok(inputs)
     }
 
-    /// Runs `work` on the table. If a row is too long for one of several threads, or the system will not
-    /// start them, runs it again on one.
+    /// Runs `work` on the table, of whose columns the command `mentions` some. If a row is too long for one of
+    /// several threads, or the system will not start them, runs it again on one.
     pub fn with_table<T>(
         &self,
         inputs: &Inputs,
-        work: impl Fn(Table<'_>, &Resources) -> Result<T>,
+        mentions: &Mentions,
+        mut work: impl FnMut(Table<'_>, &Resources) -> Result<T>,
     ) -> Result<T> {
         let (options, inputs) = (&inputs.options, self.find_inputs(&inputs.paths)?);
         let size: Option<u64> = inputs.iter().map(|input| input.size).sum();
@@ -145,12 +152,12 @@ impl Job {
             .min(self.budget / share)
             .min((size.unwrap_or(0) / INPUT_PER_THREAD) as usize)
             .max(1);
-        let attempt = |resources: Resources| {
+        let mut attempt = |resources: Resources| {
             self.progress.begin("reading", size);
-            work(Table::open(&inputs, options, &resources, &resources.task())?, &resources)
+            work(Table::open(&inputs, options, mentions, &resources, &resources.task())?, &resources)
         };
-        attempt(self.resources(threads)).or_else(|error| match error.downcast_ref::<Malformed>() {
-            Some(malformed) if malformed.too_long && threads > 1 => attempt(self.resources(1)),
+        attempt(self.resources(threads)).or_else(|error| match Malformed::retry_of(&error) {
+            Some(Retry::OnOneThread) if threads > 1 => attempt(self.resources(1)),
             _ if error.is::<NoThread>() && threads > 1 => {
                 attempt(Resources { has_spare_thread: false, ..self.resources(1) })
             }
@@ -190,6 +197,7 @@ impl Job {
         let (quiet, began) = (self.options.quiet, self.began);
         self.write_stats(&mut stats)?;
         if !quiet {
+            print_notes();
             say(&format!(
                 "{} {outcome} in {:.2} s, with {} and {} of memory",
                 count(stats.records, "row"),

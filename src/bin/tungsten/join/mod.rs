@@ -3,21 +3,25 @@
 //! One thread reads, since rows are printed as they are found and a second reader's rows are not known to
 //! be whole rows until the first has reached them. Other threads spill, compress and write.
 
+mod header;
 mod printer;
+mod reading;
+mod sides;
 
 use std::path::PathBuf;
 use std::slice;
 use std::time::Instant;
 
 use anyhow::Result;
-use tungsten::{JoinBuilder, JoinKind, JoinSide, TaskMemory};
+use tungsten::{JoinBuilder, JoinKind, JoinSide};
 
 use crate::job::{Job, count};
-use crate::keys::{KeyEncoder, LeadingValues};
 use crate::output::OutputOptions;
 use crate::stats::Stats;
-use crate::table::{Column, Input, Resources, Role, Row, RowSink, Schema, Table, TableOptions};
+use crate::table::{Column, Input, Mentions, Resources, Row, Schema, Table};
 use printer::Printer;
+use reading::{EmptyKeys, Side};
+use sides::{SIDES, SidedOptions};
 
 /// A row may take this part of the budget, which leaves room to merge both sides.
 const ROW_DIVISOR: usize = 32;
@@ -25,7 +29,8 @@ const ROW_DIVISOR: usize = 32;
 /// Join two tables by key: the left columns, then the right ones without their keys
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Examples:\n  tungsten join orders.csv customers.csv -k customer=id --left -o named.csv\n  \
+    after_help = "Each flag of table input applies to one table alone with --left- or --right- before its name, as in \
+    --right-no-header.\n\nExamples:\n  tungsten join orders.csv customers.csv -k customer=id --left -o named.csv\n  \
     tungsten join customers.csv orders.csv -k id=customer --anti"
 )]
 #[command(group = clap::ArgGroup::new("kind"))]
@@ -38,8 +43,8 @@ pub struct Join {
     #[arg(value_name = "RIGHT")]
     right_path: PathBuf,
 
-    /// A key column of both tables, or the left one's and the right one's. Keys match as bytes. Repeat it for several
-    #[arg(short, long = "key", value_name = "COLUMN[=RIGHT_COLUMN]", required = true)]
+    /// A key column of both tables, or the left one's and the right one's. Keys match as bytes, or with :nocase regardless of letter case. Repeat it for several
+    #[arg(short, long = "key", value_name = "COLUMN[=RIGHT_COLUMN][:nocase]", required = true)]
     keys: Vec<String>,
 
     /// Also print left rows that have no match
@@ -58,6 +63,10 @@ pub struct Join {
     #[arg(long, group = "kind")]
     anti: bool,
 
+    /// Let an empty key match an empty key [default: it matches nothing, as a null in SQL]
+    #[arg(long)]
+    match_empty: bool,
+
     /// Print rows in the order of their keys' bytes, and then in input order [default: any order]
     #[arg(long)]
     sorted: bool,
@@ -66,13 +75,14 @@ pub struct Join {
     output: OutputOptions,
 
     #[command(flatten)]
-    table: TableOptions,
+    tables: SidedOptions,
 }
 
 impl Join {
     pub fn run(self, mut job: Job) -> Result<()> {
         job.plan_output(&self.output);
-        let inputs = job.find_inputs(&[self.left_path.clone(), self.right_path.clone()])?;
+        let mut inputs = job.find_inputs(&[self.left_path.clone(), self.right_path.clone()])?;
+        inputs.iter_mut().zip(SIDES).for_each(|(input, side)| input.side = Some(side));
         // Each input may need a decoder, so the memory is planned as for two threads.
         let decoders = inputs.iter().filter(|input| input.text_size().is_none()).count().max(1);
         let resources = Resources {
@@ -83,31 +93,36 @@ impl Join {
         };
         let (task, began) = (resources.task(), Instant::now());
         job.progress.begin("joining", inputs.iter().map(|input| input.size).sum());
-        let open = |input| Table::open(slice::from_ref(input), &self.table, &resources, &task);
-        let (left, right) = (open(&inputs[0])?, open(&inputs[1])?);
+        let (options, mentions) = (&self.tables.0, self.mentions());
+        let open = |at: usize| {
+            Table::open(slice::from_ref(&inputs[at]), &options[at], &mentions[at], &resources, &task)
+        };
+        let (left, right) = (open(0)?, open(1)?);
         let (left_keys, right_keys) = self.key_columns(&left.schema, &right.schema)?;
 
         let (output, prints_right) = (job.output_file(&self.output)?, !self.semi && !self.anti);
         job.progress.make_way_for(&output);
         let (conversion, schemas) =
             (self.output.conversion(left.schema.dialect), [left.schema.clone(), right.schema.clone()]);
-        let sides = [(&schemas[0], &left_keys[..]), (&schemas[1], &right_keys[..])];
-        let mut printer = Printer::new(output, conversion, sides, prints_right, self.table.ragged);
+        let side = |at: usize, table, keys| Side {
+            table,
+            keys,
+            empty_keys: self.empty_keys()[at],
+            checks_width: prints_right && options[at].ragged,
+        };
+        let (left, right) = (side(0, left, left_keys), side(1, right, right_keys));
+        let mut printer = Printer::new(output, conversion, [&left, &right], prints_right);
 
         let build_side = self.build_side(&inputs[0], &inputs[1], job.budget);
         let settings = tungsten::Join::builder(self.kind()).build_side(build_side).sorted(self.sorted);
         let settings = job.options.temp_dirs.iter().fold(settings, JoinBuilder::temp_dir);
         let mut join = settings.background_spills(resources.has_spare_thread).build(&task)?;
-        let (left, right) = ((left, left_keys), (right, right_keys));
         let (build, probe) = if build_side == JoinSide::Left { (left, right) } else { (right, left) };
-        let checks_width = prints_right && self.table.ragged;
-        let mut rows =
-            read(build, checks_width, &task, |rows, keys| Ok(join.write_batch(pairs(rows, keys))?))?;
+        let mut rows = build.read(&task, |rows, keys| Ok(join.write_batch(pairs(rows, keys))?))?;
         let mut join = join.probe()?;
         printer.header(&schemas[0], &schemas[1])?;
-        rows += read(probe, checks_width, &task, |rows, keys| {
-            join.write_batch(pairs(rows, keys), |row| printer.row(row))
-        })?;
+        rows +=
+            probe.read(&task, |rows, keys| join.write_batch(pairs(rows, keys), |row| printer.row(row)))?;
 
         let (mut stats, reading) = (Stats::new(1), began.elapsed());
         stats.strategy = Some(if join.is_hashed() { "hash" } else { "merge" });
@@ -127,6 +142,16 @@ impl Join {
         flags.into_iter().find(|(is_given, _)| *is_given).map_or(JoinKind::Inner, |(_, kind)| kind)
     }
 
+    /// What becomes of the left rows with an empty key, and of the right ones.
+    fn empty_keys(&self) -> [EmptyKeys; 2] {
+        match self.kind() {
+            _ if self.match_empty => [EmptyKeys::Match; 2],
+            JoinKind::Full => [EmptyKeys::Mark(0), EmptyKeys::Mark(1)],
+            JoinKind::Left | JoinKind::Anti => [EmptyKeys::Keep, EmptyKeys::Drop],
+            _ => [EmptyKeys::Drop; 2],
+        }
+    }
+
     /// The side to hash: the right one, which keeps the left rows in order, unless only the left may fit.
     fn build_side(&self, left: &Input, right: &Input, budget: usize) -> JoinSide {
         // A compressed file is taken to be a fifth of its text, and a pipe to be as large as the budget.
@@ -136,59 +161,32 @@ impl Join {
         if self.sorted || is_right_small { JoinSide::Right } else { JoinSide::Left }
     }
 
-    /// The key columns of each side. A name that both headers have as typed is not split at its `=`.
+    /// The names that the keys may give to the left columns, and to the right ones.
+    fn mentions(&self) -> [Mentions; 2] {
+        let readings = || self.keys.iter().flat_map(|key| splits(key).chain([(&key[..], &key[..])]));
+        [Mentions::new(readings().map(|(left, _)| left)), Mentions::new(readings().map(|(_, right)| right))]
+    }
+
+    /// The key columns of each side. A name that the left header has as typed is not split at its `=`.
     fn key_columns(&self, left: &Schema, right: &Schema) -> Result<(Vec<Column>, Vec<Column>)> {
+        let is_left_name = |text: &str| left.has_name(left.strip_suffix(text, ":nocase").unwrap_or(text));
         let columns = |key: &String| {
-            let mut splits = key.match_indices('=').map(|(at, _)| (&key[..at], &key[at + 1..]));
-            let split = splits.clone().find(|(name, _)| left.has_name(name)).or_else(|| splits.next());
-            let (ours, theirs) = split.filter(|_| !left.has_name(key)).unwrap_or((key, key));
-            Ok((left.column(ours, Role::Key)?, right.column(theirs, Role::Key)?))
+            let split = splits(key).find(|(name, _)| is_left_name(name)).or_else(|| splits(key).next());
+            let (left_name, right_name) = split.filter(|_| !is_left_name(key)).unwrap_or((key, key));
+            let (left, right) = (left.key(left_name)?, right.key(right_name)?);
+            // `:nocase` on either name is meant for both.
+            let canonical = left.canonical.clone().or(right.canonical.clone());
+            Ok((Column { canonical: canonical.clone(), ..left }, Column { canonical, ..right }))
         };
         self.keys.iter().map(columns).collect()
     }
 }
 
+/// Each way to read `key` as `LEFT=RIGHT`.
+fn splits(key: &str) -> impl Iterator<Item = (&str, &str)> {
+    key.match_indices('=').map(|(at, _)| (&key[..at], &key[at + 1..]))
+}
+
 fn pairs<'a>(rows: &'a [Row<'a>], keys: &'a [&'a [u8]]) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
     keys.iter().zip(rows).map(|(&key, row)| (key, row.text))
-}
-
-/// Passes all rows of a table to `write`, with their keys. Returns how many there were.
-fn read(
-    (table, columns): (Table<'_>, Vec<Column>),
-    checks_width: bool,
-    task: &TaskMemory,
-    write: impl FnMut(&[Row<'_>], &[&[u8]]) -> Result<()> + Send,
-) -> Result<u64> {
-    let (key, ragged) = (LeadingValues(columns.len()), checks_width.then(|| table.schema.clone()));
-    let mut sink = Some(Reading { encoder: KeyEncoder::new(&key, task)?, ragged, write, rows: 0 });
-    Ok(table.scan(&columns, |_, _| Ok(sink.take().expect("one thread reads")))?.into_iter().sum())
-}
-
-struct Reading<'a, W> {
-    encoder: KeyEncoder<'a, LeadingValues>,
-    /// The schema, if rows may have cells beyond it. The output has no column for those.
-    ragged: Option<Schema>,
-    write: W,
-    rows: u64,
-}
-
-impl<W: FnMut(&[Row<'_>], &[&[u8]]) -> Result<()> + Send> RowSink for Reading<'_, W> {
-    type Output = u64;
-
-    fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
-        if let Some(schema) = &self.ragged
-            && let Some(row) = rows
-                .iter()
-                .find(|row| schema.dialect.cells(row.text).skip(schema.width).any(|it| !it.is_empty()))
-        {
-            return Err(row
-                .reject("the row has more cells than the table has columns; add them to the header".into()));
-        }
-        self.rows += rows.len() as u64;
-        self.encoder.encode(rows, &mut self.write)
-    }
-
-    fn finish(self) -> Result<u64> {
-        Ok(self.rows)
-    }
 }

@@ -1,26 +1,28 @@
 //! A joined row as text: the left cells, and then the right ones without their keys.
 
+use std::io::Write;
+
 use anyhow::Result;
 use tungsten::Joined;
 
-use crate::keys::LeadingValues;
+use super::header::RightNames;
+use super::reading::Side;
 use crate::output::{Conversion, OutputFile};
 use crate::table::{Column, Dialect, Schema, Syntax};
 
 pub struct Printer {
     pub output: OutputFile,
     conversion: Conversion,
-    key: LeadingValues,
-    /// For each value of the key that is a whole cell on both sides, its left column.
-    left_keys: Vec<Option<usize>>,
-    left: Side,
+    /// The left and the right column of each key that is a whole cell on both sides.
+    keys: Vec<(usize, usize)>,
+    left: Cells,
     /// `None` if only left rows are printed.
-    right: Option<Side>,
+    right: Option<Cells>,
     pub rows: u64,
 }
 
 /// How one input's rows are printed.
-struct Side {
+struct Cells {
     dialect: Dialect,
     width: usize,
     /// The columns that are left out, in rising order.
@@ -34,62 +36,77 @@ impl Printer {
     pub fn new(
         output: OutputFile,
         conversion: Conversion,
-        [(left, left_keys), (right, right_keys)]: [(&Schema, &[Column]); 2],
+        [left, right]: [&Side<'_>; 2],
         prints_right: bool,
-        is_ragged: bool,
     ) -> Self {
         let is_whole = |(left, right): &(&Column, &Column)| left.slice.is_none() && right.slice.is_none();
-        let keys = || left_keys.iter().zip(right_keys);
-        let mut omitted: Vec<_> = keys().filter(is_whole).map(|(_, right)| right.index).collect();
-        omitted.retain(|&column| column < right.width);
+        let keys = left.keys.iter().zip(&right.keys).filter(is_whole);
+        let keys: Vec<_> = keys.map(|(left, right)| (left.index, right.index)).collect();
+        let mut omitted: Vec<_> = keys.iter().map(|&(_, right)| right).collect();
+        omitted.retain(|&column| column < right.table.schema.width);
         omitted.sort_unstable();
         omitted.dedup();
-        let side = |schema: &Schema, omitted| {
+        let cells = |side: &Side<'_>, omitted| {
+            let schema = &side.table.schema;
             let dialect = Dialect { comment: None, ..schema.dialect };
             let is_line = dialect.syntax == Syntax::Lines
                 && conversion.to.is_none()
                 && !conversion.target().has_quoting();
-            let is_verbatim = is_line || (dialect == conversion.target() && !is_ragged);
-            Side { dialect, width: schema.width, omitted, is_verbatim }
+            let is_verbatim = is_line || (dialect == conversion.target() && !side.checks_width);
+            Cells { dialect, width: schema.width, omitted, is_verbatim }
         };
         // An empty left input has no columns, so the keys of right rows stay where they are.
-        let omitted = if left.width == 0 { vec![] } else { omitted };
+        let omitted = if left.table.schema.width == 0 { vec![] } else { omitted };
         Self {
             output,
             conversion,
-            key: LeadingValues(left_keys.len()),
-            left_keys: keys().map(|key| is_whole(&key).then_some(key.0.index)).collect(),
-            left: side(left, vec![]),
-            right: prints_right.then(|| side(right, omitted)),
+            keys,
+            left: cells(left, vec![]),
+            right: prints_right.then(|| cells(right, omitted)),
             rows: 0,
         }
     }
 
-    /// Prints a header if the left input has one. The columns of a right input without one are numbered.
+    /// Prints a header if the left input has one, or is empty.
     pub fn header(&mut self, left: &Schema, right: &Schema) -> Result<()> {
+        match (&left.header, &right.header) {
+            (Some(header), _) => self.print(Some(header), Some(&self.right_header(left, right)?)),
+            (None, Some(header)) if left.width == 0 && self.right.is_some() => self.print(None, Some(header)),
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// The right header, in its own dialect, with no name that the left one has. Without one, columns are numbered.
+    fn right_header(&self, left: &Schema, right: &Schema) -> Result<Vec<u8>> {
+        let Some(Cells { dialect, omitted, .. }) = &self.right else { return Ok(vec![]) };
         let numbered = || {
             let names: Vec<_> =
                 (1..=right.width).map(|number| format!("column{number}").into_bytes()).collect();
-            names.join(&right.dialect.delimiter())
+            names.join(&dialect.delimiter())
         };
-        match (&left.header, &right.header) {
-            (Some(left), Some(right)) => self.print(&[], Some(left), Some(right)),
-            (Some(left), None) => self.print(&[], Some(left), Some(&numbered())),
-            (None, Some(right)) if left.width == 0 && self.right.is_some() => {
-                self.print(&[], None, Some(right))
+        let (header, mut renamed) = (right.header.clone().unwrap_or_else(numbered), vec![]);
+        let name_of = |cell| dialect.value(cell).to_vec();
+        let mut names = RightNames::new(left.names(), dialect.cells(&header).map(name_of));
+        for (column, cell) in dialect.cells(&header).enumerate() {
+            renamed.extend((column > 0).then_some(dialect.delimiter()));
+            match (!omitted.contains(&column)).then(|| names.rename(&name_of(cell))).flatten() {
+                Some(name) => dialect
+                    .for_writing()
+                    .write_cell(std::iter::once(&name[..]), |it| Ok(renamed.write_all(it)?))?,
+                None => renamed.extend_from_slice(cell),
             }
-            (None, _) => Ok(()),
         }
+        Ok(renamed)
     }
 
     #[inline]
     pub fn row(&mut self, row: Joined<'_>) -> Result<()> {
         self.rows += 1;
-        self.print(row.key, row.left, row.right)
+        self.print(row.left, row.right)
     }
 
     #[inline]
-    fn print(&mut self, key: &[u8], left: Option<&[u8]>, right: Option<&[u8]>) -> Result<()> {
+    fn print(&mut self, left: Option<&[u8]>, right: Option<&[u8]>) -> Result<()> {
         let Some(right_side) = &self.right else {
             return self.conversion.write_row(left.unwrap_or_default(), &mut self.output);
         };
@@ -101,10 +118,10 @@ impl Printer {
             // A right row without a partner has its key in the left columns.
             for column in 0..self.left.width {
                 cells.put(b"")?;
-                if let Some(wanted) = self.left_keys.iter().position(|&key| key == Some(column)) {
-                    let mut write =
-                        |value: &[u8]| self.conversion.write_cell(value, |it| cells.output.write(it));
-                    self.key.decode(key, |at, value| if at == wanted { write(value) } else { Ok(()) })?;
+                if let Some(&(_, source)) = self.keys.iter().find(|&&(left, _)| left == column) {
+                    let cell = right_side.dialect.cells(right.unwrap_or_default()).nth(source);
+                    let value = right_side.dialect.value(cell.unwrap_or_default()).to_vec();
+                    self.conversion.write_cell(&value, |bytes| cells.output.write(bytes))?;
                 }
             }
         }
@@ -113,7 +130,7 @@ impl Printer {
     }
 }
 
-impl Side {
+impl Cells {
     /// Prints the columns of `row` that are not omitted. A row that is missing or short gets empty cells.
     #[inline]
     fn print(&self, row: Option<&[u8]>, cells: &mut CellWriter<'_>) -> Result<()> {

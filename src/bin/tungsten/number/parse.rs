@@ -1,28 +1,20 @@
-//! From a cell to a number, or to the flag that would make it one.
+//! From text to the parts of a number.
 
-use anyhow::Result;
+use std::borrow::Cow;
 
-use super::{MAX_SCALE, Total};
-use crate::failure::usage;
+use super::MAX_SCALE;
 
 /// With more digits than this, an exponent and a number's length might not add up in 64 bits.
 const MAX_EXPONENT_DIGITS: usize = 18;
-const SHOWN_BYTES: usize = 60;
+/// The characters that usually group digits.
+const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\u{A0}', '\u{202F}', '\'', '\u{2019}'];
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Numbers")]
-pub struct NumberOptions {
-    /// A comma starts the fraction, as in 1,5
-    #[arg(long)]
-    decimal_comma: bool,
-
-    /// This character groups digits, as in 1,500,000
-    #[arg(long, value_name = "C")]
-    thousands: Option<char>,
-
-    /// Count a number or a measured cell with this text as empty, such as NA. Repeat it for several
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    missing: Vec<String>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NumberFormat {
+    /// What starts the fraction.
+    pub point: u8,
+    /// What groups the digits before it.
+    pub thousands: Option<char>,
 }
 
 /// The parts of a number as it is written.
@@ -62,44 +54,18 @@ impl Number<'_> {
     }
 }
 
-impl NumberOptions {
-    pub fn check(&self) -> Result<()> {
-        match self.thousands {
-            Some(mark)
-                if mark == char::from(self.point())
-                    || mark.is_ascii_alphanumeric()
-                    || "+-".contains(mark) =>
-            {
-                Err(usage(format!("--thousands {mark:?} is part of a number already; see --decimal-comma")))
-            }
-            _ => Ok(()),
-        }
-    }
+impl NumberFormat {
+    pub const POINT: Self = Self { point: b'.', thousands: None };
+    pub const COMMA: Self = Self { point: b',', thousands: None };
 
-    pub fn point(&self) -> u8 {
-        if self.decimal_comma { b',' } else { b'.' }
-    }
-
-    /// Whether `cell` is empty, or counts as empty.
-    #[inline]
-    pub fn is_missing(&self, cell: &[u8]) -> bool {
-        cell.is_empty() || self.missing.iter().any(|missing| missing.as_bytes() == cell.trim_ascii())
-    }
-
-    /// The number in a `cell` of `column`, or `None` if it is empty. The error says why it is neither.
-    #[inline]
-    pub fn read<'a>(&self, cell: &'a [u8], column: &str) -> Result<Option<Number<'a>>, String> {
-        let text = cell.trim_ascii();
-        if self.is_missing(text) {
-            return Ok(None);
-        }
-        self.parse(text).map(Some).ok_or_else(|| self.explain(text, column))
-    }
-
-    /// The total in `cell`, if it has an ordinary one. It is quicker than [`read`](Self::read), which explains the rest.
-    #[inline(always)]
-    pub fn read_total(&self, cell: &[u8]) -> Option<Total> {
-        if self.is_missing(cell) { None } else { Total::of(self.parse(cell)?) }
+    /// Like [`parse`](Self::parse), with the digits grouped by any usual character.
+    pub(super) fn parse_grouped<'a>(&self, text: &'a [u8]) -> Option<Number<'a>> {
+        let unsigned = sign(text).1;
+        let follows = |mark: &char| {
+            unsigned[digits_len(unsigned)..].starts_with(mark.encode_utf8(&mut [0; 4]).as_bytes())
+        };
+        let thousands = GROUP_MARKS.into_iter().find(follows).filter(|&mark| mark != char::from(self.point));
+        Self { thousands, ..*self }.parse(text)
     }
 
     #[inline(always)]
@@ -107,7 +73,7 @@ impl NumberOptions {
         let (negative, unsigned) = sign(text);
         let (whole, mut rest) = unsigned.split_at(self.whole_len(unsigned)?);
         let (mut fraction, mut exponent) = (&[][..], 0);
-        if let Some(after) = rest.strip_prefix(&[self.point()]) {
+        if let Some(after) = rest.strip_prefix(&[self.point]) {
             (fraction, rest) = after.split_at(digits_len(after));
         }
         if let [b'e' | b'E', after @ ..] = rest {
@@ -151,47 +117,24 @@ impl NumberOptions {
         }
         (group == 3).then_some(len)
     }
-
-    #[cold]
-    fn explain(&self, text: &[u8], column: &str) -> String {
-        let with = |decimal_comma, thousands| {
-            Self { decimal_comma, thousands, missing: vec![] }.parse(text).is_some()
-        };
-        let readings = [
-            (with(false, None), "leave out --decimal-comma and --thousands"),
-            (with(true, None), "use --decimal-comma if the comma starts a fraction"),
-            (text.contains(&b',') && with(false, Some(',')), "use --thousands , if commas group digits"),
-            (
-                text.contains(&b'.') && with(true, Some('.')),
-                "use --decimal-comma --thousands . if points group digits",
-            ),
-        ];
-        let mut remedies: Vec<_> =
-            readings.iter().filter(|reading| reading.0).map(|reading| reading.1).collect();
-        if remedies.is_empty() {
-            remedies.push(remedy_for_other_text(&String::from_utf8_lossy(text)));
-        }
-        let shown = String::from_utf8_lossy(&text[..text.len().min(SHOWN_BYTES)]);
-        format!("{shown:?} in column {column:?} is not a number; {}", remedies.join(", or "))
-    }
 }
 
-/// `--missing` is suggested only for text without a value, since it would drop any other from the result.
-fn remedy_for_other_text(text: &str) -> &'static str {
-    let starts_with_digit = text.starts_with(|it: char| it.is_ascii_digit());
-    if !text.contains(char::is_numeric) || text.starts_with('#') {
-        "count such cells as empty with --missing TEXT"
-    } else if text.starts_with(['\u{2212}', '\u{2013}', '(']) || (starts_with_digit && text.ends_with('-')) {
-        "write a negative number with an ASCII `-` in front"
-    } else if text.contains(|it: char| it.is_numeric() && !it.is_ascii()) {
-        "write it in ASCII digits"
-    } else if starts_with_digit
-        && !text.contains(char::is_alphabetic)
-        && text.contains([' ', '\u{A0}', '\u{202F}', '\''])
-    {
-        "name the character that groups its digits with --thousands C, and see --decimal-comma"
-    } else {
-        "take any unit, currency sign or word out of the cell, or if it has no value, use --missing TEXT"
+/// `text` with ASCII in place of full-width characters and the typographic minus, and with `-7` for `(7)` and `7-`.
+pub(super) fn respell(text: &[u8]) -> Cow<'_, [u8]> {
+    let to_ascii = |character: char| match character {
+        '\u{2212}' | '\u{2013}' => '-',
+        '\u{FF01}'..='\u{FF5E}' => char::from((u32::from(character) - 0xFEE0) as u8),
+        _ => character,
+    };
+    let text: Cow<'_, [u8]> = match str::from_utf8(text) {
+        Ok(text) if text.chars().any(|it| to_ascii(it) != it) => {
+            text.chars().map(to_ascii).collect::<String>().into_bytes().into()
+        }
+        _ => text.into(),
+    };
+    match &*text {
+        [b'(', size @ .., b')'] | [size @ .., b'-'] => [b"-", size].concat().into(),
+        _ => text,
     }
 }
 
@@ -214,7 +157,7 @@ mod tests {
 
     #[test]
     fn only_decimal_numbers_are_taken() {
-        let plain = NumberOptions::default();
+        let plain = NumberFormat::POINT;
         for text in ["0", "+010", "-.5", "5.", "1e5", "1.5E-007", "inf", "-Infinity"] {
             assert!(plain.parse(text.as_bytes()).is_some(), "{text}");
         }
@@ -235,7 +178,7 @@ mod tests {
         ] {
             assert!(plain.parse(text.as_bytes()).is_none(), "{text}");
         }
-        let grouped = NumberOptions { thousands: Some(','), ..plain };
+        let grouped = NumberFormat { thousands: Some(','), ..plain };
         let taken = ["1,500.5", "12,34,567", "1,5", ",500", "1,,500", "1,500,", "0,125", "1234,567"]
             .map(|text| grouped.parse(text.as_bytes()).is_some());
         assert_eq!(taken, [true, true, false, false, false, false, false, false]);

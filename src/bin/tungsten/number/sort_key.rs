@@ -43,7 +43,7 @@ impl Number<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::number::NumberOptions;
+    use crate::number::NumberFormat;
 
     #[test]
     fn keys_rise_with_their_numbers() {
@@ -51,7 +51,7 @@ mod tests {
             9 10=010=1e1=+10. 9007199254740992 9007199254740993 1e59 1e60 1.5e60 1e400 inf=+Infinity";
         let key = |text: &str| {
             let mut key = vec![];
-            NumberOptions::default().parse(text.as_bytes()).unwrap().put_sort_key(&mut key);
+            NumberFormat::POINT.parse(text.as_bytes()).unwrap().put_sort_key(&mut key);
             key
         };
         let keys: Vec<Vec<_>> =

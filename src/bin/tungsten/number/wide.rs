@@ -102,10 +102,10 @@ impl WideTotal {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::number::NumberOptions;
+    use crate::number::NumberFormat;
 
     fn number(text: &str) -> Number<'_> {
-        NumberOptions::default().parse(text.as_bytes()).unwrap()
+        NumberFormat::POINT.parse(text.as_bytes()).unwrap()
     }
 
     fn printed(print: impl FnOnce(&mut Vec<u8>)) -> String {

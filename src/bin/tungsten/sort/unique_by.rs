@@ -9,7 +9,7 @@ use super::SortKey;
 use crate::job::Job;
 use crate::keys::KeyEncoder;
 use crate::pair_buffer::PairBuffer;
-use crate::parts::{self, Merged, Part, RowCounter};
+use crate::parts::{self, Merged, PairLimit, Part, RowCounter};
 use crate::table::{Column, Resources, Row, RowSink, Table};
 
 /// A candidate is the lengths of its sort key and of its row, and then those two.
@@ -23,7 +23,7 @@ pub fn sort_rows(
     table: Table<'_>,
     resources: &Resources,
     columns: &[Column],
-    key: &SortKey<'_>,
+    key: &SortKey,
     selection: Selection,
 ) -> Result<Merged> {
     let settings = parts::aggregator(job, resources, KeepFirst);
@@ -31,22 +31,19 @@ pub fn sort_rows(
         Ok(Choosing {
             key,
             encoder: KeyEncoder::new(key, task)?,
+            limit: PairLimit::of_aggregation(resources.max_row),
             candidates: PairBuffer::new(settings.build(task)?, task)?,
             position: (thread as u64) << ROW_BITS,
             counter: RowCounter::new(task),
         })
     })?;
-    let mut merged = parts::merge(parts, resources, |task, parts| settings.merge(task, parts))?;
+    let merged = parts::merge(parts, resources, |task, parts| settings.merge(task, parts))?;
 
     let sorter = TopSorter::new(&parts::sorter(job, resources), selection, &merged.task)?;
-    let mut sorter = PairBuffer::new(sorter, &merged.task)?;
-    while let Some((_, candidate)) = merged.pairs.next_pair()? {
+    merged.feed(job, sorter, |_, candidate, stage| {
         let (key, row) = split(candidate);
-        sorter.push_parts(&[key], &[row])?;
-    }
-    let sorted = sorter.finish()?.finish_part()?;
-    merged.stats.add_spills(&std::mem::replace(&mut merged.pairs, sorted).metrics());
-    Ok(merged)
+        stage.push(&[key], &[row])
+    })
 }
 
 /// The sort key and the row of a candidate, which may be followed by unused bytes.
@@ -97,8 +94,9 @@ impl Combiner for KeepFirst {
 
 /// One thread's rows, on their way to its aggregator.
 struct Choosing<'a> {
-    key: &'a SortKey<'a>,
-    encoder: KeyEncoder<'a, SortKey<'a>>,
+    key: &'a SortKey,
+    encoder: KeyEncoder<'a, SortKey>,
+    limit: PairLimit,
     candidates: PairBuffer<Aggregator>,
     position: u64,
     counter: RowCounter,
@@ -115,7 +113,9 @@ impl RowSink for Choosing<'_> {
                 let values_size: usize = values.iter().map(|value| size_of::<u32>() + value.len()).sum();
                 let key_size = key.len() + size_of::<u64>();
                 self.position += 1;
-                self.candidates.push(values_size + HEADER + key_size + row.text.len(), |bytes| {
+                let size = values_size + HEADER + key_size + row.text.len();
+                self.limit.check(size).map_err(|refusal| row.reject(refusal))?;
+                self.candidates.push(size, |bytes| {
                     for value in values {
                         bytes.extend((value.len() as u32).to_ne_bytes());
                         bytes.extend_from_slice(value);

@@ -15,7 +15,7 @@ use crate::keys::KeyFormat;
 use crate::output::{Conversion, FileList, OutputFolder, OutputFormat};
 use crate::parts::{Merged, sort_rows};
 use crate::shuffle::partition_of;
-use crate::table::{Inputs, Role, Row};
+use crate::table::{Inputs, Mentions, Row};
 use names::{Namer, caseless_stem};
 
 /// Split rows into files, each with the header
@@ -24,7 +24,7 @@ use names::{Namer, caseless_stem};
     tungsten split orders.csv -k country --by-value -o countries")]
 #[command(group = clap::ArgGroup::new("how").required(true))]
 pub struct Split {
-    /// The key column, by name or 1-based number, or a slice of one such as day[0:7]
+    /// The key column, by name or 1-based number, or a slice of one such as day[0:7]. With :nocase, letter case is ignored
     #[arg(short, long, value_name = "COLUMN")]
     key: String,
 
@@ -61,50 +61,51 @@ impl KeyFormat for Split {
 impl Split {
     pub fn run(self, job: Job) -> Result<()> {
         job.protect(&self.output)?;
-        let (stats, files) = job.with_table(&self.inputs, |table, resources| {
-            let (column, header) = (table.schema.column(&self.key, Role::Key)?, table.schema.header.clone());
-            let conversion = Conversion::new(table.schema.dialect, self.output_format);
-            let (mut namer, folder) = (
-                Namer::new(table.input(), conversion),
-                OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?,
-            );
-            let Merged { pairs, bytes, mut stats, .. } =
-                sort_rows(&job, table, resources, &[column], &self, Selection::all())?;
+        let (stats, files) =
+            job.with_table(&self.inputs, &Mentions::new([&self.key]), |table, resources| {
+                let (column, header) = (table.schema.key(&self.key)?, table.schema.header.clone());
+                let conversion = Conversion::new(table.schema.dialect, self.output_format);
+                let (mut namer, folder) = (
+                    Namer::new(table.input(), conversion),
+                    OutputFolder::claim(&self.output, &self.inputs.paths, &job.options)?,
+                );
+                let Merged { pairs, bytes, mut stats, .. } =
+                    sort_rows(&job, table, resources, &[column], &self, Selection::all())?;
 
-            let (began, mut groups) = (Instant::now(), pairs.groups()?);
-            job.progress.begin("writing", Some(bytes));
-            let mut list = FileList::create(
-                &folder.staging(),
-                header,
-                conversion,
-                job.options.sync,
-                resources.progress.clone(),
-            )?;
-            let put_empty_files = |list: &mut FileList, namer: &Namer, until: u64| {
-                (list.files..until)
-                    .try_for_each(|partition| list.add(&namer.partition(partition), |_| Ok(())))
-            };
-            while let Some(key) = groups.next_key()? {
-                let mut key = KeyReader::new(key);
-                let name = if self.by_value {
-                    namer.value(&key.bytes().and_then(|_| key.bytes()).expect("we encoded the key"))
-                } else {
-                    put_empty_files(&mut list, &namer, key.u64().expect("we encoded the key"))?;
-                    namer.partition(list.files)
+                let (began, mut groups) = (Instant::now(), pairs.groups()?);
+                job.progress.begin("writing", Some(bytes));
+                let mut list = FileList::create(
+                    &folder.staging(),
+                    header,
+                    conversion,
+                    job.options.sync,
+                    resources.progress.clone(),
+                )?;
+                let put_empty_files = |list: &mut FileList, namer: &Namer, until: u64| {
+                    (list.files..until)
+                        .try_for_each(|partition| list.add(&namer.partition(partition), |_| Ok(())))
                 };
-                list.add(&name, |file| {
-                    while let Some(row) = groups.next_value()? {
-                        conversion.write_row(row, file)?;
-                    }
-                    Ok(())
-                })?;
-            }
-            put_empty_files(&mut list, &namer, self.partitions.unwrap_or(0).into())?;
-            let (files, bytes) = list.finish()?;
-            folder.commit()?;
-            stats.add_result(&groups.metrics(), bytes, began.elapsed());
-            Ok((stats, files))
-        })?;
+                while let Some(key) = groups.next_key()? {
+                    let mut key = KeyReader::new(key);
+                    let name = if self.by_value {
+                        namer.value(&key.bytes().and_then(|_| key.bytes()).expect("we encoded the key"))
+                    } else {
+                        put_empty_files(&mut list, &namer, key.u64().expect("we encoded the key"))?;
+                        namer.partition(list.files)
+                    };
+                    list.add(&name, |file| {
+                        while let Some(row) = groups.next_value()? {
+                            conversion.write_row(row, file)?;
+                        }
+                        Ok(())
+                    })?;
+                }
+                put_empty_files(&mut list, &namer, self.partitions.unwrap_or(0).into())?;
+                let (files, bytes) = list.finish()?;
+                folder.commit()?;
+                stats.add_result(&groups.metrics(), bytes, began.elapsed());
+                Ok((stats, files))
+            })?;
         job.finish(stats, &format!("split into {}", count(files, "file")))
     }
 }

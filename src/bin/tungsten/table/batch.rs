@@ -4,11 +4,14 @@ use anyhow::Result;
 use bumpalo::Bump;
 use tungsten::{Reservation, TaskMemory};
 
+use super::content::BYTE_ORDER_MARK;
 use super::dialect::{Dialect, ENDS_AT_ONCE, Parsed};
 use super::doubts::RowChecks;
 use super::masks::{Baseline, Kernel};
+use super::preamble::FENCE;
 use super::reorder::Reorder;
 use super::{Column, RowReader, Schema, TableOptions, hints};
+use crate::refusal::Refusal;
 
 const BATCH_ROWS: usize = 256;
 /// What `bumpalo` may add to the capacity that it is asked for, and room for short unescaped values.
@@ -34,6 +37,8 @@ pub struct Batch<'a> {
 pub struct BatchParser<'a> {
     schema: &'a Schema,
     columns: &'a [Column],
+    /// Whether any of the columns is respelled.
+    respells: bool,
     options: &'a TableOptions,
     /// How to arrange the cells of the current input, if its columns are not the schema's.
     pub reorder: Option<Reorder>,
@@ -57,6 +62,7 @@ impl<'a> BatchParser<'a> {
         let mut parser = Self {
             schema,
             columns,
+            respells: columns.iter().any(|column| column.canonical.is_some()),
             options,
             reorder: None,
             checks: RowChecks::new(schema, options),
@@ -116,6 +122,11 @@ impl<'a> BatchParser<'a> {
         let (bytes, mut len, mut lines, mut count) = (reader.unread(), 0, 0, 0);
         'rows: while count < BATCH_ROWS && len < limit.min(bytes.len()) {
             let (rest, line) = (&bytes[len..], reader.line + lines);
+            // Each of the files that `cat` has joined may start with a mark.
+            if rest[0] == BYTE_ORDER_MARK[0] && rest.starts_with(BYTE_ORDER_MARK) {
+                (len, self.checks.marked_line) = (len + BYTE_ORDER_MARK.len(), line);
+                continue;
+            }
             let Parsed::Row(shape) = dialect.parse_cells(kernel, rest, reader.last, &mut self.ends) else {
                 break;
             };
@@ -124,7 +135,7 @@ impl<'a> BatchParser<'a> {
             }
             let is_skipped = if shape.cells == width {
                 self.options.skip_empty_rows && shape.len + 1 == width
-            } else if shape.is_blank_or_comment(rest) {
+            } else if shape.is_blank_or_comment(rest) || &rest[..shape.len] == FENCE {
                 true
             } else if self.options.ragged {
                 false
@@ -137,8 +148,7 @@ impl<'a> BatchParser<'a> {
                 let problem = format!("the row has {} cells and {model} has {width}; {remedy}", shape.cells);
                 return Err(reader.malformed(line, problem));
             };
-            if !is_skipped {
-                self.checks.check(rest, shape, line);
+            if !is_skipped && self.checks.check(rest, shape, line) {
                 let (mut text, mut cells) = (&rest[..shape.len], shape.cells);
                 if let Some(reorder) = &mut self.reorder {
                     let Some(reordered) = reorder.apply(text, cells, arena) else { break };
@@ -157,6 +167,13 @@ impl<'a> BatchParser<'a> {
                     };
                     *value = column.cut(whole);
                 }
+                if self.respells {
+                    match respell(self.columns, values, text, dialect, arena) {
+                        Ok(Some(())) => {}
+                        Err(refusal) if count == 0 => return Err(reader.malformed(line, refusal)),
+                        Ok(None) | Err(_) => break,
+                    }
+                }
                 rows[count] = Row { text, values, line };
                 count += 1;
             }
@@ -169,6 +186,23 @@ impl<'a> BatchParser<'a> {
         }
         Ok(Batch { rows: &rows[..count], len, lines })
     }
+}
+
+/// Gives the `values` of `row` their canonical spellings. `None` if the arena has no room.
+#[inline(never)]
+fn respell<'a>(
+    columns: &[Column],
+    values: &mut [&'a [u8]],
+    row: &'a [u8],
+    dialect: Dialect,
+    arena: &'a Bump,
+) -> Result<Option<()>, Refusal> {
+    for (value, column) in values.iter_mut().zip(columns) {
+        let Some(canonical) = &column.canonical else { continue };
+        let Some(spelled) = canonical.spell(value, row, dialect, arena)? else { return Ok(None) };
+        *value = spelled;
+    }
+    Ok(Some(()))
 }
 
 /// A cell's value, copied to the arena if it is in several pieces. `None` if the arena has no room.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::Canonical;
+
 #[derive(Clone, Debug)]
 pub struct Column {
     /// The position in the table, from 0.
@@ -9,22 +11,30 @@ pub struct Column {
     /// The characters to take of each value, if not all.
     pub slice: Option<Range<usize>>,
     pub role: Role,
-    /// Whether the user called it by a name in the header, which shows that there is a header.
-    pub(super) is_named: bool,
+    /// How to respell each value, so that equal ones have equal bytes.
+    pub canonical: Option<Canonical>,
 }
 
 /// What a command does with a column's values. It decides which warnings they deserve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// They are copied, or read as numbers.
+    /// They are copied, or read as numbers or dates.
     Value,
-    /// They are tested for equal bytes.
+    /// Their text is compared.
     Key,
-    /// They are put in the order of their text.
-    Ordered,
 }
 
 impl Column {
+    /// The column whose values are whole rows, with quotes only where they are needed.
+    pub fn of_rows() -> Self {
+        Self { index: 0, slice: None, role: Role::Value, canonical: Some(Canonical::Row) }
+    }
+
+    /// The same cells, neither respelled nor checked as keys.
+    pub fn as_written(&self) -> Self {
+        Self { index: self.index, slice: self.slice.clone(), role: Role::Value, canonical: None }
+    }
+
     /// Splits `day[0:7]` into `day` and `0..7`. Either bound may be left out.
     pub(super) fn split_slice(text: &str) -> Option<(&str, Range<usize>)> {
         let (name, bounds) = text.strip_suffix(']')?.rsplit_once('[')?;

@@ -5,6 +5,7 @@ use file_format::FileFormat;
 
 /// How many bytes to look at.
 pub const HEAD_SIZE: usize = 64;
+pub const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {

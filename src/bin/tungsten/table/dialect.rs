@@ -67,6 +67,15 @@ impl From<Syntax> for Dialect {
 }
 
 impl Dialect {
+    /// Finds lines with any ending, whatever quotes they have.
+    pub(super) const RAW: Self =
+        Self { syntax: Syntax::Tsv(b'\t'), trim: false, escape: None, comment: None };
+
+    /// Whether a row's values can be written in only one way.
+    pub fn has_one_spelling(self) -> bool {
+        !self.has_quoting() && self.escape.is_none() && (!self.trim || self.syntax == Syntax::Lines)
+    }
+
     /// The byte to write between cells. Formats that have no delimiter of their own get a tab.
     #[inline(always)]
     pub fn delimiter(self) -> u8 {

@@ -1,10 +1,13 @@
 //! Rows that can be read, but that their author may have meant otherwise. Every row is checked.
 //!
 //! The reading stays as it is, since it may be the right one. A warning names the other reading's flag.
+//! Only a row that repeats what is surely the header is left out.
 
 use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::names::fold_name;
 use super::{Schema, TableOptions, hints};
 
+const APART: &str = "give the files one by one, not joined";
 const TOTAL_LABELS: [&[u8]; 5] = [b"total", b"totals", b"grand total", b"sum", b"subtotal"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +19,8 @@ pub enum Doubt {
     Comment,
     EmptyRow,
     RepeatedHeader,
+    RepeatedFirstRow,
+    OtherFile,
     TotalsRow,
 }
 
@@ -38,8 +43,13 @@ impl Doubt {
             Self::EmptyRow => {
                 ("a row of empty cells is read as data", "drop such rows with --skip-empty-rows")
             }
-            Self::RepeatedHeader => {
-                ("the header is repeated, and read as data", "give the files one by one, not joined")
+            Self::RepeatedHeader => ("the header is repeated, and left out", APART),
+            Self::RepeatedFirstRow => (
+                "the header is repeated, and read as data",
+                "leave it out with --header, or if the first row is data too, use --no-header",
+            ),
+            Self::OtherFile => {
+                ("a byte-order mark starts another file, whose first row is read as data", APART)
             }
             Self::TotalsRow => {
                 ("the last row looks like a total, and is read as data", "cut it off, as with `sed '$d'`")
@@ -55,27 +65,32 @@ pub struct RowChecks<'a> {
     is_format_given: bool,
     /// The header's length, or one that no row has.
     header_len: usize,
+    /// The last line that started with a byte-order mark, or 0.
+    pub marked_line: u64,
     pub found: Vec<(Doubt, u64)>,
 }
 
 impl<'a> RowChecks<'a> {
     pub fn new(schema: &'a Schema, options: &TableOptions) -> Self {
         let header_len = schema.header.as_ref().filter(|_| schema.width > 1).map_or(usize::MAX, Vec::len);
-        Self { schema, is_format_given: options.format.is_some(), header_len, found: vec![] }
+        Self { schema, is_format_given: options.format.is_some(), header_len, marked_line: 0, found: vec![] }
     }
 
-    /// Checks the row that `bytes` start with. An ordinary row costs a few comparisons.
+    /// Checks the row that `bytes` start with, and returns whether it is data. An ordinary row costs a few comparisons.
     #[inline(always)]
-    pub fn check(&mut self, bytes: &[u8], shape: Shape, line: u64) {
+    pub fn check(&mut self, bytes: &[u8], shape: Shape, line: u64) -> bool {
         if shape.literal_quotes
             | (shape.inner_breaks > 0)
             | (shape.len + 1 == shape.cells)
             | (shape.len == self.header_len)
             | (bytes[0] == b'#')
-            && let Some(doubt) = self.examine(bytes, shape)
+            | (line == self.marked_line)
+            && let Some(doubt) = self.examine(bytes, shape, line == self.marked_line)
         {
             self.note(doubt, line);
+            return doubt != Doubt::RepeatedHeader;
         }
+        true
     }
 
     pub fn check_last_row(&mut self, text: &[u8], line: u64) {
@@ -95,12 +110,16 @@ impl<'a> RowChecks<'a> {
     }
 
     #[inline(never)]
-    fn examine(&self, bytes: &[u8], shape: Shape) -> Option<Doubt> {
+    fn examine(&self, bytes: &[u8], shape: Shape, is_marked: bool) -> Option<Doubt> {
         let (dialect, text) = (self.schema.dialect, &bytes[..shape.len]);
         if dialect.syntax == Syntax::Lines {
             None
+        } else if is_marked && self.schema.header.is_some() {
+            let fold = |name: Vec<u8>| fold_name(&name);
+            let is_header = self.schema.values(text).map(fold).eq(self.schema.names().map(fold));
+            Some(if is_header { Doubt::RepeatedHeader } else { Doubt::OtherFile })
         } else if shape.len == self.header_len && self.schema.header.as_deref() == Some(text) {
-            Some(Doubt::RepeatedHeader)
+            Some(if self.schema.is_confirmed { Doubt::RepeatedHeader } else { Doubt::RepeatedFirstRow })
         } else if shape.cells > 1 && shape.len + 1 == shape.cells {
             Some(Doubt::EmptyRow)
         } else if text.starts_with(b"# ") {

@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::names::{Mentions, fold_name};
 use super::reorder::Reorder;
-use super::{Column, Input, Role, RowReader, TableOptions, hints, sniff};
+use super::{Canonical, Column, Origin, Role, RowReader, TableOptions, hints, layout};
 use crate::failure::usage;
 
 /// A header is held outside the budget, so its length is limited.
-const MAX_HEADER: usize = 1 << 20;
-const COLUMNS_LISTED: usize = 100;
+pub const MAX_HEADER: usize = 1 << 20;
+pub const COLUMNS_LISTED: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -18,34 +19,35 @@ pub struct Schema {
     pub header: Option<Vec<u8>>,
     /// The cells in a row. It is 0 if there are no rows at all.
     pub width: usize,
+    /// Whether `--header` or the name of a column shows that the header is one.
+    pub(super) is_confirmed: bool,
     /// The input and the line that the header is from, for messages.
-    pub(super) input: String,
+    pub(super) origin: Origin,
     pub(super) line: u64,
 }
 
 impl Schema {
     /// The schema of the rows that a command prints, so that their columns can be named too.
     pub fn of_output(dialect: Dialect, header: Option<Vec<u8>>, width: usize) -> Self {
-        Self { dialect, header, width, input: "the output".into(), line: 1 }
+        let origin = Origin { name: "the output".into(), side: None };
+        Self { dialect, header, width, is_confirmed: true, origin, line: 1 }
     }
 
     /// Takes the header from `rows`, or looks at their first row if there is to be none.
-    pub(super) fn read(rows: &mut RowReader, options: &TableOptions, input: &Input) -> Result<Self> {
-        rows.fill();
-        let syntax = match options.syntax(input) {
-            Some(syntax) => syntax,
-            None => Syntax::Csv(
-                sniff::delimiter(rows.unread(), rows.last, options)
-                    .map_err(|problem| rows.malformed(rows.line, problem))?,
-            ),
-        };
-        let dialect = options.dialect(syntax);
-        let mut schema = Self { dialect, header: None, width: 0, input: input.to_string(), line: rows.line };
-        if options.no_header || (syntax == Syntax::Lines && !options.header) {
+    pub(super) fn read(
+        rows: &mut RowReader,
+        dialect: Dialect,
+        options: &TableOptions,
+        mentions: &Mentions,
+    ) -> Result<Self> {
+        let (origin, is_confirmed) = (rows.origin.clone(), options.header);
+        let mut schema = Self { dialect, header: None, width: 0, is_confirmed, origin, line: rows.line };
+        if options.no_header || (dialect.syntax == Syntax::Lines && !options.header) {
             schema.width = width_of_first_row(rows, dialect)?;
         } else if let Some(header) = next_header(rows, dialect)? {
             (schema.header, schema.width) = (Some(rows.unread()[..header.len].to_vec()), header.cells);
             schema.line = rows.line;
+            schema.is_confirmed |= mentions.name_any(schema.names(), schema.width);
             rows.skip(header);
             if !options.header && schema.is_title(rows)? {
                 let remedy = hints::for_title(schema.header.as_deref().unwrap_or_default());
@@ -73,14 +75,15 @@ impl Schema {
         rows: &mut RowReader,
         options: &TableOptions,
     ) -> Result<Option<Reorder>> {
+        layout::follow(self, rows, options)?;
         let header = if self.header.is_some() { next_header(rows, self.dialect)? } else { None };
         let Some(header) = header else { return Ok(None) };
-        let ours = || self.names().map(|name| fold(&name));
-        let theirs = || self.values(&rows.unread()[..header.len]).map(|name| fold(&name));
+        let ours = || self.names().map(|name| fold_name(&name));
+        let theirs = || self.values(&rows.unread()[..header.len]).map(|name| fold_name(&name));
         let mut reorder = None;
         if !options.any_header && !theirs().eq(ours()) {
             let charge = rows.task.reserve(Reorder::cost(self.width + header.cells), "matching columns")?;
-            let differs = format!("the header differs from that of {}", self.input);
+            let differs = format!("the header differs from that of {}", self.origin);
             let problem = match (Reorder::new(ours(), theirs(), self.dialect, charge), options.by_name) {
                 (Ok(found), true) => {
                     reorder = Some(found);
@@ -90,7 +93,7 @@ impl Schema {
                 (Err(problem), true) => Some(format!("{differs}: {problem}")),
                 (Err(_), false) if theirs().any(|name| ours().take(COLUMNS_LISTED).any(|it| it == name)) => {
                     Some(format!(
-                        "{differs}; give the input with the most columns first, and match them with --by-name. \
+                        "{differs}; match the columns with --by-name. \
                          If columns were only renamed, --any-header takes them in the same order"
                     ))
                 }
@@ -119,26 +122,33 @@ impl Schema {
                 "the slice in {wanted:?} is empty; [0:7] is the first seven characters"
             )));
         }
-        let (number, place) = (name.parse::<usize>(), format!("{}, line {}", self.input, self.line));
-        let (index, is_named) = match (&self.find(name)[..], number) {
-            (&[only], number) => (only, number.is_err() || number.is_ok_and(|number| number > self.width)),
+        let refuse = |problem: String| Err(usage(self.origin.at(self.line, &problem)));
+        let index = match (&self.find(name)[..], name.parse::<usize>()) {
+            (&[only], _) => only,
             (&[one, other, ..], _) => {
-                return Err(usage(format!(
-                    "{place}: columns {} and {} are both named {name:?}; give the number",
+                return refuse(format!(
+                    "columns {} and {} are both named {name:?}; give the number",
                     one + 1,
                     other + 1
-                )));
+                ));
             }
-            _ if self.width == 0 => (0, false),
-            (_, Ok(number)) if (1..=self.width).contains(&number) => (number - 1, false),
-            _ => return Err(usage(format!("{place}: there is no column {name:?}; {}", self.choices()))),
+            _ if self.width == 0 => 0,
+            (_, Ok(number)) if (1..=self.width).contains(&number) => number - 1,
+            _ => return refuse(format!("there is no column {name:?}; {}", self.choices())),
         };
-        Ok(Column { index, slice, role, is_named })
+        Ok(Column { index, slice, role, canonical: None })
     }
 
-    /// [`column`](Self::column) for each of `wanted`.
-    pub fn columns(&self, wanted: &[String], role: Role) -> Result<Vec<Column>> {
-        wanted.iter().map(|name| self.column(name, role)).collect()
+    /// A [`column`](Self::column) whose values are tested for equality, with `:nocase` regardless of letter case.
+    pub fn key(&self, wanted: &str) -> Result<Column> {
+        let caseless = self.strip_suffix(wanted, ":nocase");
+        let column = self.column(caseless.unwrap_or(wanted), Role::Key)?;
+        Ok(Column { canonical: caseless.map(|_| Canonical::Caseless), ..column })
+    }
+
+    /// `wanted` without this suffix, if it has the suffix and that is no part of a column's name.
+    pub fn strip_suffix<'a>(&self, wanted: &'a str, suffix: &str) -> Option<&'a str> {
+        wanted.strip_suffix(suffix).filter(|_| !self.has_name(wanted))
     }
 
     /// Whether the header has exactly this name.
@@ -160,8 +170,8 @@ impl Schema {
         let matches = |same: &dyn Fn(&[u8]) -> bool| -> Vec<usize> {
             self.names().enumerate().filter(|(_, name)| same(name)).map(|(index, _)| index).take(2).collect()
         };
-        let (exact, folded) = (matches(&|name| name == wanted.as_bytes()), fold(wanted.as_bytes()));
-        if exact.is_empty() { matches(&|name| fold(name) == folded) } else { exact }
+        let (exact, folded) = (matches(&|name| name == wanted.as_bytes()), fold_name(wanted.as_bytes()));
+        if exact.is_empty() { matches(&|name| fold_name(name) == folded) } else { exact }
     }
 
     fn choices(&self) -> String {
@@ -179,6 +189,12 @@ impl Schema {
         let mut names: Vec<_> = self.names().take(COLUMNS_LISTED).map(quoted).collect();
         if self.width > COLUMNS_LISTED {
             names.push(format!("and {} more", self.width - COLUMNS_LISTED));
+        }
+        if !self.dialect.has_quoting() && self.names().any(|name| name.starts_with(b"\"")) {
+            return format!(
+                "the columns are {}. If cells are quoted as in CSV, use --format csv",
+                names.join(", ")
+            );
         }
         format!(
             "the columns are {}. If not, {}, or see --delimiter and --encoding{aligned}",
@@ -223,12 +239,4 @@ fn width_of_first_row(rows: &mut RowReader, dialect: Dialect) -> Result<usize> {
         rest = &rest[row.next..];
     }
     Ok(first.cells)
-}
-
-/// A name without its letter case and the spaces around it. Bytes that are not UTF-8 stay distinct.
-fn fold(name: &[u8]) -> Vec<u8> {
-    match str::from_utf8(name) {
-        Ok(name) => name.trim().to_lowercase().into_bytes(),
-        Err(_) => name.trim_ascii().to_ascii_lowercase(),
-    }
 }

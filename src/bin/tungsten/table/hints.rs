@@ -1,7 +1,8 @@
 //! Choosing the flag to suggest for a row that cannot be read. A wrong hint would lead to a wrong result.
 
 use super::Schema;
-use super::dialect::{Dialect, Parsed};
+use super::content::BYTE_ORDER_MARK;
+use super::dialect::{Dialect, Parsed, is_break};
 
 const COMMENT: &str = "skip comment lines with --comment '#'";
 pub const ESCAPE: &str = r"if a backslash escapes quotes, use --escape '\'";
@@ -16,8 +17,11 @@ pub fn for_title(line: &[u8]) -> &'static str {
 pub fn for_wrong_width(bytes: &[u8], width: usize, schema: &Schema) -> &'static str {
     let fits =
         |dialect: Dialect| matches!(dialect.parse(bytes, true), Parsed::Row(row) if row.cells == width);
+    let line = bytes.split(is_break).next().unwrap_or_default();
     if bytes.starts_with(b"#") {
         COMMENT
+    } else if memchr::memmem::find(line, BYTE_ORDER_MARK).is_some() {
+        "a byte-order mark in it starts another file, so give the files one by one, not joined"
     } else if fits(Dialect { trim: true, ..schema.dialect }) {
         TRIM
     } else if fits(Dialect { escape: Some(b'\\'), ..schema.dialect }) {

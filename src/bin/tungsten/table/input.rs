@@ -14,6 +14,7 @@ use tungsten::{CancelToken, Reservation, TaskMemory};
 
 use super::content::{Compression, HEAD_SIZE};
 use super::options::TableFormat;
+use super::origin::Origin;
 use super::transcode::Transcoder;
 
 /// These cover each decoder's buffers and tables. zstd's window comes on top.
@@ -29,6 +30,8 @@ pub struct Input {
     pub size: Option<u64>,
     /// For a pipe this is only what its name promises, since its content is unknown until it is opened.
     compression: Option<Compression>,
+    /// `left` or `right`, if it is a table of a join.
+    pub side: Option<&'static str>,
 }
 
 /// An input from some point on, decompressed and without its byte-order mark.
@@ -43,7 +46,7 @@ impl Input {
     /// Checks that there is something to read at `path`.
     pub fn find(path: &Path) -> Result<Self> {
         let compression = path.extension().and_then(|name| Compression::of_extension(name.to_str()?));
-        let mut input = Self { path: path.to_owned(), size: None, compression };
+        let mut input = Self { path: path.to_owned(), size: None, compression, side: None };
         if !input.is_stdin() {
             let metadata = fs::metadata(path).with_context(|| format!("cannot read {input}"))?;
             ensure!(!metadata.is_dir(), "{input} is a folder; name the files in it");
@@ -54,6 +57,10 @@ impl Input {
             }
         }
         Ok(input)
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        Origin { name: self.to_string(), side: self.side }
     }
 
     pub fn is_stdin(&self) -> bool {

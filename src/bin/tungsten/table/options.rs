@@ -36,7 +36,7 @@ pub struct TableOptions {
     #[arg(long)]
     pub no_header: bool,
 
-    /// Lines to pass over at the top of each input, such as a title
+    /// Lines to pass over at the top of each input, such as a title [default: as found]
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub skip_rows: u64,
 
@@ -52,9 +52,13 @@ pub struct TableOptions {
     #[arg(long, value_name = "C", value_parser = character)]
     pub escape: Option<u8>,
 
-    /// Ignore spaces around cells
+    /// Ignore spaces around cells [default: if a space follows every delimiter]
     #[arg(long)]
     pub trim: bool,
+
+    /// Keep spaces as part of their cells, even if one follows every delimiter
+    #[arg(long, conflicts_with = "trim")]
+    pub no_trim: bool,
 
     /// Convert from this encoding to UTF-8, such as windows-1252 or utf-16le
     #[arg(long, value_name = "NAME", value_parser = encoding)]
@@ -64,7 +68,7 @@ pub struct TableOptions {
     #[arg(long)]
     pub ragged: bool,
 
-    /// Match the columns of later inputs with the first one's by name. A missing column is empty
+    /// Match the columns of the inputs by name. A column that an input lacks is empty
     #[arg(long, conflicts_with_all = ["any_header", "no_header"])]
     pub by_name: bool,
 
@@ -102,6 +106,11 @@ impl TableFormat {
 }
 
 impl TableOptions {
+    /// A command with only these flags.
+    pub fn command() -> clap::Command {
+        <Self as clap::Args>::augment_args(clap::Command::new("tungsten join"))
+    }
+
     /// The syntax that the flags or the name of `input` settle. `None` is CSV with an unknown delimiter.
     pub(super) fn syntax(&self, input: &Input) -> Option<Syntax> {
         let by_name = input.extension().and_then(TableFormat::of_extension);

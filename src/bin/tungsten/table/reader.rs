@@ -7,27 +7,17 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use tungsten::{MemoryBlock, TaskMemory};
 
-use super::dialect::{Dialect, Parsed, Shape, Syntax};
+use super::dialect::{Dialect, Parsed, Shape};
 use super::hints;
 use super::input::{Input, Text};
+use super::origin::{Malformed, Origin};
+use crate::refusal::{Refusal, Retry};
 
 /// This much is read at a time, so that it is still in the cache when it is parsed.
 const BUFFER_SIZE: usize = 128 << 10;
 
-/// A fault of an input, at a line of it.
-#[derive(Debug, thiserror::Error)]
-#[error("{input}, line {line}: {problem}")]
-pub struct Malformed {
-    input: String,
-    /// A thread that starts inside an input counts from there. The scan adds the lines before that.
-    pub(super) line: u64,
-    problem: String,
-    /// Whether the row is over one thread's limit, which is higher with fewer threads.
-    pub too_long: bool,
-}
-
 pub struct RowReader {
-    name: String,
+    pub origin: Origin,
     text: Text,
     pub task: TaskMemory,
     buffer: MemoryBlock,
@@ -44,8 +34,8 @@ pub struct RowReader {
 impl RowReader {
     pub fn new(input: &Input, text: Text, task: &TaskMemory, max_row: usize) -> Result<Self> {
         let buffer = task.allocate(BUFFER_SIZE, "reading an input")?;
-        let (name, task) = (input.to_string(), task.clone());
-        Ok(Self { name, text, task, buffer, unread: 0..0, last: false, failure: None, max_row, line: 1 })
+        let (origin, task) = (input.origin(), task.clone());
+        Ok(Self { origin, text, task, buffer, unread: 0..0, last: false, failure: None, max_row, line: 1 })
     }
 
     pub fn unread(&self) -> &[u8] {
@@ -68,7 +58,7 @@ impl RowReader {
 
     pub fn skip_lines(&mut self, lines: u64) -> Result<()> {
         for _ in 0..lines {
-            let Some(line) = self.load(Syntax::Tsv(b'\t').into())? else { break };
+            let Some(line) = self.load(Dialect::RAW)? else { break };
             self.skip(line);
         }
         Ok(())
@@ -116,8 +106,8 @@ impl RowReader {
         }
     }
 
-    pub fn malformed(&self, line: u64, problem: impl Into<String>) -> anyhow::Error {
-        Malformed { input: self.name.clone(), line, problem: problem.into(), too_long: false }.into()
+    pub fn malformed(&self, line: u64, refusal: impl Into<Refusal>) -> anyhow::Error {
+        Malformed { origin: self.origin.clone(), line, refusal: refusal.into() }.into()
     }
 
     fn read_more(&mut self) -> Result<()> {
@@ -147,6 +137,6 @@ impl RowReader {
             ),
             false => format!("the row is longer than {limit}; raise --memory"),
         };
-        Malformed { input: self.name.clone(), line: self.line, problem, too_long: true }.into()
+        self.malformed(self.line, Refusal::from(problem).retry(Retry::OnOneThread))
     }
 }

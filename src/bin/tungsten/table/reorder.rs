@@ -1,4 +1,4 @@
-//! `--by-name`: putting the cells of a later input in the order of the first input's columns.
+//! `--by-name`: putting the cells of an input in the order of the table's columns.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -38,7 +38,7 @@ impl Reorder {
         for (source, name) in names.enumerate() {
             let Some(column) = unmatched.get_mut(&name).and_then(VecDeque::pop_front) else {
                 let name = String::from_utf8_lossy(&name);
-                return Err(format!("that has no column {name:?}; give the input with all columns first"));
+                return Err(format!("that has no column {name:?}; give this input first, or as a file"));
             };
             sources[column] = Some(source);
             ends.push(0);
@@ -47,6 +47,11 @@ impl Reorder {
             return Err("a column is missing, and cells between spaces cannot be empty".into());
         }
         Ok(Self { dialect, sources, ends, _charge: charge })
+    }
+
+    /// The input's column for this column of the table.
+    pub fn source(&self, column: usize) -> Option<usize> {
+        self.sources.get(column).copied().flatten()
     }
 
     /// The number of columns in the input.

@@ -1,10 +1,12 @@
-//! Warnings that need a view of many rows, such as a header that looks like data. They use the first rows.
+//! A table's first rows, and the warnings that need a view of many, such as of a header that looks like data.
 
 use super::dialect::{Parsed, Syntax};
-use super::{Column, Role, Schema, TableOptions, hints};
+use super::reorder::Reorder;
+use super::{Column, Role, RowReader, Schema, TableOptions, hints};
 use crate::failure::warn;
 
-const ROWS: usize = 200;
+/// The rows that warnings are based on.
+pub const ROWS: usize = 200;
 /// The columns that are looked at to judge the header.
 const COLUMNS: usize = 32;
 const MISSING: [&[u8]; 7] = [b"na", b"n/a", b"null", b"none", b"nan", b"-", br"\n"];
@@ -12,15 +14,18 @@ const MISSING: [&[u8]; 7] = [b"na", b"n/a", b"null", b"none", b"nan", b"-", br"\
 /// The first rows of a table, each with its line.
 pub struct Sample<'a> {
     schema: &'a Schema,
+    reorder: Option<&'a Reorder>,
     rows: Vec<(&'a [u8], u64)>,
+    /// Whether the input has no other rows.
+    pub is_whole: bool,
 }
 
 impl<'a> Sample<'a> {
-    /// The whole rows at the start of `bytes`, which start on `line` and are the `last` of their input or not.
-    pub(super) fn new(schema: &'a Schema, mut bytes: &'a [u8], last: bool, mut line: u64) -> Self {
-        let mut rows = vec![];
+    /// The whole rows that `reader` has in its buffer, up to the `most` that are wanted.
+    pub fn new(schema: &'a Schema, reorder: Option<&'a Reorder>, reader: &'a RowReader, most: usize) -> Self {
+        let (mut rows, mut bytes, last, mut line) = (vec![], reader.unread(), reader.last, reader.line);
         while !bytes.is_empty()
-            && rows.len() < ROWS
+            && rows.len() < most
             && let Parsed::Row(row) = schema.dialect.parse(bytes, last)
         {
             if !row.is_blank_or_comment(bytes) {
@@ -28,20 +33,18 @@ impl<'a> Sample<'a> {
             }
             (bytes, line) = (&bytes[row.next..], line + 1 + row.inner_breaks);
         }
-        Self { schema, rows }
+        Self { schema, reorder, rows, is_whole: last && bytes.is_empty() }
     }
 
-    /// Whether the column has values, and all start with a date such as 2024-01-31.
-    pub fn has_iso_dates(&self, column: &Column) -> bool {
-        let mut values = self.values(column.index).filter(|(value, _)| !is_missing(value)).peekable();
-        values.peek().is_some() && values.all(|(value, _)| is_iso_date(column.cut(&value)))
+    pub fn into_values(self, index: usize) -> impl Iterator<Item = Vec<u8>> {
+        (0..self.rows.len())
+            .map(move |at| self.schema.dialect.value(self.cell(self.rows[at].0, index)).to_vec())
     }
 
     /// Warns of what looks misread. `is_named_table` says that the input's name promises CSV or TSV.
-    pub(super) fn warn(&self, columns: &[Column], options: &TableOptions, is_named_table: bool) {
+    pub fn warn(&self, columns: &[Column], options: &TableOptions, is_named_table: bool) {
         if self.schema.header.is_some() {
-            let is_confirmed = options.header || columns.iter().any(|column| column.is_named);
-            if !is_confirmed && self.is_header_data(is_named_table) {
+            if !self.schema.is_confirmed && self.is_header_data(is_named_table) {
                 let remedy = "if it is data, use --no-header, or confirm with --header";
                 self.report(self.schema.line, &format!("the first row is taken as the header; {remedy}"));
             } else if !options.header && self.has_second_header() {
@@ -51,7 +54,10 @@ impl<'a> Sample<'a> {
             }
         }
         if self.schema.dialect.syntax != Syntax::Lines {
-            columns.iter().filter(|column| column.role != Role::Value).for_each(|key| self.check_key(key));
+            columns
+                .iter()
+                .filter(|column| column.role == Role::Key)
+                .for_each(|key| self.check_key(key, options));
         }
     }
 
@@ -81,13 +87,15 @@ impl<'a> Sample<'a> {
         !tops.is_empty() && tops.iter().all(|top| !top.iter().any(u8::is_ascii_digit) && !is_infinity(top))
     }
 
-    fn check_key(&self, key: &Column) {
+    fn check_key(&self, key: &Column, options: &TableOptions) {
         let number = key.index + 1;
         let is_padded = |cell: &[u8]| !cell.trim_ascii().is_empty() && cell.trim_ascii().len() < cell.len();
         let padded: Vec<_> = self.cells(key.index).filter(|(cell, _)| is_padded(cell)).collect();
         // Free text starts or ends with a space now and then. Padding is on a stray value, or on most.
         let is_padding = padded.len() <= 1 + self.rows.len() / 20 || 2 * padded.len() > self.rows.len();
-        if let Some((_, line)) = padded.first().filter(|_| is_padding && !self.schema.dialect.trim) {
+        if let Some((_, line)) =
+            padded.first().filter(|_| is_padding && !self.schema.dialect.trim && !options.no_trim)
+        {
             self.report(
                 *line,
                 &format!("the spaces around a key in column {number} are part of it; {}", hints::TRIM),
@@ -107,23 +115,15 @@ impl<'a> Sample<'a> {
             let cause = format!("a key in column {number} has a no-break or zero-width space");
             self.report(line, &format!("{cause}, and keys match as bytes; replace it with an ordinary one"));
         }
-        let is_local = |(value, _): (Vec<u8>, _)| is_missing(&value) || is_local_date(&value);
-        if key.role == Role::Ordered
-            && key.slice.is_none()
-            && let Some(line) = find(&is_local_date).filter(|_| self.values(key.index).all(is_local))
-        {
-            let cause = format!("the dates in column {number} are ordered as text, not by time");
-            self.report(
-                line,
-                &format!("{cause}; write them as 2024-01-31, or order by slices such as [6:10]"),
-            );
-        }
+    }
+
+    fn cell(&self, row: &'a [u8], index: usize) -> &'a [u8] {
+        let source = self.reorder.map_or(Some(index), |reorder| reorder.source(index));
+        source.and_then(|source| self.schema.dialect.cells(row).nth(source)).unwrap_or_default()
     }
 
     fn cells(&self, index: usize) -> impl Iterator<Item = (&'a [u8], u64)> {
-        self.rows
-            .iter()
-            .map(move |&(row, line)| (self.schema.dialect.cells(row).nth(index).unwrap_or_default(), line))
+        self.rows.iter().map(move |&(row, line)| (self.cell(row, index), line))
     }
 
     fn values(&self, index: usize) -> impl Iterator<Item = (Vec<u8>, u64)> {
@@ -131,12 +131,12 @@ impl<'a> Sample<'a> {
     }
 
     fn report(&self, line: u64, message: &str) {
-        warn(&format!("{}, line {line}: {message}", self.schema.input));
+        warn(&self.schema.origin.at(line, message));
     }
 }
 
 /// Whether `value` is a number, a date, a time or an address: digits and punctuation, and no word.
-fn is_figure(value: &[u8]) -> bool {
+pub fn is_figure(value: &[u8]) -> bool {
     let is_part = |byte: &u8| byte.is_ascii_digit() || b"+-.,:/ eETZ".contains(byte);
     matches!(value.trim_ascii(), [b'0'..=b'9', ..] | [b'+' | b'-' | b'.', b'0'..=b'9' | b'.', ..])
         && value.iter().all(is_part)
@@ -148,22 +148,4 @@ fn is_missing(value: &[u8]) -> bool {
 
 fn is_infinity(value: &[u8]) -> bool {
     str::from_utf8(value).is_ok_and(|text| text.trim().parse().is_ok_and(f64::is_infinite))
-}
-
-fn is_iso_date(value: &[u8]) -> bool {
-    matches!(date_parts(value)[..], [(4, true), (2, true), (2, true)]) && value[4] == b'-'
-}
-
-/// Whether `value` starts with a date whose year comes last, such as 31/01/2024 or 31 Jan 2024.
-fn is_local_date(value: &[u8]) -> bool {
-    matches!(
-        date_parts(value)[..],
-        [(1..=2, true), (1..=2, true) | (3, false), (4, true)] | [(3, false), (1..=2, true), (4, true)]
-    )
-}
-
-/// The length of each of the first three parts of a date, and whether that part is digits.
-fn date_parts(value: &[u8]) -> Vec<(usize, bool)> {
-    let parts = value.split(|byte| b"-/., T".contains(byte)).filter(|part| !part.is_empty());
-    parts.take(3).map(|part| (part.len(), part.iter().all(u8::is_ascii_digit))).collect()
 }

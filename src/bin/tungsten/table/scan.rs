@@ -12,9 +12,11 @@ use tungsten::TaskMemory;
 
 use super::batch::BatchParser;
 use super::doubts::Doubt;
+use super::sample;
 use super::spans::{self, Position};
 use super::{Column, Malformed, Row, RowReader, Schema, Source, Table, TableFormat};
 use crate::failure::{NoThread, warn};
+use crate::refusal::Refusal;
 
 /// Each further thread keeps this much resident outside the budget's pages, in its stack and its allocator.
 const THREAD_OVERHEAD: usize = 256 << 10;
@@ -30,16 +32,16 @@ pub trait RowSink: Send {
 
 /// A sink's error about one row. The scan adds the input's name.
 #[derive(Debug, thiserror::Error)]
-#[error("{problem}")]
+#[error("{refusal}")]
 struct Rejected {
     line: u64,
-    problem: String,
+    refusal: Refusal,
 }
 
 impl Row<'_> {
     /// An error that will name this row's file and line.
-    pub fn reject(&self, problem: String) -> anyhow::Error {
-        Rejected { line: self.line, problem }.into()
+    pub fn reject(&self, refusal: impl Into<Refusal>) -> anyhow::Error {
+        Rejected { line: self.line, refusal: refusal.into() }.into()
     }
 }
 
@@ -52,12 +54,12 @@ impl Table<'_> {
     ) -> Result<Vec<S::Output>> {
         let format =
             self.source.options.format.or(self.input().extension().and_then(TableFormat::of_extension));
-        self.sample().warn(
+        self.sample(sample::ROWS).warn(
             columns,
             self.source.options,
             matches!(format, Some(TableFormat::Csv | TableFormat::Tsv)),
         );
-        let Self { source, schema, first: (input, rows) } = self;
+        let Self { source, schema, first: (input, rows), mut reorder } = self;
         let starts = spans::starts(source, &schema, Position { input, offset: rows.position() });
         let dropped: Vec<_> = starts.iter().map(|_| AtomicBool::new(false)).collect();
         // Every task joins the pool before any runs, so that none grows into another's share.
@@ -67,7 +69,8 @@ impl Table<'_> {
             let rows = first.take();
             let task = rows.as_ref().map_or_else(|| source.resources.task(), |rows| rows.task.clone());
             let overhead = task.reserve(if span == 0 { 0 } else { THREAD_OVERHEAD }, "a thread")?;
-            let parser = BatchParser::new(&schema, columns, source.options, &task)?;
+            let mut parser = BatchParser::new(&schema, columns, source.options, &task)?;
+            parser.reorder = reorder.take();
             let sink = open_sink(span, &task)?;
             let next = span + 1;
             let worker = Worker {
@@ -130,7 +133,7 @@ fn follow_proven_spans<T>(
             if !reported.contains(&doubt) {
                 reported.push(doubt);
                 let line = line + if relative { earlier_lines } else { 0 };
-                warn(&format!("{}, line {line}: {}", source.inputs[input], doubt.message()));
+                warn(&source.inputs[input].origin().at(line, &doubt.message()));
             }
         }
         let base = if ending.relative { earlier_lines } else { 0 };
@@ -190,7 +193,7 @@ impl Worker<'_> {
 
     fn open(&mut self, position: Position) -> Result<RowReader> {
         let (source, Position { input, offset }) = (self.source, position);
-        self.parser.reorder = None;
+        (self.parser.reorder, self.parser.checks.marked_line) = (None, 0);
         if offset == 0 || source.options.by_name {
             let mut rows = source.open(input, 0, &self.task)?;
             self.parser.reorder = self.schema.match_header(&mut rows, source.options)?;
@@ -225,7 +228,7 @@ impl Worker<'_> {
             let batch =
                 self.parser.parse(rows, stop.map_or(usize::MAX, |stop| (stop.offset - offset) as usize))?;
             sink.take(batch.rows).map_err(|error| match error.downcast::<Rejected>() {
-                Ok(rejected) => rows.malformed(rejected.line, rejected.problem),
+                Ok(rejected) => rows.malformed(rejected.line, rejected.refusal),
                 Err(other) => other,
             })?;
             match (batch.len, batch.lines) {

@@ -15,7 +15,7 @@ impl RowSink for Collect {
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
         for row in rows {
             if row.values[0] == b"reject" {
-                return Err(row.reject("rejected".into()));
+                return Err(row.reject("rejected".to_owned()));
             }
             self.0.push([row.text, row.values[0], row.values[1]].map(<[u8]>::to_vec));
         }
@@ -48,10 +48,11 @@ fn scan(files: &[&[u8]], threads: usize) -> Result<Vec<Vec<[Vec<u8>; 3]>>, Strin
         cancel: CancelToken::new(),
         progress: ProgressBar::hidden(),
     };
-    let spans = Table::open(&inputs, &options, &resources, &resources.task()).and_then(|table| {
-        let columns = table.schema.columns(&["1".into(), "2".into()], Role::Value)?;
-        table.scan(&columns, |_, _| Ok(Collect(vec![])))
-    });
+    let spans = Table::open(&inputs, &options, &Mentions::new(["a"]), &resources, &resources.task())
+        .and_then(|table| {
+            let columns = [table.schema.column("1", Role::Value)?, table.schema.column("2", Role::Value)?];
+            table.scan(&columns, |_, _| Ok(Collect(vec![])))
+        });
     assert_eq!(resources.memory.used(), 0);
     let spans = spans.map_err(|error| error.to_string().replace(folder.path().to_str().unwrap(), ""))?;
     Ok(spans.into_iter().map(|span| span.0).collect())

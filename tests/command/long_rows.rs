@@ -1,0 +1,65 @@
+//! Rows within the stated limits go through every command, and longer ones are refused at their line.
+
+use crate::support::*;
+
+/// `rows` rows of a `part`th of 8 MiB. Column `k` has each value twice, and `t` is long and starts with a number.
+fn desk(part: usize, rows: usize) -> Desk {
+    let tail = "x".repeat((8 << 20) / part - 10);
+    let rows = (0..rows).map(|at| format!("{:02},{:02}{tail}\n", at / 2, at * 7 % rows));
+    Desk::with("in.csv", format!("k,t\n{}", rows.collect::<String>()))
+}
+
+/// Asserts the first two bytes of the first row, and the number of rows.
+fn check(desk: &Desk, cases: &[(&str, &str, usize)]) {
+    for (command, first, rows) in cases {
+        let script =
+            format!("tungsten {command} in.csv --memory 8m --stats stats.json | tail -n +2 | cut -b-2");
+        let printed = desk.run(&script);
+        assert_eq!((&printed[..2], printed.lines().count()), (*first, *rows), "{command}");
+        assert!(desk.stat("spills") > 0 && desk.stat("peak_resident_bytes") <= 24 << 20, "{command}");
+    }
+}
+
+#[test]
+fn rows_of_a_16th_may_be_keys_and_measures_three_times_over() {
+    #[rustfmt::skip]
+    check(&desk(16, 24), &[
+        ("sort -k t:desc --limit 20 --unique", "08", 20),
+        ("sort -k t:natural:nocase", "00", 24),
+        ("sort -k t --unique-by t:nocase", "00", 24),
+        ("sort --unique-by t --limit 4", "00", 4),
+        ("aggregate -k t --count --order-by t:desc --limit 3", "23", 3),
+        ("aggregate -k k --first t --last t --max t:text --order-by max_t:desc --limit 5", "08", 5),
+        ("aggregate -k t --count-distinct t --first t --order-by t", "00", 24),
+    ]);
+}
+
+#[test]
+fn rows_of_an_eighth_pass_or_are_refused_at_their_line() {
+    let desk = desk(8, 12);
+    #[rustfmt::skip]
+    check(&desk, &[
+        ("sort -k t:nocase", "00", 12),
+        ("sort -k t:desc --limit 3 --unique", "02", 3),
+        ("sort -k k:desc --unique-by k", "05", 6),
+        ("aggregate -k t --count --order-by t:desc --limit 3", "11", 3),
+        ("aggregate -k k --first t --order-by first_t", "00", 6),
+    ]);
+    for command in ["sort -k t --unique-by t", "sort -k t -k t:desc", "aggregate -k t --first t"] {
+        desk.fails(
+            &format!("tungsten {command} in.csv --memory 8m"),
+            1,
+            &["line 2", "the limit", "--memory"],
+        );
+    }
+}
+
+#[test]
+fn rows_of_a_32nd_are_joined() {
+    #[rustfmt::skip]
+    check(&desk(32, 40), &[
+        ("join in.csv -k k --sorted --full", "00", 80),
+        ("join in.csv -k t --sorted --full", "00", 40),
+        ("join in.csv -k t:nocase -k k --sorted --left", "00", 40),
+    ]);
+}
