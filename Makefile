@@ -5,9 +5,11 @@ TABLES ?=
 FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
+DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
+.PHONY: test-datafusion bench-arrow
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -24,15 +26,16 @@ lint: $(PYTHON)/ruff
 	$(PYTHON)/mypy --no-error-summary benches packaging python tests/command
 	mvn -B -q -f spark/pom.xml spotless:check
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs examples/datafusion/src/*.rs examples/datafusion/src/bin/*/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
-	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features
+	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features --features arrow
 
 format: $(PYTHON)/ruff
 	$(PYTHON)/ruff format -q .
 	mvn -B -q -f spark/pom.xml spotless:apply
 	cargo fmt --all
+	cargo fmt --manifest-path examples/datafusion/Cargo.toml
 
 # Built alone, the released programs see the library without the features that only our tests turn on.
 test-released:
@@ -48,6 +51,10 @@ test-duckdb: $(PYTHON)/ruff
 
 test-loom:
 	cargo test --locked --no-default-features --features unstable-loom --test loom
+
+# The example under DataFusion, which takes too long to build for `make test`.
+test-datafusion:
+	$(DATAFUSION) --bin example
 
 test-spark: jar
 	spark/tests/run quick
@@ -129,6 +136,10 @@ bench:
 # The codecs alone, on many kinds of data. TABLES chooses inputs and codecs by name.
 bench-codecs:
 	cargo bench --locked --no-default-features --bench codecs -- $(TABLES)
+
+# The feature `arrow` beside Arrow IPC and DataFusion. TABLES is `shuffle` or `sort`, and OPTIONS are in docs/arrow.md.
+bench-arrow:
+	$(DATAFUSION) --bin bench -- $(TABLES) $(OPTIONS)
 
 # TABLES chooses among the tables, and OPTIONS narrows them: see `python3 benches/spark/run.py --help`.
 bench-spark: jar

@@ -32,10 +32,13 @@
 //! | Find its first pairs | [`TopSorter`] |
 //! | Aggregate it | [`Aggregator`] and [`Combiner`] |
 //! | Sort, partition or aggregate Spark SQL's rows | [`sql`] |
+//! | Shuffle, sort or aggregate Arrow's record batches | `arrow`, with the feature of that name |
 //! | Join two inputs by key | [`Join`] |
 //! | Move blocks over a transport of your own | [`transport`] |
 
 mod aggregate;
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod cancel;
 mod codec;
 mod error;
@@ -105,3 +108,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryManual;
+
+#[cfg(all(doctest, feature = "arrow"))]
+#[doc = include_str!("../docs/arrow.md")]
+struct ArrowManual;

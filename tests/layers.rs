@@ -21,6 +21,7 @@ const LAYERS: &[&str] = &[
     "join",
     "shuffle",
     "sql",
+    "arrow",
     "testing",
 ];
 

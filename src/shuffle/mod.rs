@@ -9,6 +9,8 @@ mod writer;
 
 pub use keyed::{MapReport, MapWriter, ReduceReader, Shuffle, ShuffleManager, ShuffleSpec, WriterKind};
 pub use partition::{HashPartitioner, JavaHash, KeySample, Partitioner, RangePartitioner, SqlHash};
+#[cfg(feature = "arrow")]
+pub(crate) use reader::framed_size;
 pub use reader::{ReadMetrics, ReaderBuilder, ShuffleReader};
 pub use sinks::{Layout, PendingOutput, Sink};
 pub use status::{MapStatus, Strategy, WriteMetrics};

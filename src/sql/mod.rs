@@ -25,6 +25,8 @@ pub use key::{KeyColumn, RowKey, RowKeyEncoder};
 pub use operator::{Metrics, Operator, Step};
 pub use pipeline::Pipeline;
 pub use row::{DataType, RowBatch, Rows};
+#[cfg(feature = "arrow")]
+pub(crate) use row::{LARGE_DECIMAL_ROOM, RowWriter, unscaled};
 pub use sort::{RowOrder, RowSorter};
 pub use top_n::{Limit, RowTopN};
 pub use window::{Bound, Frame, Otherwise, RowWindow, RowWindowBuilder, WindowFunction};

@@ -143,7 +143,7 @@ fn load_bytes(stream: &mut Stream) -> Result<usize> {
 
 /// The size, with its prefix, of the record that `bytes` start with.
 #[inline]
-fn framed_size(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn framed_size(bytes: &[u8]) -> Option<usize> {
     Some(LENGTH_PREFIX + u32::from_be_bytes(*bytes.first_chunk()?) as usize)
 }
 

@@ -136,6 +136,11 @@ impl RowAggregatorBuilder {
 
     spill_setters!();
 
+    #[cfg(feature = "arrow")]
+    pub(crate) fn spilling(self, spill: &SpillSettings) -> Self {
+        Self { spill: spill.clone(), ..self }
+    }
+
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<RowAggregator> {
         let packing = Arc::new(self.packing()?.numbered());

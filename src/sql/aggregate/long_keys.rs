@@ -68,7 +68,7 @@ impl LongKeys {
 
 /// Whether `blob` is `values`, joined.
 fn holds<B: Bytes>(blob: &Blob, values: &[B]) -> Result<bool> {
-    let mut is_equal = blob.size() == values.iter().map(|value| value.len()).sum();
+    let mut is_equal = blob.size() == values.iter().map(|value| value.len()).sum::<usize>();
     let (mut stored, mut position) = ([0; PIECE], 0);
     try_for_each_piece(values, |piece| {
         if is_equal {
