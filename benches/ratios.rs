@@ -1,7 +1,7 @@
 //! The tables of `docs/performance.md`. Peers take turns within one run, so that noise meets them alike.
 //!
 //! Arguments pick tables by name: `sort`, `lz4`, `packed`, `floor`, `strategy`, `spill`, `scale`, `key-sort`,
-//! `aggregate`, `combine`, `layouts`. With none, all run.
+//! `aggregate`, `combine`, `join`, `layouts`. With none, all run.
 
 mod support;
 
@@ -179,6 +179,23 @@ fn combine() {
     );
 }
 
+/// The build side's frames take 96 MB, which is ten times the smaller budget.
+fn join() {
+    const ROWS: usize = 3_000_000;
+    let pairs = KeyShape::Uniform.pairs(ROWS);
+    let [ample, tight] = [1 << 30, ROWS * 32 / 10].map(jobs::pool);
+    let [fits, spills, merges] = race(
+        5,
+        [&|| keys::join(&pairs, ROWS, false, &ample), &|| keys::join(&pairs, ROWS, false, &tight), &|| {
+            keys::join(&pairs, ROWS, true, &tight)
+        }],
+    );
+    println!("\n| Join | ms | Against the first |\n|---|---:|---:|");
+    for (name, time) in [("Fits", fits), ("Ten times the memory", spills), ("The same, sorted", merges)] {
+        println!("| {name} | {time:.0} | {:.2}x |", time / fits);
+    }
+}
+
 fn layouts() {
     println!("\n| Layout | Files | Write, ms | Read, ms | Peak MB |\n|---|---:|---:|---:|---:|");
     let pairs = KeyShape::Uniform.pairs(usize::MAX);
@@ -195,7 +212,7 @@ fn layouts() {
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let tables: [(&str, fn()); 11] = [
+    let tables: [(&str, fn()); 12] = [
         ("sort", sort),
         ("lz4", lz4),
         ("packed", packed),
@@ -206,6 +223,7 @@ fn main() {
         ("key-sort", key_sort),
         ("aggregate", aggregate),
         ("combine", combine),
+        ("join", join),
         ("layouts", layouts),
     ];
     for (name, print) in tables {

@@ -6,7 +6,7 @@ use super::kind::Rules;
 use super::{Join, JoinKind, JoinSide};
 use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sort::{Sorter, SorterBuilder};
+use crate::storage::runs::SpillSettings;
 
 /// The settings of a [`Join`].
 #[derive(Clone, Debug)]
@@ -15,22 +15,15 @@ pub struct JoinBuilder {
     kind: JoinKind,
     build_side: JoinSide,
     sorted: bool,
-    background: bool,
-    sorter: SorterBuilder,
+    spill: SpillSettings,
 }
 
 impl JoinBuilder {
     pub(super) fn new(kind: JoinKind) -> Self {
-        Self {
-            kind,
-            build_side: JoinSide::Right,
-            sorted: false,
-            background: false,
-            sorter: Sorter::builder(),
-        }
+        Self { kind, build_side: JoinSide::Right, sorted: false, spill: SpillSettings::default() }
     }
 
-    /// The side that is written first, and is hashed if it fits. Choose the smaller one. Default: the right.
+    /// The side that is written first, and is hashed. Choose the smaller one. Default: the right.
     pub fn build_side(self, build_side: JoinSide) -> Self {
         Self { build_side, ..self }
     }
@@ -42,18 +35,19 @@ impl JoinBuilder {
     }
 
     /// Adds a folder for spills, which go to the folders in turn. Default: [`std::env::temp_dir`].
-    pub fn temp_dir(self, folder: impl AsRef<Path>) -> Self {
-        Self { sorter: self.sorter.temp_dir(folder), ..self }
+    pub fn temp_dir(mut self, folder: impl AsRef<Path>) -> Self {
+        self.spill.folders.push(folder.as_ref().into());
+        self
     }
 
     /// If the sides must be sorted, spills them on a second thread. Default: off.
-    pub fn background_spills(self, background: bool) -> Self {
-        Self { background, ..self }
+    pub fn background_spills(mut self, background: bool) -> Self {
+        self.spill.background = background;
+        self
     }
 
     /// Starts a join that takes its build side. It may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Join> {
-        let sorter = self.sorter.clone().background_spills(self.background);
-        Join::start(Rules::new(self.kind, self.build_side), sorter, self.sorted, task)
+        Join::start(Rules::new(self.kind, self.build_side), self.sorted, &self.spill, task)
     }
 }

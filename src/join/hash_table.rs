@@ -6,29 +6,27 @@
 //! ```
 //!
 //! Until the index is made, a record links to the record before it. Afterwards it links to the next record
-//! of its key, so a key takes one slot however many values it has. The table never removes a record, and
-//! cannot spill: what it cannot take, it refuses.
+//! of its key, so a key takes one slot however many values it has. Room is reserved before records come, for them and
+//! for their part of the index, so neither step can be refused half way.
 
 use std::hash::BuildHasher;
-use std::iter::Peekable;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::hardware::{CACHE_LINE, prefetch};
-use crate::memory::{MemoryBlock, PageTable, Reservation, TaskMemory, copy_short, same_short};
-use crate::sort::{Sorter, SorterBuilder};
+use crate::memory::{MemoryBlock, Page, PageTable, Reservation, TaskMemory, copy_short, same_short};
 use crate::spill::Shortage;
-use crate::store::{Arena, Frame, Place};
+use crate::store::{Arena, Frame, FramesSize, Place};
 
 /// This many keys are looked up together, so that their cache misses overlap.
 pub(super) const LOOKUP_BATCH: usize = 32;
 const LINK: usize = size_of::<u64>();
 /// All of a place's bits. No record starts there, so as a link it ends a chain, and as a slot it is empty.
 const NONE: u64 = (1 << Place::BITS) - 1;
-/// The bit of a link that says that the probe side has the record's key.
+/// The bit of a link that says that the record has a match.
 const MATCHED: u64 = 1 << 63;
-/// The rest of the task's page numbers are left for the sorter that takes over from a table that is refused.
+/// The rest of the task's page numbers are left for whatever takes the table's rows.
 const MAX_PAGES: usize = PageTable::CAPACITY / 8 * 7;
 
 /// The place in a slot or a link.
@@ -38,40 +36,31 @@ fn place_in(word: u64) -> Option<Place> {
 }
 
 pub(super) struct Record<'a> {
-    pub(super) key: &'a [u8],
-    pub(super) value: &'a [u8],
+    pub(super) frame: Frame<'a>,
     pub(super) is_matched: bool,
-    link: Option<Place>,
+    pub(super) link: Option<Place>,
 }
 
 impl<'a> Record<'a> {
     #[inline(always)]
     fn at(bytes: &'a [u8]) -> Self {
         let (&link, rest) = bytes.split_first_chunk().expect("a record starts with its link");
-        let (link, frame) = (u64::from_ne_bytes(link), Frame::at(rest));
-        Self { key: frame.key(), value: frame.value(), is_matched: link & MATCHED != 0, link: place_in(link) }
-    }
-
-    /// The records that lie one after another in `bytes`.
-    fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || {
-            let record = (!bytes.is_empty()).then(|| Self::at(bytes))?;
-            bytes = &bytes[LINK + Frame::HEADER + record.key.len() + record.value.len()..];
-            Some(record)
-        })
+        let link = u64::from_ne_bytes(link);
+        Self { frame: Frame::at(rest), is_matched: link & MATCHED != 0, link: place_in(link) }
     }
 }
 
 pub(super) struct HashTable {
     task: TaskMemory,
     arena: Arena,
-    /// What the budget has granted for the next page.
+    /// What the budget has granted for the next pages and for the index.
     reserved: Reservation,
+    /// All that the budget has granted.
+    held: usize,
     len: usize,
     last: Option<Place>,
+    /// There are none until the table is indexed, nor in an empty one.
     slots: Option<MemoryBlock>,
-    /// Once the table is large, this keeps an eighth of the task's share for whatever follows the build.
-    headroom: Option<Reservation>,
     /// It is seeded at random, so that no keys can be chosen to collide.
     hasher: foldhash::quality::RandomState,
 }
@@ -82,144 +71,182 @@ impl HashTable {
             task: task.clone(),
             arena: Arena::new(task.tuning().page_size(task.expected_share()).min(Arena::MAX_PAGE_SIZE)),
             reserved: task.reserve(0, "a hash table")?,
+            held: 0,
             len: 0,
             last: None,
             slots: None,
-            headroom: None,
             hasher: <_>::default(),
         })
     }
 
-    /// Appends records until `pairs` ends or there is no room for the next. The table must not be indexed yet.
-    pub(super) fn push_some<'a>(
-        &mut self,
-        pairs: &mut Peekable<impl Iterator<Item = (&'a [u8], &'a [u8])>>,
-    ) -> Result<()> {
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.held
+    }
+
+    /// About what frames of this size take in a table.
+    pub(super) fn cost(size: FramesSize) -> usize {
+        size.bytes + size.frames * LINK + index_size(size.frames)
+    }
+
+    /// Reserves room for `more` frames. Returns false if the budget refuses.
+    pub(super) fn try_make_room(&mut self, more: FramesSize) -> Result<bool> {
+        if more.frames == 0 {
+            return Ok(true);
+        }
+        // A page's end stays empty if the next record is longer than that.
+        let page = self.arena.page_size;
+        let pages = (more.bytes + more.frames * LINK) / (page - (LINK + more.largest).min(page / 2)) + 1;
+        let needed = pages * Page::cost(page) + MemoryBlock::cost(index_size(self.len + more.frames));
+        let missing = needed.saturating_sub(self.reserved.bytes()).next_multiple_of(page);
+        if self.arena.page_count() + pages > MAX_PAGES {
+            return Ok(false);
+        } else if missing > 0 {
+            let Some(granted) = self.task.try_grow_table(self.held, missing)? else { return Ok(false) };
+            self.held += missing;
+            self.reserved.merge(granted);
+        }
+        Ok(true)
+    }
+
+    /// Appends frames for which there [is room](Self::try_make_room). The table must not be indexed yet.
+    pub(super) fn push(&mut self, frames: &[u8]) -> Result<()> {
         assert!(self.slots.is_none(), "an index would miss later records");
-        while let Some(&(key, value)) = pairs.peek() {
-            let size = LINK + Frame::size_for(key.len(), value.len())?;
-            match self.arena.make_room(size, &mut self.reserved)? {
-                None => {}
-                Some(Shortage::Memory(bytes)) if self.try_reserve_page(bytes)? => continue,
-                Some(_) => break,
+        for frame in Frame::all(frames) {
+            let size = LINK + frame.size();
+            while let Some(shortage) = self.arena.make_room(size, &mut self.reserved)? {
+                // A record that is longer than a page has one of its own, whose rounding the estimate leaves out.
+                let Shortage::Memory(bytes) = shortage else { return Err(Error::PageTableFull) };
+                self.reserved.grow(bytes, "a large record")?;
             }
             let (place, room) = self.arena.push(size);
-            let (link, frame) = room.split_at_mut(LINK);
+            let (link, rest) = room.split_at_mut(LINK);
             link.copy_from_slice(&self.last.map_or(NONE, |last| last.0).to_ne_bytes());
-            copy_short(Frame::begin(frame, &[], key), value);
+            copy_short(rest, frame.bytes());
             (self.last, self.len) = (Some(place), self.len + 1);
-            pairs.next();
         }
         Ok(())
     }
 
-    #[cold]
-    fn try_reserve_page(&mut self, bytes: usize) -> Result<bool> {
-        let share = self.task.expected_share();
-        if self.headroom.is_none() && self.task.used() + bytes > share / 4 {
-            self.headroom = self.task.try_reserve(share / 8)?;
-            if self.headroom.is_none() {
-                return Ok(false);
-            }
+    /// Makes the index. Each key's records are linked in the order written, or else with the `newest_first`.
+    pub(super) fn index(&mut self, newest_first: bool) -> Result<()> {
+        let mut reserved = self.reserved.split(self.reserved.bytes());
+        if self.len == 0 {
+            return Ok(());
         }
-        let granted = if self.arena.page_count() < MAX_PAGES { self.task.try_acquire(bytes)? } else { None };
-        Ok(granted.map(|granted| self.reserved.merge(granted)).is_some())
-    }
-
-    /// Makes the index. Returns false if there is no room for it.
-    pub(super) fn try_index(&mut self) -> Result<bool> {
-        // At most two slots in three are taken, which keeps probes short.
-        let Some(mut block) = self.task.try_allocate((self.len * 3 / 2 + 1) * size_of::<u64>())? else {
-            return Ok(false);
-        };
+        let size = MemoryBlock::cost(index_size(self.len));
+        reserved.grow(size.saturating_sub(reserved.bytes()), "a hash table's index")?;
+        let mut block = MemoryBlock::new(size, &mut reserved)?;
         let slots: &mut [u64] = cast_slice_mut(&mut block);
         slots.fill(NONE);
-        // The records are entered last to first, so that each key's chain is in the order written.
-        let (mut next, mut batch) = (self.last, Vec::with_capacity(LOOKUP_BATCH));
+        // Each record is entered in front of its key's others.
+        let (mut next, mut batch) = (if newest_first { self.first() } else { self.last }, vec![]);
         while next.is_some() {
             self.task.cancel_token().check()?;
             while let Some(place) = next.filter(|_| batch.len() < LOOKUP_BATCH) {
                 let record = self.record(place);
-                let hash = self.hasher.hash_one(record.key);
+                let hash = self.hasher.hash_one(record.frame.key());
                 prefetch(slots, home(hash, slots));
                 batch.push((place, hash));
-                next = record.link;
+                next = if newest_first { self.after(place) } else { record.link };
             }
             for (place, hash) in batch.drain(..) {
-                let at = self.find_slot(slots, hash, self.record(place).key);
+                let at = self.find_slot(slots, hash, self.record(place).frame.key());
                 self.set_link(place, slots[at] & NONE);
                 slots[at] = hash << Place::BITS | place.0;
             }
         }
-        (self.slots, self.headroom) = (Some(block), None);
-        Ok(true)
+        self.slots = Some(block);
+        Ok(())
     }
 
-    /// The first record of each of up to [`LOOKUP_BATCH`] keys. The table must be indexed.
-    pub(super) fn find_all(&self, keys: &[&[u8]]) -> [Option<Place>; LOOKUP_BATCH] {
-        let slots: &[u64] = cast_slice(self.slots.as_ref().expect("the table is indexed"));
+    /// The first record of each key that is given. The table must be indexed.
+    pub(super) fn find_all(&self, keys: &[Option<&[u8]>; LOOKUP_BATCH]) -> [Option<Place>; LOOKUP_BATCH] {
         let (mut hashes, mut found) = ([0; LOOKUP_BATCH], [None; LOOKUP_BATCH]);
-        for (hash, key) in hashes.iter_mut().zip(keys) {
-            *hash = self.hasher.hash_one(key);
-            prefetch(slots, home(*hash, slots));
+        let Some(slots) = self.slots.as_deref().map(cast_slice::<u8, u64>) else { return found };
+        let wanted = || keys.iter().enumerate().filter_map(|(number, key)| Some((number, (*key)?)));
+        for (number, key) in wanted() {
+            hashes[number] = self.hasher.hash_one(key);
+            prefetch(slots, home(hashes[number], slots));
         }
-        for &hash in &hashes[..keys.len()] {
-            if let Some(place) = place_in(slots[probe(slots, hash, |_| true)]) {
-                self.arena.prefetch(place, 2 * CACHE_LINE + 1);
+        for (number, _) in wanted() {
+            found[number] = place_in(slots[probe(slots, hashes[number], |_| true)]);
+            found[number].inspect(|&place| self.arena.prefetch(place, 2 * CACHE_LINE + 1));
+        }
+        for (number, key) in wanted() {
+            // Another key has the same 28 bits only once in many millions of lookups.
+            if found[number].is_some_and(|place| !same_short(self.record(place).frame.key(), key)) {
+                found[number] = place_in(slots[self.find_slot(slots, hashes[number], key)]);
             }
-        }
-        for ((found, hash), key) in found.iter_mut().zip(hashes).zip(keys) {
-            *found = place_in(slots[self.find_slot(slots, hash, key)]);
         }
         found
     }
 
-    /// The values of the key whose first record this is, in the order written.
-    #[inline]
-    pub(super) fn values(&self, first: Place) -> impl Iterator<Item = &[u8]> {
-        std::iter::successors(Some(self.record(first)), |record| Some(self.record(record.link?)))
-            .map(|it| it.value)
-    }
-
     /// Marks all records of the key whose first record this is. Only the first call for a key walks them.
     #[inline]
-    pub(super) fn mark_matched(&mut self, first: Place) {
+    pub(super) fn mark_key(&mut self, first: Place) {
         let mut next = Some(first);
         while let Some(place) = next.filter(|&place| !self.record(place).is_matched) {
             next = self.record(place).link;
-            self.set_link(place, next.map_or(NONE, |next| next.0) | MATCHED);
+            self.mark(place);
         }
     }
 
-    /// All records, in the order written.
-    pub(super) fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        self.arena.pages().flat_map(|(_, page, used)| Record::all(&page[..used]))
+    #[inline]
+    pub(super) fn mark(&mut self, place: Place) {
+        self.set_link(place, self.record(place).link.map_or(NONE, |next| next.0) | MATCHED);
     }
 
-    /// Moves the records into a new sorter. Each page is freed as soon as it is read, for the sorter to use.
-    pub(super) fn into_sorter(self, settings: &SorterBuilder) -> Result<Sorter> {
-        drop((self.headroom, self.reserved));
-        let mut sorter = settings.build(&self.task)?;
-        for (page, used) in self.arena.into_pages() {
-            sorter.write_batch(Record::all(&page[..used]).map(|record| (record.key, record.value)))?;
-        }
-        Ok(sorter)
+    #[inline(always)]
+    pub(super) fn record(&self, place: Place) -> Record<'_> {
+        Record::at(self.arena.tail(place))
+    }
+
+    /// The record that was written first.
+    pub(super) fn first(&self) -> Option<Place> {
+        self.last.map(|_| Place::default())
+    }
+
+    /// The record that was written next.
+    #[inline]
+    pub(super) fn after(&self, place: Place) -> Option<Place> {
+        (Some(place) != self.last).then(|| self.arena.skip(place, LINK + self.record(place).frame.size()))
+    }
+
+    /// Passes the frames to `take` a page at a time. Each page is freed as soon as it is read, for `take` to use.
+    pub(super) fn drain(
+        self,
+        mut take: impl FnMut(&mut dyn Iterator<Item = Frame<'_>>) -> Result<()>,
+    ) -> Result<()> {
+        drop((self.reserved, self.slots));
+        self.arena.into_pages().try_for_each(|(page, used)| {
+            let mut rest = &page[..used];
+            take(&mut std::iter::from_fn(|| {
+                let frame = (!rest.is_empty()).then(|| Record::at(rest).frame)?;
+                rest = &rest[LINK + frame.size()..];
+                Some(frame)
+            }))
+        })
     }
 
     /// The slot that has `key`, or the empty one where it belongs.
     #[inline(always)]
     fn find_slot(&self, slots: &[u64], hash: u64, key: &[u8]) -> usize {
-        probe(slots, hash, |place| same_short(self.record(place).key, key))
+        probe(slots, hash, |place| same_short(self.record(place).frame.key(), key))
     }
 
     #[inline(always)]
-    fn record(&self, place: Place) -> Record<'_> {
-        Record::at(self.arena.tail(place))
-    }
-
     fn set_link(&mut self, place: Place, link: u64) {
         self.arena.tail_mut(place)[..LINK].copy_from_slice(&link.to_ne_bytes());
     }
+}
+
+/// At most half of the slots are taken, which keeps the search for an absent key short.
+fn index_size(records: usize) -> usize {
+    (2 * records + 1) * size_of::<u64>()
 }
 
 /// The slot to try first. It depends on the hash's high bits, and a slot stores the low ones.

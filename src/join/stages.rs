@@ -2,20 +2,22 @@
 
 use std::fmt;
 
-use super::hash_table::{HashTable, LOOKUP_BATCH};
-use super::kind::{Alone, Rules};
-use super::merge::merge;
-use super::{JoinBuilder, JoinKind, Joined};
+use super::kind::Rules;
+use super::matcher::Sink;
+use super::resources::Resources;
+use super::sort_merge::SortMerge;
+use super::{HashJoin, JoinBuilder, JoinKind, JoinSide, Joined};
 use crate::error::{Error, Result};
-use crate::memory::{Reservation, TaskMemory};
-use crate::sort::{Sorter, SorterBuilder};
+use crate::memory::{TaskMemory, copy_short};
 use crate::spill::SpillMetrics;
+use crate::storage::runs::SpillSettings;
+use crate::store::{Frame, FrameBatch};
 
 /// Joins two inputs whose keys have equal bytes, in what memory the task's budget grants.
 ///
 /// Write one side, call [`probe`](Self::probe), and write the other. Either side, and the values of any one
-/// key, may be larger than memory. The first side is hashed if it fits in seven eighths of the task's share.
-/// That table cannot be spilled once probing has begun. A key with one value may take a 32nd of the share.
+/// key, may be larger than memory. The first side is hashed. If it does not fit, both sides are divided into
+/// partitions, of which some stay in memory and the others are spilled. A key with one value may take a 32nd of the share.
 /// After any error the join has given up its memory and files.
 ///
 /// ```
@@ -36,22 +38,31 @@ use crate::spill::SpillMetrics;
 /// assert_eq!(rows, [(b"Au".to_vec(), None), (b"W".to_vec(), Some(b"tungsten".to_vec()))]);
 /// # Ok::<(), tungsten::Error>(())
 /// ```
-pub struct Join {
-    context: Context,
-    /// `None` after a failure.
-    build: Option<Build>,
-}
+pub struct Join(Running);
 
-struct Context {
+struct Running {
     rules: Rules,
-    sorter: SorterBuilder,
-    task: TaskMemory,
+    /// `None` after a failure.
+    strategy: Option<Strategy>,
 }
 
-enum Build {
-    /// The reservation is for the sorter that takes over if the table is refused memory.
-    Hashing(HashTable, Reservation),
-    Sorting(Sorter),
+enum Strategy {
+    /// The batch gathers the caller's pairs as frames.
+    Hash(Box<HashJoin>, FrameBatch),
+    Sort(SortMerge, Resources),
+}
+
+/// The caller's function as a sink. It takes no more rows once that has failed.
+struct Emitter<F, E> {
+    emit: F,
+    failure: Option<E>,
+}
+
+impl<E, F: FnMut(Joined<'_>) -> Result<(), E>> Sink for Emitter<F, E> {
+    #[inline(always)]
+    fn put(&mut self, row: Joined<'_>, _: u64) -> Result<bool> {
+        Ok((self.emit)(row).map_err(|error| self.failure = Some(error)).is_ok())
+    }
 }
 
 impl Join {
@@ -67,16 +78,17 @@ impl Join {
 
     pub(super) fn start(
         rules: Rules,
-        sorter: SorterBuilder,
         sorted: bool,
+        spill: &SpillSettings,
         task: &TaskMemory,
     ) -> Result<Self> {
-        let minimum = sorter.minimum_budget(task.tuning());
-        let build = match if sorted { None } else { task.try_reserve(minimum)? } {
-            Some(reserve) => Build::Hashing(HashTable::new(task)?, reserve),
-            None => Build::Sorting(sorter.build(task)?),
+        let strategy = if sorted {
+            let mut resources = Resources::reserve(task, spill)?;
+            Strategy::Sort(SortMerge::new(rules, &mut resources)?, resources)
+        } else {
+            Strategy::Hash(Box::new(HashJoin::new(rules, false, spill, task)?), FrameBatch::allocate(task)?)
         };
-        Ok(Self { context: Context { rules, sorter, task: task.clone() }, build: Some(build) })
+        Ok(Self(Running { rules, strategy: Some(strategy) }))
     }
 
     /// Copies in keys and values of the build side.
@@ -85,151 +97,108 @@ impl Join {
         K: AsRef<[u8]> + ?Sized + 'a,
         V: AsRef<[u8]> + ?Sized + 'a,
     {
-        let (rules, build) = (self.context.rules, self.build.take().ok_or_else(already_failed)?);
-        self.context.task.cancel_token().check()?;
-        let mut pairs = pairs
-            .into_iter()
-            .map(|(key, value)| (key.as_ref(), rules.needed(rules.build, value.as_ref())))
-            .peekable();
-        let mut sorter = match build {
-            Build::Sorting(sorter) => sorter,
-            Build::Hashing(mut table, reserve) => {
-                table.push_some(&mut pairs)?;
-                if pairs.peek().is_none() && !self.context.task.is_over_share() {
-                    self.build = Some(Build::Hashing(table, reserve));
-                    return Ok(());
-                }
-                self.context.sort_instead(table, reserve)?
-            }
-        };
-        sorter.write_batch(pairs)?;
-        self.build = Some(Build::Sorting(sorter));
-        Ok(())
+        let pairs = pairs.into_iter().map(|(key, value)| (key.as_ref(), value.as_ref()));
+        self.0.write(self.0.rules.build_side, pairs, no_rows)
     }
 
     /// Ends the build side.
-    pub fn probe(self) -> Result<JoinProbe> {
-        let Self { context, build } = self;
-        let build = match build.ok_or_else(already_failed)? {
-            Build::Sorting(sorter) => sorter,
-            Build::Hashing(mut table, reserve) => {
-                if table.try_index()? {
-                    return Ok(JoinProbe { context, probe: Some(Probe::Hashed(table)) });
-                }
-                context.sort_instead(table, reserve)?
-            }
-        };
-        let probe = context.sorter.build(&context.task)?;
-        Ok(JoinProbe {
-            context,
-            probe: Some(Probe::Sorting { build: Box::new(build), probe: Box::new(probe) }),
-        })
+    pub fn probe(mut self) -> Result<JoinProbe> {
+        if let Strategy::Hash(join, _) = self.0.strategy.as_mut().ok_or_else(already_failed)? {
+            let mut inputs = [None; 2];
+            inputs[self.0.rules.probe_side() as usize] = Some(&[][..]);
+            with_sink(no_rows, |sink| join.run(&mut inputs, sink))?;
+        }
+        Ok(JoinProbe(self.0))
     }
 }
 
-impl Context {
-    /// Moves the rows of a table that has been refused memory into a sorter.
-    fn sort_instead(&self, table: HashTable, reserve: Reservation) -> Result<Sorter> {
-        drop(reserve);
-        table.into_sorter(&self.sorter)
+impl Running {
+    fn write<'a, E: From<Error>>(
+        &mut self,
+        side: JoinSide,
+        pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>,
+        mut emit: impl FnMut(Joined<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (mut strategy, needs_values) =
+            (self.strategy.take().ok_or_else(already_failed)?, self.rules.needs_values(side));
+        let pairs = pairs.map(|(key, value)| (key, if needs_values { value } else { &[] }));
+        match &mut strategy {
+            Strategy::Sort(sorted, _) => sorted.write(side, pairs)?,
+            Strategy::Hash(join, batch) => {
+                let mut flush = |batch: &mut FrameBatch| {
+                    let mut inputs = [Some(&[][..]); 2];
+                    inputs[side as usize] = Some(batch.bytes());
+                    with_sink(&mut emit, |sink| join.run(&mut inputs, sink)).map(|()| batch.clear())
+                };
+                for (key, value) in pairs {
+                    let size = Frame::size_for(key.len(), value.len())?;
+                    if batch.is_full_for(size) {
+                        flush(batch)?;
+                    }
+                    copy_short(Frame::begin(batch.extend(size)?, &[], key), value);
+                }
+                flush(batch)?;
+            }
+        }
+        self.strategy = Some(strategy);
+        Ok(())
     }
+}
+
+/// Runs a matcher into `emit`, and returns the error of either.
+fn with_sink<T, E: From<Error>, F: FnMut(Joined<'_>) -> Result<(), E>>(
+    emit: F,
+    run: impl FnOnce(&mut Emitter<F, E>) -> Result<T>,
+) -> Result<(), E> {
+    let mut sink = Emitter { emit, failure: None };
+    run(&mut sink)?;
+    sink.failure.map_or(Ok(()), Err)
+}
+
+fn no_rows(_: Joined<'_>) -> Result<()> {
+    unreachable!("no row is yielded before the probe side comes")
 }
 
 /// A [`Join`] that has its build side, and takes the other one.
 ///
 /// Rows of the result are passed to `emit`, whose error stops the join. They come during
 /// [`write_batch`](Self::write_batch) or during [`finish`](Self::finish), so give both the same function.
-pub struct JoinProbe {
-    context: Context,
-    /// `None` after a failure.
-    probe: Option<Probe>,
-}
-
-enum Probe {
-    Hashed(HashTable),
-    Sorting { build: Box<Sorter>, probe: Box<Sorter> },
-}
+pub struct JoinProbe(Running);
 
 impl JoinProbe {
-    /// Whether the build side fitted in memory, so that nothing is sorted.
+    /// Whether the whole build side is in one hash table, so that nothing is spilled or sorted.
     pub fn is_hashed(&self) -> bool {
-        matches!(self.probe, Some(Probe::Hashed(_)))
+        matches!(&self.0.strategy, Some(Strategy::Hash(join, _)) if join.is_in_memory())
     }
 
     /// Takes keys and values of the probe side.
     pub fn write_batch<'a, K, V, E>(
         &mut self,
         pairs: impl IntoIterator<Item = (&'a K, &'a V)>,
-        mut emit: impl FnMut(Joined<'_>) -> Result<(), E>,
+        emit: impl FnMut(Joined<'_>) -> Result<(), E>,
     ) -> Result<(), E>
     where
         K: AsRef<[u8]> + ?Sized + 'a,
         V: AsRef<[u8]> + ?Sized + 'a,
         E: From<Error>,
     {
-        let (rules, mut state) = (self.context.rules, self.probe.take().ok_or_else(already_failed)?);
-        let mut pairs =
-            pairs.into_iter().map(|(key, value)| (key.as_ref(), rules.needed(rules.probe, value.as_ref())));
-        match &mut state {
-            Probe::Sorting { probe, .. } => probe.write_batch(pairs)?,
-            Probe::Hashed(table) => loop {
-                self.context.task.cancel_token().check()?;
-                let (mut keys, mut values, mut len) = ([&[][..]; LOOKUP_BATCH], [&[][..]; LOOKUP_BATCH], 0);
-                for pair in pairs.by_ref().take(LOOKUP_BATCH) {
-                    (keys[len], values[len]) = pair;
-                    len += 1;
-                }
-                let found = table.find_all(&keys[..len]);
-                for ((key, value), first) in keys.into_iter().zip(values).zip(found).take(len) {
-                    if rules.probe.applies(first.is_some()) {
-                        emit(rules.row(key, None, Some(value)))?;
-                    }
-                    let Some(first) = first else { continue };
-                    if rules.build != Alone::Never {
-                        table.mark_matched(first);
-                    }
-                    if rules.pairs {
-                        table
-                            .values(first)
-                            .try_for_each(|build| emit(rules.row(key, Some(build), Some(value))))?;
-                    }
-                }
-                if len < LOOKUP_BATCH {
-                    break;
-                }
-            },
-        }
-        self.probe = Some(state);
-        Ok(())
+        let pairs = pairs.into_iter().map(|(key, value)| (key.as_ref(), value.as_ref()));
+        self.0.write(self.0.rules.probe_side(), pairs, emit)
     }
 
-    /// Ends the probe side, yields the remaining rows, and returns what sorting the sides took, if anything.
+    /// Ends the probe side, yields the remaining rows, and returns the figures of its memory and spills.
     pub fn finish<E: From<Error>>(
         self,
-        mut emit: impl FnMut(Joined<'_>) -> Result<(), E>,
+        emit: impl FnMut(Joined<'_>) -> Result<(), E>,
     ) -> Result<SpillMetrics, E> {
-        let Context { rules, sorter, task } = self.context;
-        match self.probe.ok_or_else(already_failed)? {
-            Probe::Sorting { build, probe } => {
-                // A merge of spills takes up to half of what is free. The headroom keeps the second one from
-                // taking what a key with many values will need.
-                let build = build.finish()?;
-                let headroom = if build.metrics().spills > 0 {
-                    task.try_reserve(task.expected_share() / 4)?
-                } else {
-                    None
-                };
-                let sides = [build, probe.finish()?];
-                drop(headroom);
-                merge(sides, rules, &sorter.config().spill, &task, emit)
+        match self.0.strategy.ok_or_else(already_failed)? {
+            Strategy::Hash(mut join, batch) => {
+                drop(batch);
+                with_sink(emit, |sink| join.run(&mut [None; 2], sink)).map(|()| join.metrics())
             }
-            Probe::Hashed(_) if rules.build == Alone::Never => Ok(SpillMetrics::default()),
-            Probe::Hashed(table) => {
-                for record in table.records().filter(|record| rules.build.applies(record.is_matched)) {
-                    task.cancel_token().check()?;
-                    emit(rules.row(record.key, Some(record.value), None))?;
-                }
-                Ok(SpillMetrics::default())
+            Strategy::Sort(mut sorted, mut resources) => {
+                sorted.end(&mut resources)?;
+                with_sink(emit, |sink| sorted.run(sink)).map(|()| sorted.metrics())
             }
         }
     }
@@ -241,7 +210,7 @@ fn already_failed() -> Error {
 
 impl fmt::Debug for Join {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Join").field("rules", &self.context.rules).finish_non_exhaustive()
+        f.debug_struct("Join").field("rules", &self.0.rules).finish_non_exhaustive()
     }
 }
 

@@ -89,6 +89,16 @@ impl Pairs {
         }
     }
 
+    /// The next frames, which stay the next until they are [skipped](Self::skip_frames). There are none at the end.
+    pub(crate) fn loaded_frames(&mut self) -> Result<&[u8]> {
+        self.load().map(|()| self.cursor.loaded())
+    }
+
+    /// Moves past whole frames of `len` bytes together.
+    pub(crate) fn skip_frames(&mut self, len: usize) {
+        self.cursor.skip(len);
+    }
+
     /// The partition of the last pair, if the sort was [by partition](crate::SorterBuilder::by_partition). Else 0.
     pub fn partition(&self) -> u32 {
         self.partition

@@ -6,6 +6,7 @@
 
 mod aggregate;
 mod exchange;
+mod join;
 mod key;
 mod operator;
 mod pipeline;
@@ -21,6 +22,7 @@ pub use aggregate::{
     Total,
 };
 pub use exchange::{Exchange, RowPartitioner};
+pub use join::{Condition, JoinColumn, JoinStrategy, Role, RowJoin, RowJoinBuilder};
 pub use key::{KeyColumn, RowKey, RowKeyEncoder};
 pub use operator::{Metrics, Operator, Step};
 pub use pipeline::Pipeline;

@@ -90,6 +90,16 @@ impl Pipeline {
         node.map(|_| (operator, port)).ok_or_else(unasked)
     }
 
+    /// Frees the operators below one that is done. A join may end before its inputs have.
+    fn release_below(&mut self, done: usize) {
+        let mut below: Vec<_> = self.nodes[done].children.into_iter().flatten().collect();
+        while let Some(number) = below.pop() {
+            let node = &mut self.nodes[number];
+            (node.operator, node.output) = (Box::new(Released(node.operator.metrics())), RowBatch::default());
+            below.extend(std::mem::take(&mut node.children).into_iter().flatten());
+        }
+    }
+
     /// Gives the current operator what its `child` has left, or moves on to the child if that is nothing.
     fn feed(&mut self, port: usize, child: usize) -> Result<()> {
         let [node, child_node] =
@@ -123,6 +133,27 @@ impl Node {
     }
 }
 
+/// What is left of an operator whose rows are no longer needed.
+struct Released(Metrics);
+
+impl Operator for Released {
+    fn push(&mut self, _: usize, _: &mut Rows<'_>) -> Result<()> {
+        Err(unasked())
+    }
+
+    fn end(&mut self, _: usize) -> Result<()> {
+        Err(unasked())
+    }
+
+    fn poll(&mut self, _: &mut RowBatch) -> Result<Step> {
+        Ok(Step::Done)
+    }
+
+    fn metrics(&self) -> Metrics {
+        self.0
+    }
+}
+
 impl Operator for Pipeline {
     fn push(&mut self, port: usize, rows: &mut Rows<'_>) -> Result<()> {
         let (operator, port) = self.open_port(port)?;
@@ -148,6 +179,7 @@ impl Operator for Pipeline {
                 (step, None) => return Ok(step),
                 (Step::Rows, Some((parent, _))) => self.current = parent,
                 (Step::Done, Some((parent, port))) => {
+                    self.release_below(self.current);
                     self.current = parent;
                     self.nodes[parent].end(port)?;
                 }

@@ -106,7 +106,13 @@ impl Arena {
     /// The place after the frame at `place`, where frames lie back to back.
     #[inline(always)]
     pub(crate) fn after(&self, place: Place) -> Place {
-        match place.offset() + self.frame(place).size() {
+        self.skip(place, self.frame(place).size())
+    }
+
+    /// The place after the `size` bytes at `place`.
+    #[inline(always)]
+    pub(crate) fn skip(&self, place: Place, size: usize) -> Place {
+        match place.offset() + size {
             end if end < self.pages[place.page()].1 => Place::new(place.page(), end),
             _ => Place::new(place.page() + 1, 0),
         }

@@ -44,13 +44,11 @@ fn lists_slices_ragged_rows_and_empty_inputs_keep_their_columns() {
 fn the_side_that_fits_is_hashed_whichever_it_is() {
     let desk = Desk::with("large.csv", to_csv(HEADER, &orders(60_000)));
     desk.put("small.csv", "id\n7\n");
-    for (inputs, strategy) in
-        [("large.csv small.csv", "hash"), ("small.csv large.csv", "hash"), ("large.csv large.csv", "merge")]
+    for (inputs, fits) in
+        [("large.csv small.csv", true), ("small.csv large.csv", true), ("large.csv large.csv", false)]
     {
         desk.run(&format!("tungsten join {inputs} -k id --memory 2m --stats stats.json -o /dev/null"));
-        assert!(
-            desk.get("stats.json").contains(strategy) && (desk.stat("spills") > 0) == (strategy == "merge")
-        );
+        assert!(desk.get("stats.json").contains("hash") && (desk.stat("spills") == 0) == fits);
     }
 }
 

@@ -8,8 +8,8 @@ use tungsten::{Error, Join, JoinBuilder, JoinKind, JoinSide, Joined, MemoryManag
 type Input = Vec<(Vec<u8>, Vec<u8>)>;
 type Row = (Vec<u8>, Option<Vec<u8>>, Option<Vec<u8>>);
 
-const KINDS: [JoinKind; 5] =
-    [JoinKind::Inner, JoinKind::Left, JoinKind::Full, JoinKind::Semi, JoinKind::Anti];
+const KINDS: [JoinKind; 6] =
+    [JoinKind::Inner, JoinKind::Left, JoinKind::Right, JoinKind::Full, JoinKind::Semi, JoinKind::Anti];
 
 /// The rows in the order of a sorted join whose build side is the right one.
 fn model(kind: JoinKind, left: &Input, right: &Input) -> Vec<Row> {
@@ -23,7 +23,7 @@ fn model(kind: JoinKind, left: &Input, right: &Input) -> Vec<Row> {
             JoinKind::Semi if !right.is_empty() => right = vec![None],
             JoinKind::Anti if !right.is_empty() => right.clear(),
             JoinKind::Left | JoinKind::Full | JoinKind::Anti if right.is_empty() => right.push(None),
-            JoinKind::Full if left.is_empty() => left.push(None),
+            JoinKind::Right | JoinKind::Full if left.is_empty() => left.push(None),
             _ => {}
         }
         rows.extend(
@@ -63,7 +63,7 @@ fn input(rng: &mut Rng, rows: usize, keys: usize) -> Input {
 }
 
 #[test]
-fn every_kind_gives_the_models_rows_hashed_or_merged_and_from_either_side() {
+fn every_kind_gives_the_models_rows_hashed_partitioned_or_merged_and_from_either_side() {
     let mut rng = Rng::new(1);
     for (sizes, budget, fits) in [
         ([0, 50], 1 << 20, true),
@@ -93,25 +93,58 @@ fn one_key_may_have_more_values_than_fit_on_both_sides() {
     let (left, right) = (side(40, 16_000), side(50, 16_000));
     let (rows, is_hashed, metrics) = run(Join::builder(JoinKind::Inner), 512 << 10, &right, &left);
     assert!(rows == model(JoinKind::Inner, &left, &right) && !is_hashed);
-    // Both sides are spilled to be sorted, and the build side once more to be read again. That is all.
-    assert!(metrics.spills > 4 && metrics.spilled_bytes < (40 + 2 * 50) * 16_100, "{metrics:?}");
+    // Both sides are spilled by partition and to be sorted, and the build side once more to be read again. That is all.
+    assert!(metrics.spills > 4 && metrics.spilled_bytes < (2 * 40 + 3 * 50) * 16_100, "{metrics:?}");
 }
 
 #[test]
-fn a_table_that_runs_out_of_page_numbers_leaves_some_for_the_sort() {
+fn a_table_that_runs_out_of_page_numbers_leaves_some_for_the_partitions() {
     let tuning = Tuning::detect().with_page_size(4 << 10).unwrap();
     let memory = MemoryManager::builder().budget(128 << 20).expected_tasks(1).tuning(tuning).build();
     let mut join = Join::new(&memory.task(), JoinKind::Inner).unwrap();
     (0..9000u32).for_each(|key| join.write_batch([(&key.to_be_bytes(), &[0; 3000])]).unwrap());
     let (mut join, mut rows) = (join.probe().unwrap(), 0);
     assert!(!join.is_hashed());
-    join.write_batch([(&7u32.to_be_bytes(), "probe")], |_| Err(Error::caller("too early"))).unwrap();
-    join.finish(|_| -> tungsten::Result<()> {
+    let mut count = |_: Joined<'_>| -> tungsten::Result<()> {
         rows += 1;
         Ok(())
-    })
-    .unwrap();
-    assert_eq!(rows, 1);
+    };
+    (0..9000u32).for_each(|key| join.write_batch([(&key.to_be_bytes(), "probe")], &mut count).unwrap());
+    join.finish(&mut count).unwrap();
+    assert_eq!(rows, 9000);
+}
+
+#[test]
+fn a_table_that_is_being_probed_is_given_up_when_another_task_needs_its_memory() {
+    for build_rows in [20_000u32, 60_000] {
+        let memory = MemoryManager::builder().budget(4 << 20).expected_tasks(1).build();
+        let mut join = Join::new(&memory.task(), JoinKind::Left).unwrap();
+        (0..build_rows).for_each(|key| join.write_batch([(&key.to_be_bytes(), &[7; 80])]).unwrap());
+        let (mut join, mut matched) = (join.probe().unwrap(), vec![]);
+        let mut keep = |row: Joined<'_>| -> tungsten::Result<()> {
+            matched.push((u32::from_be_bytes(row.key.try_into().unwrap()), row.right == Some(&[7; 80])));
+            Ok(())
+        };
+        let mut probe = |keys: std::ops::Range<u32>| {
+            keys.for_each(|key| join.write_batch([(&key.to_be_bytes(), "probe")], &mut keep).unwrap());
+        };
+        probe(0..5000);
+        let (other, before) = (memory.task(), memory.used());
+        let _share = other.reserve(100 << 10, "another task").unwrap();
+        std::thread::scope(|threads| {
+            let waiting = threads.spawn(|| other.reserve(1800 << 10, "another task").unwrap());
+            let mut next = 5000;
+            while !waiting.is_finished() {
+                probe(next..next + 1);
+                next += 1;
+            }
+            assert!(before > 2500 << 10 && waiting.join().is_ok());
+            probe(next..next.max(70_000));
+        });
+        join.finish(&mut keep).unwrap();
+        matched.sort();
+        assert!(matched.iter().copied().eq((0..matched.len() as u32).map(|key| (key, key < build_rows))));
+    }
 }
 
 #[test]

@@ -41,6 +41,9 @@ final class Query {
     Order order;
     Known known = Known.ROWS;
     boolean hasStableCalls = true;
+    /** A join may give any order to a hash aggregate, or to a shuffle on its way to files. */
+    boolean hasJoin;
+
     int steps;
     /** Whether the last step is sure to read a shuffle with several reducers, if the settings keep them apart. */
     boolean endsInShuffle;

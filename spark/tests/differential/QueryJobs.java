@@ -45,6 +45,9 @@ final class QueryJobs {
         if (ending == Ending.WRITE_PARTITIONED_ORC) {
             query.mayDropSorts();
         }
+        if (query.hasJoin && (ending == Ending.WRITE_PARQUET || ending == Ending.WRITE_PARTITIONED_ORC)) {
+            query.order = Query.Order.UNKNOWN;
+        }
         // How far a failed attempt gets depends on the sizes of blocks.
         query.hasStableCalls &= !retries;
         // A second budget would show little more of a tiny table, or of a small one whose result stock Spark
@@ -100,6 +103,9 @@ final class QueryJobs {
         Udfs.calls.set(0);
         try {
             List<String> lines = new ArrayList<>(take(spark, query.open(spark), ending));
+            if (query.hasJoin && !query.isExact()) {
+                lines.sort(null);
+            }
             lines.add(0, query.hasStableCalls ? Udfs.calls + " calls of counted" : "calls are not compared");
             return lines;
         } catch (Exception failure) {

@@ -48,7 +48,9 @@ public class QueryTest {
         }
         Activity activity = comparison.activity;
         Set<String> verbs = activity.nativeRows.keySet();
-        assertTrue(verbs.toString(), verbs.containsAll(Set.of("aggregated", "partitioned", "sorted", "windowed")));
+        assertTrue(
+                verbs.toString(),
+                verbs.containsAll(Set.of("aggregated", "joined", "partitioned", "sorted", "windowed")));
         assertTrue("most queries ran no operator natively", comparison.ranNatively * 2 > comparison.compared);
         assertTrue("no task spilled", activity.spills > 0);
         assertTrue("no stage ran again", activity.fetchFailures > 0);

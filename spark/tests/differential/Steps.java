@@ -54,7 +54,7 @@ final class Steps {
         if (query.known == Known.ROWS) {
             steps.addAll(List.of(
                     this::aggregate, this::aggregate, this::aggregate, this::distinct, this::window, this::join));
-            steps.addAll(List.of(this::window, this::window));
+            steps.addAll(List.of(this::window, this::window, this::join));
             if (query.order != Order.UNKNOWN) {
                 steps.add(this::keepFirst);
             }
@@ -84,6 +84,7 @@ final class Steps {
                         this::sort,
                         this::window,
                         this::distinct,
+                        () -> joinMany("MERGE"),
                         () -> aggregate("k, body"),
                         () -> aggregate("k, body")))
                 .run();
@@ -208,9 +209,36 @@ final class Steps {
     }
 
     private void join() {
-        join(
-                dice.pick("MERGE", "MERGE", "BROADCAST", "SHUFFLE_HASH"),
-                dice.pick("INNER", "INNER", "LEFT", "LEFT SEMI", "LEFT ANTI"));
+        String strategy = dice.pick("MERGE", "MERGE", "MERGE", "BROADCAST", "SHUFFLE_HASH");
+        if (strategy.equals("BROADCAST") || dice.oneIn(3)) {
+            join(strategy, dice.pick("INNER", "INNER", "LEFT", "LEFT SEMI", "LEFT ANTI"));
+        } else {
+            joinMany(strategy);
+        }
+    }
+
+    /**
+     * Joins a side that has null keys, repeated keys and a hot one, and may be wider than a small pool. An id is made
+     * unique again from both sides, and a row with no left side is dropped after it has been joined.
+     */
+    private void joinMany(String strategy) {
+        String type = dice.pick("INNER", "INNER", "LEFT", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI");
+        int rows = dice.pick(40, 300, 6000);
+        String other = ("(SELECT id AS e, CASE WHEN id %% 11 = 0 THEN NULL WHEN id < 9 THEN 1 ELSE id div 2 END AS d,"
+                        + " repeat(string(hash(id)), %d) AS pad FROM range(0, %d, 1, 2)) other")
+                .formatted(dice.pick(1, 60), rows);
+        String on = dice.pick("k = d", "k = d", "a <=> d", "k + 1 = d AND b = e % 3")
+                + dice.pick("", "", " AND id % 3 <> e % 3", " AND b <> 0 AND e / b > 1 AND e / b < 900");
+        Map<String, String> changed = Map.of("id", "xxhash64(id, e) >> 16", "r", plus("r", "length(pad)"));
+        String select = query.select(type.startsWith("LEFT ") ? Map.of() : changed);
+        // The optimizer cannot tell that this test rejects nulls, so the join stays an outer one.
+        query.then("SELECT /*+ %s(other) */ %s FROM $ %s JOIN %s ON %s WHERE coalesce(id, -1) <> -1"
+                .formatted(strategy, select, type, other, on));
+        query.mayDropSorts();
+        query.hasJoin = true;
+        if (strategy.equals("SHUFFLE_HASH") && (type.equals("RIGHT") || type.equals("FULL"))) {
+            query.order = Order.UNKNOWN;
+        }
     }
 
     /** The other side has no multiple of five, so an inner join drops every row whose b is zero. */
@@ -219,6 +247,7 @@ final class Steps {
         String other =
                 "(SELECT id + id div 4 + 1 AS d FROM range(0, %d, 1, 1)) other".formatted(dice.pick(3, 30, 2000));
         query.then("SELECT /*+ %s(other) */ %s FROM $ %s JOIN %s ON k = d".formatted(strategy, select, type, other));
+        query.hasJoin = true;
         query.mayDropSorts();
     }
 

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use super::long_keys::LongKeys;
 use super::packing::Packing;
 use super::{Function, Input, PartialAggregator, SortedAggregator};
 use crate::aggregate::{OrderedAggregator, OrderedGroups};
 use crate::error::Result;
 use crate::memory::TaskMemory;
+use crate::sql::key::LongKeys;
 use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{DataType, RowBatch, Rows};
 use crate::storage::runs::{SpillSettings, spill_setters};

@@ -6,9 +6,9 @@
 //!
 //! A key whose variable-length values are too long for a small row ends in their position among the [`LongKeys`].
 
-use super::long_keys::LongKeys;
 use crate::error::{Error, Result};
 use crate::memory::copy_short;
+use crate::sql::key::LongKeys;
 use crate::sql::row::{
     Bytes, DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Part, Row, RowWriter, malformed, unscaled,
 };

@@ -9,7 +9,6 @@ mod distinct_count;
 mod fixed;
 mod function;
 mod group_key;
-mod long_keys;
 mod moments;
 mod packing;
 mod partial;

@@ -2,11 +2,11 @@
 
 use super::fixed::Placed;
 use super::group_key::GroupKey;
-use super::long_keys::LongKeys;
 use super::{Function, Input};
 use crate::aggregate::{Combiner, OrderedAggregator};
 use crate::error::Result;
 use crate::memory::copy_short;
+use crate::sql::key::LongKeys;
 use crate::sql::row::{Bytes, DataType, MAX_SMALL_ROW, Row, RowBatch, RowWriter, Rows};
 use crate::store::{Frame, FrameBatch};
 

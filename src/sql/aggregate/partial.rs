@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::long_keys::LongKeys;
 use super::packing::Packing;
 use super::partial_table::PartialTable;
 use crate::aggregate::BoundedTable;
 use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::spill::SpillMetrics;
+use crate::sql::key::LongKeys;
 use crate::sql::operator::{Metrics, Operator, Step};
 use crate::sql::row::{RowBatch, Rows};
 use crate::storage::runs::SpillSettings;

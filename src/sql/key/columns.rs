@@ -63,6 +63,12 @@ impl RowKey {
         self.in_key_rows
     }
 
+    /// Whether any of the key's columns is null in the row that holds it.
+    #[inline(always)]
+    pub(crate) fn has_null(&self, row: impl Bytes) -> Result<bool> {
+        self.view(row).map(|row| self.columns.iter().any(|column| row.is_null(column.field)))
+    }
+
     #[inline(always)]
     pub(super) fn view<B: Bytes>(&self, row: B) -> Result<Row<B>> {
         Row::new(row, self.fields)

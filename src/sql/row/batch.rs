@@ -26,8 +26,9 @@ pub(crate) enum Part {
     Blob(Blob),
 }
 
+/// Parts that are read as one string of bytes.
 #[derive(Default)]
-struct Parts(Vec<Part>);
+pub(crate) struct Parts(pub(crate) Vec<Part>);
 
 impl RowBatch {
     /// A batch of this many bytes stays in the CPU's nearest caches while it is copied and read.
@@ -157,7 +158,7 @@ impl Part {
         parts
     }
 
-    fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         match self {
             Self::Bytes(bytes) => bytes.len(),
             Self::Blob(blob) => blob.size(),

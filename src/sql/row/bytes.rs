@@ -46,7 +46,7 @@ const LINE: usize = 2 << 10;
 const LINES: usize = 6;
 
 /// Caches the short reads of a walk over a large row. A read that fails gives zeros, and its error is kept for the end.
-pub(super) struct Window<'a> {
+pub(crate) struct Window<'a> {
     source: &'a dyn ReadAt,
     /// Each line's position in the source and its bytes, the most recently used first.
     lines: RefCell<Vec<(usize, Vec<u8>)>>,
@@ -63,7 +63,7 @@ pub(crate) struct Span<'a> {
 
 impl Window<'_> {
     /// Lends a range of `source` to `work`. A failed read fails the work, whatever that returns.
-    pub(super) fn lend<T>(
+    pub(crate) fn lend<T>(
         source: &dyn ReadAt,
         range: Range<usize>,
         work: impl FnOnce(Span<'_>) -> Result<T>,

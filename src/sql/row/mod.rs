@@ -6,9 +6,9 @@ mod reader;
 mod rows;
 mod writer;
 
-pub(super) use batch::Part;
 pub use batch::RowBatch;
-pub(super) use bytes::Bytes;
+pub(super) use batch::{Part, Parts};
+pub(super) use bytes::{Bytes, Window};
 pub use reader::DataType;
 pub(crate) use reader::unscaled;
 pub(super) use reader::{Row, Value, malformed};

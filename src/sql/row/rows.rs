@@ -162,6 +162,11 @@ impl LargeRow<'_> {
         self.start..self.source().size()
     }
 
+    /// The size of the row without its length.
+    pub(crate) fn size(&self) -> usize {
+        self.framed().len() - PREFIX
+    }
+
     /// Lends the row that holds the key to `work`. A failed read fails the work, whatever that returns.
     pub(crate) fn with_key_row<T>(&self, work: impl FnOnce(Span<'_>) -> Result<T>) -> Result<T> {
         let end = if self.start > 0 { self.start } else { self.source().size() };

@@ -34,7 +34,7 @@ struct Call {
 }
 
 impl Aggregate {
-    pub(super) fn open(self, Context { task, spill }: &Context<'_>) -> Result<Box<dyn Operator>> {
+    pub(super) fn open(self, Context { task, spill, .. }: &Context<'_>) -> Result<Box<dyn Operator>> {
         let settings =
             RowAggregator::builder(self.schema, self.keys).spill_after_records(spill.after_records);
         let settings =

@@ -34,7 +34,7 @@ enum Placement {
 }
 
 impl Exchange {
-    pub(super) fn open(self, Context { task, spill }: &Context<'_>) -> Result<Box<dyn Operator>> {
+    pub(super) fn open(self, Context { task, spill, .. }: &Context<'_>) -> Result<Box<dyn Operator>> {
         let partitioner = match self.placement {
             Placement::Hash { key, partitions } => RowPartitioner::hash(key.build()?, partitions),
             Placement::Range { key } => RowPartitioner::range(key.build()?, &[]),

@@ -2,12 +2,15 @@
 
 mod aggregate;
 mod exchange;
+mod join;
 mod key;
 mod pipeline;
 mod sort;
 mod top_n;
 mod window;
 
+use jni::Env;
+use jni::objects::JObject;
 use serde::Deserialize;
 use tungsten::TaskMemory;
 use tungsten::sql::Operator;
@@ -36,6 +39,7 @@ macro_rules! operators {
 operators! {
     Aggregate(aggregate::Aggregate),
     Exchange(exchange::Exchange),
+    Join(join::Join),
     Sort(sort::Sort),
     TopN(top_n::TopN),
     Window(window::Window),
@@ -45,6 +49,14 @@ operators! {
 struct Context<'a> {
     task: &'a TaskMemory,
     spill: Spill,
+    owner: Owner<'a>,
+}
+
+/// The Java object that an operator calls back, and the operator's number there.
+struct Owner<'a> {
+    env: &'a Env<'a>,
+    pipeline: &'a JObject<'a>,
+    operator: i32,
 }
 
 #[derive(Deserialize)]

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use tungsten::Error;
 use tungsten::sql::{Metrics, Operator, Pipeline, ReadAt, RowBatch, Rows, Step};
 
-use super::{Context, Description, Spill};
+use super::{Context, Description, Owner, Spill};
 use crate::exception::{Failure, Result, guarded};
 use crate::handles::Handles;
 use crate::lock::lock;
@@ -35,6 +35,7 @@ struct Open {
 #[serde(deny_unknown_fields)]
 struct Request {
     operator: Description,
+    number: jint,
     spill: Spill,
 }
 
@@ -97,9 +98,10 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_open<'a>(
         let mut json = serde_json::Deserializer::from_str(&request);
         // A key's type may be nested as deeply as Spark allows.
         json.disable_recursion_limit();
-        let Request { operator, spill } =
+        let Request { operator, number, spill } =
             Request::deserialize(&mut json).expect("the JVM describes an operator rightly");
-        let operator = operator.open(&Context { task: &*TASKS.get(task)?, spill })?;
+        let caller = Owner { env, pipeline: &owner, operator: number };
+        let operator = operator.open(&Context { task: &*TASKS.get(task)?, spill, owner: caller })?;
         if handle != 0 {
             return with_open(env, &owner, handle, |_, open| {
                 Ok(open.pipeline.connect(port as usize, operator).map(|_| handle)?)

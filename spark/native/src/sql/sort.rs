@@ -18,7 +18,7 @@ pub(super) struct Sort {
 }
 
 impl Sort {
-    pub(super) fn open(self, Context { task, spill }: &Context<'_>) -> Result<Box<dyn Operator>> {
+    pub(super) fn open(self, Context { task, spill, .. }: &Context<'_>) -> Result<Box<dyn Operator>> {
         let order = match self.key {
             Some(key) => RowOrder::Key(RowKeyEncoder::new(key.build()?)),
             None => RowOrder::Content,

@@ -17,7 +17,7 @@ pub(super) struct TopN {
 }
 
 impl TopN {
-    pub(super) fn open(self, Context { task, spill }: &Context<'_>) -> Result<Box<dyn Operator>> {
+    pub(super) fn open(self, Context { task, spill, .. }: &Context<'_>) -> Result<Box<dyn Operator>> {
         let Self { fields, partition_by, order_by, limit } = self;
         let settings = Sorter::builder().spill_after_records(spill.after_records);
         let settings = spill.folders.iter().fold(settings, |settings, folder| settings.temp_dir(folder));

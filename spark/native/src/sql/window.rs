@@ -16,7 +16,7 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub(super) fn open(self, Context { task, spill }: &Context<'_>) -> Result<Box<dyn Operator>> {
+    pub(super) fn open(self, Context { task, spill, .. }: &Context<'_>) -> Result<Box<dyn Operator>> {
         let settings = RowWindow::builder(self.schema, self.partition_by, self.order_by);
         let settings = self.functions.into_iter().fold(settings, |settings, it| settings.function(it));
         let settings = spill.folders.iter().fold(settings, |settings, folder| settings.temp_dir(folder));

@@ -125,7 +125,7 @@ impl Join {
             probe.read(&task, |rows, keys| join.write_batch(pairs(rows, keys), |row| printer.row(row)))?;
 
         let (mut stats, reading) = (Stats::new(1), began.elapsed());
-        stats.strategy = Some(if join.is_hashed() { "hash" } else { "merge" });
+        stats.strategy = Some(if self.sorted { "merge" } else { "hash" });
         let metrics = join.finish(|row| printer.row(row))?;
         stats.add_reading(rows, &metrics, reading);
         stats.add_result(&metrics, printer.output.commit()?, began.elapsed() - reading);

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::sql::aggregate::long_keys::LongKeys;
+use crate::sql::key::LongKeys;
 use crate::sql::row::{Bytes, DataType, MAX_SMALL_ROW, Row, malformed};
 use crate::store::{BlobReader, ReadAt, compare};
 

@@ -9,7 +9,7 @@ use super::records::{Field, Records};
 use super::spool::{Spool, Spools};
 use crate::aggregate::{Addition, Combiner};
 use crate::error::{Error, Result};
-use crate::sql::aggregate::long_keys::LongKeys;
+use crate::sql::key::LongKeys;
 use crate::sql::row::{DataType, LARGE_DECIMAL_ROOM, MAX_SMALL_ROW, Part, RowBatch, RowWriter, unscaled};
 
 pub(super) struct Group {

@@ -20,10 +20,10 @@ use records::Records;
 use spool::Spools;
 
 use super::RowAggregatorBuilder;
-use super::long_keys::LongKeys;
 use crate::error::{Result, check_range};
 use crate::memory::TaskMemory;
 use crate::sort::Sorter;
+use crate::sql::key::LongKeys;
 use crate::sql::key::{KeyColumn, RowKey, RowKeyEncoder};
 use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{RowBatch, Rows};

@@ -16,6 +16,9 @@ trait Input {
   /** For a native operator. Most inputs have a quicker way than this one, which copies the rows one by one. */
   def batches(): Batches = new CopiedBatches(rows())
 
+  /** The size that the planner has for these rows, if they are a shuffle's. */
+  def plannedBytes: Option[Long] = None
+
   /** The values of bound expressions for each row, in place of the rows. */
   def evaluate(bound: Seq[Expression]): Iterator[InternalRow] = Expressions.evaluate(bound, rows())
 }

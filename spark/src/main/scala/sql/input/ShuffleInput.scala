@@ -16,6 +16,8 @@ final class ShuffleInput private (reader: Iterator[InternalRow], blocks: Decoded
 
   override def rows(): Iterator[InternalRow] = reader
 
+  override def plannedBytes: Option[Long] = Some(blocks.plannedBytes)
+
   override def batches(): Batches = this
 
   override def fill(batch: RowBatch): Boolean = cursor.hasMore && {

@@ -57,8 +57,8 @@ object OperatorExec {
     val direct = plan match {
       case ours: PipelinedExec => Some(ours.executeAsInput())
       case stage: WholeStageCodegenExec if stage.getClass == classOf[WholeStageCodegenExec] =>
-        ColumnScan.of(stage).map(_.inputs).orElse(StageInput.of(stage))
-      case _ => ColumnScan.of(plan).map(_.inputs)
+        ColumnScan.of(stage).map(_.inputs).orElse(JoinExec.projected(stage.child)).orElse(StageInput.of(stage))
+      case _ => ColumnScan.of(plan).map(_.inputs).orElse(JoinExec.projected(plan))
     }
     direct.getOrElse(plan.execute() match {
       case shuffled: ShuffledRowRDD => ShuffleInput.of(shuffled)

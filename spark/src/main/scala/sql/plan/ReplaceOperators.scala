@@ -17,10 +17,21 @@ import org.slf4j.LoggerFactory
   * execution, after its last rule that adds or removes a sort or an exchange.
   */
 object Extensions extends Consumer[SparkSessionExtensions] {
-  override def accept(extensions: SparkSessionExtensions): Unit = extensions.injectColumnar { _ =>
-    new ColumnarRule {
-      override def postColumnarTransitions: Rule[SparkPlan] = ReplaceOperators
+  override def accept(extensions: SparkSessionExtensions): Unit = {
+    extensions.injectQueryStagePrepRule(_ => MarkOrderNeeds)
+    extensions.injectColumnar { _ =>
+      new ColumnarRule {
+        override def postColumnarTransitions: Rule[SparkPlan] = ReplaceOperators
+      }
     }
+  }
+}
+
+/** Under adaptive execution, this is the last rule that sees the whole plan. It changes no node. */
+object MarkOrderNeeds extends Rule[SparkPlan] {
+  override def apply(plan: SparkPlan): SparkPlan = {
+    if (ReplaceOperators.isActive) OrderNeeds.mark(plan)
+    plan
   }
 }
 
@@ -41,9 +52,12 @@ object ReplaceOperators extends Rule[SparkPlan] {
         false
     }
 
-  override def apply(plan: SparkPlan): SparkPlan = if (!isOn(Names.ENABLED) || !knowsSpark) plan
+  def isActive: Boolean = isOn(Names.ENABLED) && knowsSpark
+
+  override def apply(plan: SparkPlan): SparkPlan = if (!isActive) plan
   else {
     SQLConf.get.getAllConfs.foreach { case (key, value) => Startup.checkSessionSetting(key, value, SparkEnv.get.conf) }
+    OrderNeeds.mark(plan)
     replaceFromLeavesUp(plan)
   }
 
@@ -65,7 +79,7 @@ object ReplaceOperators extends Rule[SparkPlan] {
     }
   }
 
-  private def isOn(setting: String): Boolean = SQLConf.get.getConfString(setting, "true").trim match {
+  def isOn(setting: String): Boolean = SQLConf.get.getConfString(setting, "true").trim match {
     case value if value.equalsIgnoreCase("true") || value.equalsIgnoreCase("false") => value.toBoolean
     case value => throw new IllegalArgumentException(s"$setting must be true or false, not $value")
   }

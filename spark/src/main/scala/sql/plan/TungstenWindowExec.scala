@@ -4,14 +4,14 @@ package plan
 import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{Expression, NamedExpression, SortOrder}
+import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, NamedExpression, SortOrder}
 import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.execution.window.WindowExec
 
 import input.Input
-import run.{SparksWindow, WindowOperator}
+import run.{SparksCode, WindowOperator}
 import spec.{Effects, WindowSpec}
 
 object WindowRule extends OperatorRule {
@@ -24,10 +24,17 @@ object WindowRule extends OperatorRule {
   }
 
   /** We read a batch of rows where Spark reads one. Under a LIMIT, that evaluates expressions for more rows. */
-  private def showsReadingAhead(plan: SparkPlan): Boolean = plan match {
+  def showsReadingAhead(plan: SparkPlan): Boolean = plan match {
     case _: SortExec | _: TungstenTopNExec | _: Exchange => false
     case _ => plan.expressions.exists(Effects.countsCalls) || plan.children.exists(showsReadingAhead)
   }
+}
+
+/** Spark's window, over the same fields as the native one takes and gives. It counts into our node's metrics. */
+private final class SparksWindow(window: WindowSpec, input: SparkPlan, shared: Map[String, SQLMetric])
+    extends WindowExec(window.calls.map(call => Alias(call.expression, "result")()), window.partitionBy, window.orderBy,
+      input) {
+  override lazy val metrics: Map[String, SQLMetric] = shared
 }
 
 /** The plan node `TungstenWindow`. */
@@ -54,7 +61,8 @@ final class TungstenWindowExec(
 
   override protected def operators(): RDD[Input] = {
     val (window, shared, report) = (SqlVersions.withSessionOf(this, () => WindowSpec.of(this)), metrics, taskReport)
-    val sparks = SqlVersions.withSessionOf(this, () => SparksWindow.of(window, shared))
+    val sparks = SqlVersions.withSessionOf(this,
+      () => SparksCode.of(sparkContext, window.columns)(inputs => new SparksWindow(window, inputs.head, shared)))
     OperatorExec.over(OperatorExec.inputsFrom(child)) { input =>
       def evaluated(rows: Input, bound: Option[Seq[Expression]]) = bound.fold(rows)(it => Input(rows.evaluate(it)))
       running = new WindowOperator(evaluated(input, window.inputs), window, sparks, shared, report)

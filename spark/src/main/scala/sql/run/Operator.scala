@@ -44,6 +44,9 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
   /** Throws Spark's error for a checked sum of this operator that has overflowed. */
   def overflowed(function: Int, total: Long, addend: Long): Unit = ()
 
+  /** What tests its candidates, if it is a join with a further condition. */
+  def condition: Option[JoinCondition] = None
+
   /** Frees its memory and files before its rows are all read, and ends them. */
   def close(): Unit = {
     isClosed = true

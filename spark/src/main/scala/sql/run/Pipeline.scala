@@ -1,6 +1,8 @@
 package org.apache.spark.sql.tungsten
 package run
 
+import java.io.IOException
+
 import scala.annotation.tailrec
 import scala.collection.mutable
 
@@ -32,9 +34,12 @@ final class Pipeline private (task: NativeTask) extends Batches {
       operators(operator).overflowed(function, total, addend)
       throw new ArithmeticException(s"the sum of $total and $addend overflows")
     }
+
+    override protected def test(operator: Int, batch: Array[Byte], size: Int, count: Int): Int =
+      operators(operator).condition.get.test(batch, size, count)
   }
 
-  @tailrec override def fill(out: RowBatch): Boolean = (if (isClosed) DONE else native.poll(out)) match {
+  @tailrec override def fill(out: RowBatch): Boolean = (if (isClosed) DONE else poll(out)) match {
     case ROWS => true
     case DONE =>
       close()
@@ -43,6 +48,13 @@ final class Pipeline private (task: NativeTask) extends Batches {
       feed(port)
       fill(out)
   }
+
+  /** Native code knows only that a condition has failed, and not what that threw. */
+  private def poll(out: RowBatch): Int =
+    try native.poll(out)
+    catch {
+      case error: IOException => throw operators.flatMap(_.condition).flatMap(_.failure).headOption.getOrElse(error)
+    }
 
   private def feed(port: Int): Unit = leaves.get(port) match {
     case Some((source, batch)) if !batch.isEmpty || source.fill(batch) => native.push(port, batch)
@@ -63,7 +75,8 @@ final class Pipeline private (task: NativeTask) extends Batches {
     val spill =
       Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
     val request =
-      Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description), "spill" -> spill))
+      Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description),
+          "number" -> operators.size, "spill" -> spill))
     try {
       native.open(port, request)
       operators += operator

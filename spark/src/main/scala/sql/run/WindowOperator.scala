@@ -17,7 +17,7 @@ import spec.{Description, WindowSpec}
 final class WindowOperator(
     child: Input,
     window: WindowSpec,
-    sparks: SparksWindow,
+    sparks: SparksCode,
     metrics: Map[String, SQLMetric],
     taskReport: TaskReport)
     extends Operator(OperatorKind.WINDOW, taskReport, window.columns.size + window.calls.size) {
@@ -35,5 +35,5 @@ final class WindowOperator(
     metrics("spillSize").add(figures.spilledBytes)
   }
 
-  override def inSpark(): Iterator[InternalRow] = sparks(child.rows(), context)
+  override def inSpark(): Iterator[InternalRow] = sparks(context, child.rows())
 }

@@ -6,7 +6,8 @@ public enum OperatorKind {
     EXCHANGE("exchange", "partitioning", "plan.ExchangeRule"),
     AGGREGATE("aggregate", "aggregating", "plan.AggregateRule"),
     WINDOW("window", "window", "plan.WindowRule"),
-    TOP_N("topN", "top-N", "plan.TopNRule");
+    TOP_N("topN", "top-N", "plan.TopNRule"),
+    JOIN("join", "joining", "plan.JoinRule");
 
     /** Its name in settings and metrics. */
     public final String key;

@@ -40,6 +40,9 @@ public final class DecodedBlocks {
     /** The readers that this thread has opened inside {@link #capture}. */
     private static final ThreadLocal<List<DecodedBlocks>> OPENED = new ThreadLocal<>();
 
+    /** The sum of the blocks' sizes, as the planner sees those. */
+    public long plannedBytes;
+
     final RecordCount records;
 
     private final SerializerManager sparks = SparkEnv.get().serializerManager();

@@ -21,7 +21,9 @@ import org.apache.spark.util.SystemClock;
 import scala.Function2;
 import scala.Product2;
 import scala.Tuple2;
+import scala.Tuple3;
 import scala.collection.Iterator;
+import scala.collection.Seq;
 
 /**
  * Reads a range of a shuffle through Spark's own fetcher, which keeps its retries, its diagnosis of corruption, its
@@ -40,6 +42,8 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
     private final MapSizesByExecutorId blocks;
     /** Whether neighbouring partitions of a map output may be fetched as one block. */
     private final boolean inBatches;
+    /** The sum of the blocks' sizes. The fetcher goes through them all when it starts. */
+    private long plannedBytes;
 
     public TungstenShuffleReader(
             BaseShuffleHandle<K, ?, C> handle,
@@ -79,6 +83,7 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
             return readObjects();
         }
         DecodedBlocks decoded = new DecodedBlocks(this::fetch, decoding, settings.fetch, context, metrics);
+        decoded.plannedBytes = plannedBytes;
         return SqlRows.in(decoded, SparkVersions.fieldCount(handle.dependency().serializer()), context);
     }
 
@@ -104,6 +109,11 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
         return new Reducer(dependency, records, settings, context).read();
     }
 
+    private <T extends Tuple2<?, ? extends Seq<Tuple3<BlockId, Object, Object>>>> T counted(T ofExecutor) {
+        ofExecutor._2().iterator().foreach(block -> plannedBytes += (Long) block._2());
+        return ofExecutor;
+    }
+
     private Iterator<Tuple2<BlockId, InputStream>> fetch(Function2<BlockId, InputStream, InputStream> decode) {
         FetchSettings fetch = settings.fetch;
         // The fetcher goes by the sizes that the planner sees, which for packed rows may be below the real ones.
@@ -115,7 +125,7 @@ public final class TungstenShuffleReader<K, C> implements ShuffleReader<K, C> {
                         env.blockManager().blockStoreClient(),
                         env.blockManager(),
                         env.mapOutputTracker(),
-                        blocks.iter(),
+                        blocks.iter().map(this::counted),
                         decode,
                         fetch.maxBytesInFlight / understatement,
                         fetch.maxRequestsInFlight,

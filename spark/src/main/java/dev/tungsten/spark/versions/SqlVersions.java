@@ -160,6 +160,13 @@ public final class SqlVersions {
         return (Expression) NEW_TIMESTAMP_PLUS.invoke(timestamp, interval, zone);
     }
 
+    /** The error of a single join, which Spark has from 4.0. */
+    public static Throwable subqueryHasSeveralRows() throws ReflectiveOperationException {
+        return (Throwable) Class.forName("org.apache.spark.sql.errors.QueryExecutionErrors")
+                .getMethod("scalarSubqueryReturnsMultipleRows")
+                .invoke(null);
+    }
+
     /** The class has had its name since 4.1. */
     private static Class<?> timestampPlus() throws ClassNotFoundException {
         try {

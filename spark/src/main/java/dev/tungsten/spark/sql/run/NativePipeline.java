@@ -30,6 +30,9 @@ public abstract class NativePipeline {
     /** Native code calls this when a checked sum of an operator overflows. It must throw. */
     protected abstract void overflowed(int operator, int function, long total, long addend);
 
+    /** Native code calls this with the candidates of a join. It returns how many rows it got through, and must not throw. */
+    protected abstract int test(int operator, byte[] batch, int size, int count);
+
     /** Waits for an operator's minimum memory, and has it feed {@code port}. The first operator is the root, and feeds none. */
     public final void open(int port, String request) throws IOException {
         handle = task.call(() -> open(task.handle(), handle, port, request));

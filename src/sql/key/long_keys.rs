@@ -14,7 +14,7 @@ use crate::store::{Blob, BlobStore, PIECE, ReadAt};
 /// The memory of an entry in the index, while that is being doubled.
 const ENTRY_COST: usize = 96;
 
-pub(super) struct LongKeys {
+pub(crate) struct LongKeys {
     store: BlobStore,
     /// Each key's place, by its checksum and by how many other keys had that checksum before it.
     index: HashMap<(u32, u32), Range<usize>>,
@@ -22,17 +22,17 @@ pub(super) struct LongKeys {
 }
 
 impl LongKeys {
-    pub(super) fn new(task: &TaskMemory, spill: &SpillSettings) -> Result<Self> {
+    pub(crate) fn new(task: &TaskMemory, spill: &SpillSettings) -> Result<Self> {
         let reserved = task.reserve(0, "long keys")?;
         Ok(Self { store: BlobStore::new(task, spill)?, index: HashMap::new(), reserved })
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.index.is_empty()
     }
 
     /// The position of `values`, joined. They are stored unless they have been before.
-    pub(super) fn position_of<B: Bytes>(&mut self, values: &[B]) -> Result<usize> {
+    pub(crate) fn position_of<B: Bytes>(&mut self, values: &[B]) -> Result<usize> {
         let mut crc = crc32fast::Hasher::new();
         values.iter().for_each(|value| value.for_each_piece(|piece| crc.update(piece)));
         let mut id = (crc.finalize(), 0);
@@ -48,20 +48,20 @@ impl LongKeys {
     }
 
     /// Stores `values`, joined, without a place in the index.
-    pub(super) fn append<B: Bytes>(&mut self, values: &[B]) -> Result<Range<usize>> {
+    pub(crate) fn append<B: Bytes>(&mut self, values: &[B]) -> Result<Range<usize>> {
         let start = self.store.position();
         try_for_each_piece(values, |piece| self.store.append(piece)).map(|()| start..self.store.position())
     }
 
-    pub(super) fn store(&mut self) -> &mut BlobStore {
+    pub(crate) fn store(&mut self) -> &mut BlobStore {
         &mut self.store
     }
 
-    pub(super) fn blob(&self, range: Range<usize>) -> Blob {
+    pub(crate) fn blob(&self, range: Range<usize>) -> Blob {
         self.store.blob(range)
     }
 
-    pub(super) fn metrics(&self) -> SpillMetrics {
+    pub(crate) fn metrics(&self) -> SpillMetrics {
         self.store.metrics()
     }
 }

@@ -1,0 +1,174 @@
+package org.apache.spark.sql.tungsten
+package plan
+
+import dev.tungsten.spark.versions.SqlVersions
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, SortOrder}
+import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
+import org.apache.spark.sql.catalyst.plans.JoinType
+import org.apache.spark.sql.execution.{InputAdapter, ProjectExec, SortExec, SparkPlan}
+import org.apache.spark.sql.execution.adaptive.QueryStageExec
+import org.apache.spark.sql.execution.joins.{ShuffledHashJoinExec, ShuffledJoin, SortMergeJoinExec}
+import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
+
+import input.{Input, OperatorRDD}
+import run.{JoinOperator, JoinStrategy, SparksCode}
+import spec.{Expressions, JoinSpec}
+
+/** The plan node `TungstenJoin`, in the place of a merge join or a shuffled hash join. */
+sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
+
+  /** The running operator, in a task's copy of this node. */
+  @transient private var running: JoinOperator = _
+
+  /** How it finds its pairs, as `EXPLAIN` names that. */
+  protected def method: String
+
+  /** The side to hash, unless a task knows better. */
+  protected def likelySmaller: BuildSide
+
+  /** Spark's node over these sides, with the sorts that it needs. */
+  protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan
+
+  override protected def sparksNode: SparkPlan = sparksOver(left, right, condition)
+
+  override lazy val metrics: Map[String, SQLMetric] = Map(
+    "numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"),
+    "peakMemory" -> SQLMetrics.createSizeMetric(sparkContext, "peak memory"),
+    "spillSize" -> SQLMetrics.createSizeMetric(sparkContext, "spill size"),
+    nativeRows("joined")
+  )
+
+  override def nodeName: String = if (isSkewJoin) "TungstenJoin(skew=true)" else "TungstenJoin"
+
+  override def stringArgs: Iterator[Any] = Iterator[Any](leftKeys, rightKeys, joinType, method, condition)
+
+  override def supportCodegen: Boolean = false
+
+  override protected def doExecute(): RDD[InternalRow] = OperatorExec.rowsOf(operators())
+
+  override protected def operators(): RDD[Input] = operatorsOf(output.indices)
+
+  private def executeFields(fields: Seq[Int]): RDD[Input] = executeQuery(operatorsOf(fields))
+
+  private def operatorsOf(fields: Seq[Int]): RDD[Input] = {
+    val (join, shared, report) = (JoinSpec.of(this, fields), metrics, taskReport)
+    def held = if (join.holdsRight) BuildRight else likelySmaller
+    val how = method match {
+      case JoinExec.Hash        => JoinStrategy.Hash(held)
+      case JoinExec.HashInOrder => JoinStrategy.HashInOrder(held)
+      case _                    => JoinStrategy.Merge
+    }
+    val sparks = SqlVersions.withSessionOf(
+      this,
+      () =>
+        SparksCode.of(sparkContext, left.output, right.output) { sides =>
+          val joined = sparksOver(sides(0), sides(1), condition.map(Expressions.unshared))
+          ProjectExec(fields.toVector.map(field => Alias(Expressions.fieldAt(field, output(field)), "field")()), joined)
+        }
+    )
+    val sides = OperatorExec.inputsFrom(left).zipPartitions(OperatorExec.inputsFrom(right))(_ zip _)
+    OperatorRDD.inputs(sides) { (open, partition) =>
+      val (ofLeft, ofRight) = open().next()
+      running = new JoinOperator(ofLeft, ofRight, partition, join, how, sparks, shared, report)
+      running
+    }
+  }
+
+  /** A merge join of Spark's calls this in its task, as soon as it needs no more rows. */
+  override protected[sql] def cleanupResources(): Unit = {
+    if (running != null) running.close()
+    super.cleanupResources()
+  }
+}
+
+object JoinExec {
+  final val Hash = "Hash"
+  final val HashInOrder = "HashInOrder"
+  final val Merge = "Merge"
+
+  /** The rows of a plan that only chooses columns of one of our joins. That join then writes no others. */
+  def projected(plan: SparkPlan): Option[RDD[Input]] = {
+    def joinIn(child: SparkPlan): Option[JoinExec] = child match {
+      case adapter: InputAdapter => joinIn(adapter.child)
+      case _                     => Some(child).collect { case join: JoinExec => join }
+    }
+    for {
+      project <- Some(plan).collect { case project: ProjectExec => project }
+      join <- joinIn(project.child)
+      fields = project.projectList.map(Expressions.unaliased).flatMap(Expressions.field(_, join.output))
+      if fields.size == project.projectList.size
+    } yield join.executeFields(fields)
+  }
+
+  def like(node: SortMergeJoinExec, left: SparkPlan, right: SparkPlan, method: String): SortMergeJoinExec =
+    new OfMerge(node.leftKeys, node.rightKeys, node.joinType, node.condition, left, right, node.isSkewJoin)(method)
+
+  def like(node: ShuffledHashJoinExec, left: SparkPlan, right: SparkPlan, method: String): ShuffledHashJoinExec =
+    new OfHash(node.leftKeys, node.rightKeys, node.joinType, node.buildSide, node.condition, left, right,
+      node.isSkewJoin)(method)
+
+  /** It takes the place of a merge join. If it hashes, it stands for the sorts below that too, and promises no order. */
+  final class OfMerge(
+      leftKeys: Seq[Expression],
+      rightKeys: Seq[Expression],
+      joinType: JoinType,
+      condition: Option[Expression],
+      left: SparkPlan,
+      right: SparkPlan,
+      isSkewJoin: Boolean)(protected val method: String)
+      extends SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, left, right, isSkewJoin) with JoinExec {
+    private def hashes: Boolean = method != Merge
+
+    /** It is the side whose stage reads fewer bytes. */
+    override protected def likelySmaller: BuildSide = {
+      def size(side: SparkPlan): BigInt = side.collectLeaves().flatMap {
+        case stage: QueryStageExec => stage.computeStats()
+        case leaf                  => leaf.logicalLink.map(_.collectLeaves().head.stats)
+      }.map(_.sizeInBytes).sum
+      if (size(left) < size(right)) BuildLeft else BuildRight
+    }
+
+    override def outputOrdering: Seq[SortOrder] = if (hashes) Nil else super.outputOrdering
+
+    override def requiredChildOrdering: Seq[Seq[SortOrder]] = if (hashes) Seq(Nil, Nil) else super.requiredChildOrdering
+
+    override protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan = {
+      def sorted(side: SparkPlan, keys: Seq[Expression]) =
+        if (hashes) SortExec(JoinRule.orderOf(keys), false, side, 0) else side
+      new SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, sorted(left, leftKeys), sorted(right, rightKeys),
+        isSkewJoin)
+    }
+
+    override protected def otherCopyArgs: Seq[AnyRef] = Seq(method)
+
+    override protected def withNewChildrenInternal(newLeft: SparkPlan, newRight: SparkPlan): SortMergeJoinExec =
+      like(this, newLeft, newRight, method)
+  }
+
+  /** It takes the place of a shuffled hash join. */
+  final class OfHash(
+      leftKeys: Seq[Expression],
+      rightKeys: Seq[Expression],
+      joinType: JoinType,
+      buildSide: BuildSide,
+      condition: Option[Expression],
+      left: SparkPlan,
+      right: SparkPlan,
+      isSkewJoin: Boolean)(protected val method: String)
+      extends ShuffledHashJoinExec(leftKeys, rightKeys, joinType, buildSide, condition, left, right, isSkewJoin)
+      with JoinExec {
+    override protected def likelySmaller: BuildSide = buildSide
+
+    override def outputOrdering: Seq[SortOrder] = if (method == HashInOrder) super.outputOrdering else Nil
+
+    override protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan =
+      new ShuffledHashJoinExec(leftKeys, rightKeys, joinType, buildSide, condition, left, right, isSkewJoin)
+
+    override protected def otherCopyArgs: Seq[AnyRef] = Seq(method)
+
+    override protected def withNewChildrenInternal(newLeft: SparkPlan, newRight: SparkPlan): ShuffledHashJoinExec =
+      like(this, newLeft, newRight, method)
+  }
+}

@@ -1,0 +1,94 @@
+package org.apache.spark.sql.tungsten
+package plan
+
+import dev.tungsten.spark.config.OperatorKind
+import org.apache.spark.sql.catalyst.expressions.{Ascending, Expression, SortOrder}
+import org.apache.spark.sql.catalyst.optimizer.BuildLeft
+import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftExistence, LeftOuter, RightOuter}
+import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
+import org.apache.spark.sql.execution.joins._
+
+import spec.{Effects, JoinSpec, KeySpec}
+
+/** Takes merge joins and shuffled hash joins. `OrderNeeds` has marked each with what relies on its order. */
+object JoinRule extends OperatorRule {
+  override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case node: SortMergeJoinExec if isExactly(node, classOf[SortMergeJoinExec]) && OrderNeeds.hashes(node) =>
+      val Seq(left, right) = sidesOf(node).map { case (side, keys) => unsorted(side, keys).getOrElse(side) }: @unchecked
+      Right(JoinExec.like(node, left, right, if (OrderNeeds.of(node).repeats) JoinExec.HashInOrder else JoinExec.Hash))
+    case node: SortMergeJoinExec if isExactly(node, classOf[SortMergeJoinExec]) =>
+      obstacle(node)
+        .orElse(because(!node.children.exists(_.isInstanceOf[SortExec]), "its inputs are in order already"))
+        .orElse(obstacleToReadingAhead(node))
+        .toLeft(JoinExec.like(node, node.left, node.right, JoinExec.Merge))
+    case node: ShuffledHashJoinExec if isExactly(node, classOf[ShuffledHashJoinExec]) =>
+      val keepsOrder = OrderNeeds.of(node).level != OrderNeeds.Unneeded || OrderNeeds.of(node).repeats
+      obstacle(node)
+        .orElse(if (keepsOrder) obstacleToReadingAhead(node) else None)
+        .orElse(obstacleInTable(node))
+        .toLeft(JoinExec.like(node, node.left, node.right, if (keepsOrder) JoinExec.HashInOrder else JoinExec.Hash))
+  }
+
+  /** Whether a merge join can do without the order of both its inputs, if nothing needs its own. A hash join whose
+    * order `repeats` tests its candidates from the last to the first.
+    */
+  def canHash(node: SortMergeJoinExec, repeats: Boolean): Boolean =
+    isExactly(node, classOf[SortMergeJoinExec]) && ReplaceOperators.isOn(OperatorKind.JOIN.setting) &&
+      obstacle(node).isEmpty && !(repeats && showsOrderOfTests(node)) && sidesOf(node).forall { case (side, keys) =>
+        unsorted(side, keys).isDefined || isJoined(side)
+      }
+
+  /** The order that a merge join needs of the side with these keys. */
+  def orderOf(keys: Seq[Expression]): Seq[SortOrder] = keys.map(SortOrder(_, Ascending))
+
+  private def sidesOf(node: BaseJoinExec): Seq[(SparkPlan, Seq[Expression])] =
+    Seq(node.left -> node.leftKeys, node.right -> node.rightKeys)
+
+  /** What lies below a sort that is there only for the join. */
+  private def unsorted(side: SparkPlan, keys: Seq[Expression]): Option[SparkPlan] = Some(side).collect {
+    case sort: SortExec
+        if !sort.global && sort.sortOrder.corresponds(orderOf(keys))((a, b) => a.semanticEquals(b)) => sort.child
+  }
+
+  /** Whether a side has its order from another join that can be hashed. Rows that are in order for any other reason,
+    * as a bucketed table's are, should be merged, since that stores none of them.
+    *
+    * A merge join may stop before such a side's end, and a hash join reads it all. So nothing on the way may show that.
+    */
+  private def isJoined(side: SparkPlan): Boolean = !side.expressions.exists(shows) && (side match {
+    case join: SortMergeJoinExec        => canHash(join, repeats = false)
+    case join: BroadcastHashJoinExec    => isJoined(if (join.buildSide == BuildLeft) join.right else join.left)
+    case _: ProjectExec | _: FilterExec => isJoined(side.children.head)
+    case _                              => false
+  })
+
+  private def shows(expression: Expression): Boolean = Effects.mayFail(expression) || Effects.countsCalls(expression)
+
+  private def showsOrderOfTests(node: BaseJoinExec): Boolean =
+    LeftExistence.unapply(node.joinType).isDefined && node.condition.exists(shows)
+
+  /** We evaluate each key once for every row, as a sort would. */
+  private def obstacle(node: BaseJoinExec): Option[String] =
+    because(!JoinSpec.isKnown(node.joinType), s"its type is ${node.joinType}")
+      .orElse(because(node.leftKeys.isEmpty, "it has no keys"))
+      .orElse(sidesOf(node).flatMap { case (side, keys) => KeySpec.obstacleToSorting(orderOf(keys), side) }.headOption)
+
+  /** We test and read a batch of rows where Spark takes one, which shows if the join's rows are not all read. */
+  private def obstacleToReadingAhead(node: ShuffledJoin): Option[String] =
+    because(
+      OrderNeeds.of(node).level != OrderNeeds.Unneeded && node.condition.exists(Effects.countsCalls),
+      "its condition calls a UDF, and its rows may not all be read"
+    )
+      .orElse(because(node.children.exists(WindowRule.showsReadingAhead),
+          "an input calls a UDF or is not deterministic, with no sort between"))
+
+  /** Two things follow from the layout of Spark's own table. */
+  private def obstacleInTable(node: ShuffledHashJoinExec): Option[String] = {
+    val keepsBuildRows =
+      node.joinType == FullOuter || node.joinType == (if (node.buildSide == BuildLeft) LeftOuter else RightOuter)
+    because(keepsBuildRows && OrderNeeds.of(node).level == OrderNeeds.ForValues,
+      "values above it depend on the order of its unmatched rows")
+      .orElse(because(showsOrderOfTests(node),
+          "its condition could raise an error or calls a UDF, and only some pairs are tested"))
+  }
+}
