@@ -137,7 +137,7 @@ impl AggregatorBuilder {
 
     pub(crate) fn config(&self) -> SortConfig {
         let fold = Arc::new(States(self.combiner.clone()));
-        let rules = MergeRules { order: self.hasher.order(), fold: Some(fold), folds_in_sequence: false };
+        let rules = MergeRules { order: self.hasher.order(), fold: Some(fold) };
         SortConfig { spill: self.spill.clone(), rules }
     }
 }

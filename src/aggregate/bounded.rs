@@ -24,6 +24,8 @@ pub(crate) struct BoundedTable {
     task: TaskMemory,
     is_draining: bool,
     states_grow: bool,
+    /// The most bytes that it may hold.
+    limit: usize,
 }
 
 /// The table among its task's consumers. Being one keeps it from making a smaller consumer spill.
@@ -57,12 +59,13 @@ impl BoundedTable {
             claim,
             is_draining: false,
             states_grow: false,
+            limit: usize::MAX,
         })
     }
 
-    /// Lets states grow. Keys are then drained in no particular order.
-    pub(crate) fn with_growing_states(self) -> Self {
-        Self { states_grow: true, ..self }
+    /// Lets states grow, until the table holds `limit` bytes. Keys are then drained in no particular order.
+    pub(crate) fn with_growing_states(self, limit: usize) -> Self {
+        Self { states_grow: true, limit, ..self }
     }
 
     /// The number of keys.
@@ -106,6 +109,9 @@ impl BoundedTable {
     /// Returns the pairs for which there was no memory.
     fn insert_pairs<'a, 'p>(&mut self, mut pairs: &'a [Pair<'p>]) -> Result<&'a [Pair<'p>]> {
         while let Some(Shortage::Memory(bytes)) = self.table.insert(&mut pairs, &mut self.reserved)? {
+            if self.claim.spillable() >= self.limit {
+                break;
+            }
             let Some(granted) = self.task.try_grow_table(self.claim.spillable(), bytes)? else { break };
             self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
             self.reserved.merge(granted);

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::hasher::Hasher;
-use super::slots::{MAX_PROBES, Slot, Slots};
+use super::slots::{MAX_PROBES, Slot, Slots, TAG_BITS};
 use super::{Addition, Combiner, create_state};
 use crate::error::Result;
-use crate::memory::{MemoryBlock, Reservation, same_short};
+use crate::hardware::prefetch;
+use crate::memory::{MemoryBlock, Reservation, copy_short, same_short};
 use crate::sort::SortBuffer;
 use crate::spill::Shortage;
 use crate::store::{Arena, Frame, Pair, Place};
@@ -16,6 +17,8 @@ const STAGE: usize = 64;
 const TAG_LEN: usize = size_of::<u32>();
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
+/// How many bytes ahead a page is prefetched while its frames are walked.
+const PAGE_LOOKAHEAD: usize = 1024;
 
 /// Each key is stored after its tag, the top bits of its hash. Runs are ordered by tag and then by key.
 pub(super) struct Table {
@@ -65,6 +68,61 @@ impl Table {
             slots[len] = slots[at];
             len += usize::from(slots[at] != Slot::EMPTY);
         }
+    }
+
+    /// Ends the filling. The frames are then read by `N` partitions of their hashes, each in the order in which they
+    /// arrived. Returns how many each has.
+    pub(super) fn partition<const N: usize>(&mut self) -> [usize; N] {
+        self.assert_fixed_states();
+        let mut lens = [0; N];
+        let Some(slots) = self.slots.as_mut().map(Slots::all_mut) else { return lens };
+        let partition = |tag: u32| (tag >> (TAG_BITS - N.ilog2())) as usize % N;
+        for_each_tag(&self.arena, |tag, _| lens[partition(tag)] += 1);
+        let mut next: [usize; N] = std::array::from_fn(|number| lens[..number].iter().sum());
+        for_each_tag(&self.arena, |tag, place| {
+            slots[next[partition(tag)]] = Slot::new(tag, false, place);
+            next[partition(tag)] += 1;
+        });
+        lens
+    }
+
+    /// The first `count` frames of a table that has been partitioned.
+    pub(super) fn frames(&self, count: usize) -> impl Iterator<Item = Frame<'_>> {
+        self.slots
+            .iter()
+            .flat_map(move |slots| &slots.all()[..count])
+            .map(|slot| self.arena.frame(slot.place()))
+    }
+
+    /// Changes the hash of an empty table. The keys of another hash are another input, which may be far smaller.
+    pub(super) fn use_hasher(&mut self, hasher: &Hasher) {
+        if hasher.order().prefix != self.hasher.order().prefix {
+            (self.hasher, self.last_size) = (hasher.clone(), 0);
+        }
+    }
+
+    /// Takes keys and states as they are, without looking for their keys. The table can then only be partitioned.
+    pub(super) fn append(
+        &mut self,
+        pairs: &mut &[Pair<'_>],
+        reserved: &mut Reservation,
+    ) -> Result<Option<Shortage>> {
+        while let Some((pair, rest)) = pairs.split_first() {
+            // Partitioning needs a slot for each frame.
+            if self.len == self.slots.as_ref().map_or(0, |slots| slots.all().len())
+                && let Some(shortage) = self.grow(reserved)?
+            {
+                return Ok(Some(shortage));
+            }
+            let size = Frame::size_for(TAG_LEN + pair.key.len(), pair.value.len())?;
+            if let Some(shortage) = self.arena.make_room(size, reserved)? {
+                return Ok(Some(shortage));
+            }
+            let tag = self.hasher.tag(pair.key).to_be_bytes();
+            copy_short(Frame::begin(self.arena.push(size).1, &tag, pair.key), pair.value);
+            (self.len, self.largest, *pairs) = (self.len + 1, self.largest.max(size), rest);
+        }
+        Ok(None)
     }
 
     /// An owner that may [`rewind`](Self::rewind) calls this after each batch, since old copies would be read as keys.
@@ -146,6 +204,20 @@ impl Table {
             *pairs = &pairs[1..];
         }
         Ok(Stop::Done)
+    }
+}
+
+/// Passes the tag and the place of each frame to `take`, in the order in which they arrived.
+#[inline(always)]
+fn for_each_tag(arena: &Arena, mut take: impl FnMut(u32, Place)) {
+    for (first, page, used) in arena.pages() {
+        let mut at = 0;
+        for frame in Frame::all(&page[..used]) {
+            prefetch(page, at + PAGE_LOOKAHEAD);
+            let tag = *frame.key().first_chunk().expect("a key follows its tag");
+            take(u32::from_be_bytes(tag), Place(first.0 + at as u64));
+            at += frame.size();
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 #[inline(always)]
 pub(crate) fn copy_short(to: &mut [u8], from: &[u8]) {
     match from.len() {
+        4..8 => copy_ends::<4>(to, from),
         8..16 => copy_ends::<8>(to, from),
         16..=32 => copy_ends::<16>(to, from),
         33..=64 => copy_ends::<32>(to, from),

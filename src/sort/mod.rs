@@ -12,9 +12,7 @@ mod top;
 
 pub(crate) use encoding::rising_bits;
 pub use encoding::{KeyBuilder, KeyReader};
-pub(crate) use external::{
-    BatchSource, Cursor, ExternalSorter, Fold, KeyBuffer, MergeRules, SortBuffer, SortConfig,
-};
+pub(crate) use external::{BatchSource, Cursor, ExternalSorter, Fold, MergeRules, SortBuffer, SortConfig};
 pub use groups::Groups;
 pub use keyed::KeyOrder;
 pub(crate) use keyed::Order;

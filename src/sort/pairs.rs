@@ -131,12 +131,6 @@ impl Pairs {
         Ok(self.next_frames()?.map(|all| all.map(move |frame| (&frame.key()[prefix..], frame.value()))))
     }
 
-    /// Like [`next_batch`](Self::next_batch), with each key and its value as one slice.
-    pub(crate) fn next_joined_batch(&mut self) -> Result<Option<impl Iterator<Item = &[u8]>>> {
-        let start = Frame::HEADER + self.order.prefix.len();
-        Ok(self.next_frames()?.map(|all| all.map(move |frame| &frame.bytes()[start..])))
-    }
-
     fn next_frames(&mut self) -> Result<Option<impl Iterator<Item = Frame<'_>>>> {
         self.load()?;
         let frames = self.cursor.pop_loaded();

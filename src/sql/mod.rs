@@ -5,6 +5,7 @@
 //! have any size: a large one passes in pieces, and never has to fit in the budget.
 
 mod aggregate;
+mod blocking;
 mod exchange;
 mod join;
 mod key;

@@ -1,8 +1,11 @@
 //! A result is the same, byte for byte and in its order, wherever the aggregator spills.
 
+use tungsten::MemoryManager;
 use tungsten::sql::DataType::{self, Bytes, Double, Long};
-use tungsten::sql::{Function, Input, Overflow, RowAggregator, RowAggregatorBuilder, Total};
-use tungsten::testing::Rng;
+use tungsten::sql::{
+    Function, Input, Operator, Overflow, RowAggregator, RowAggregatorBuilder, RowBatch, Rows, Total,
+};
+use tungsten::testing::{CountingLender, Rng};
 
 use crate::rows::{Value, aggregate, batch, double, flush, number, task, write};
 
@@ -38,15 +41,56 @@ fn floating_sums_keep_their_last_digits_and_groups_their_order() {
     // A few keys are hot, so that they come in every run, many times over.
     let key = |rng: &mut Rng| if rng.below(4) == 0 { rng.below(3) } else { rng.below(9000) } as i64;
     let values: Vec<_> = (0..40_000).map(|_| (key(rng), 1.0 / (1 + rng.below(1000)) as f64)).collect();
+    check(&sum(Total::Double, Double), &doubles(&values), &doubles(&totals(&values)));
+}
 
+/// The floating sum of each key, in the order of the keys' first values.
+fn totals(values: &[(i64, f64)]) -> Vec<(i64, f64)> {
     let (mut totals, mut places) = (vec![], std::collections::HashMap::new());
-    for &(key, value) in &values {
+    for &(key, value) in values {
         let place = *places.entry(key).or_insert(totals.len());
         totals.resize(totals.len().max(place + 1), (key, 0.0));
         totals[place].1 += value;
     }
-    let encoded = |pairs| batch(&[Long, Double], &rows(pairs, double));
-    check(&sum(Total::Double, Double), &encoded(&values), &encoded(&totals));
+    totals
+}
+
+fn doubles(pairs: &[(i64, f64)]) -> Vec<u8> {
+    batch(&[Long, Double], &rows(pairs, double))
+}
+
+#[test]
+fn many_runs_are_joined_and_a_partition_that_does_not_fit_is_divided_again() {
+    let rng = &mut Rng::new(2);
+    let values: Vec<_> = (1..400_000).map(|row| (rng.below(300_000) as i64, 1.0 / f64::from(row))).collect();
+    let (output, metrics) =
+        aggregate(&sum(Total::Double, Double), &task(192 << 10), &doubles(&values)).unwrap();
+    assert!(output == doubles(&totals(&values)));
+    assert!(metrics.spills > 64 * 64 && metrics.extra_merges > 64, "{metrics:?}");
+}
+
+#[test]
+fn runs_stay_in_proportion_to_the_groups() {
+    let (rng, lender) = (&mut Rng::new(3), CountingLender::new(16 << 10, usize::MAX));
+    let values: Vec<_> = (1..1_200_000).map(|row| (rng.below(20_000) as i64, 1.0 / f64::from(row))).collect();
+    let task = MemoryManager::new(512 << 10).task_builder().borrow_from(lender.clone()).build();
+    let (output, metrics) = aggregate(&sum(Total::Double, Double), &task, &doubles(&values)).unwrap();
+    assert!(output == doubles(&totals(&values)) && lender.lent() == 0);
+    assert!(metrics.spills > 0 && metrics.peak_memory_bytes < 20 << 20, "{metrics:?}");
+}
+
+#[test]
+fn a_table_that_is_spilled_while_it_is_read_keeps_its_order() {
+    let (task, input) = (task(8 << 20), doubles(&(0..50_000).map(|key| (key, 0.5)).collect::<Vec<_>>()));
+    let (mut sums, mut first, mut output) =
+        (sum(Total::Double, Double).build(&task).unwrap(), RowBatch::default(), vec![]);
+    sums.push(0, &mut Rows::new(&input)).unwrap();
+    sums.end(0).unwrap();
+    sums.poll(&mut first).unwrap();
+    first.rows().append_to(&mut output).unwrap();
+    assert!(task.spill(usize::MAX).unwrap() > 1 << 20);
+    output.extend(sums.collect(&[]).unwrap());
+    assert!(output == input && sums.metrics().spill.spills == 1);
 }
 
 #[test]

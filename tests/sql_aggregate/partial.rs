@@ -1,9 +1,10 @@
 //! When a partial aggregator holds groups, emits them, or passes rows through.
 
-use tungsten::TaskMemory;
-use tungsten::sql::{DataType, Function, Input, PartialAggregator, RowAggregator};
+use tungsten::sql::{DataType, Function, Input, Operator, PartialAggregator, RowAggregator};
+use tungsten::testing::{CountingLender, Rng};
+use tungsten::{MemoryManager, TaskMemory};
 
-use crate::rows::{encode, flush, number, split, task, write};
+use crate::rows::{aggregate, encode, flush, number, split, task, write};
 
 fn counter(task: &TaskMemory) -> PartialAggregator {
     RowAggregator::builder([DataType::Long], [0])
@@ -63,4 +64,36 @@ fn memory_that_the_task_asks_back_comes_with_the_next_batch() {
     task.spill(usize::MAX).unwrap();
     assert_eq!(tally(&write(&mut partial, &keys(0..1))), (1001, 2001));
     assert_eq!(task.used(), buffers);
+}
+
+fn lent_task(budget: usize) -> TaskMemory {
+    MemoryManager::new(budget).task_builder().borrow_from(CountingLender::new(64 << 10, usize::MAX)).build()
+}
+
+#[test]
+fn with_lent_memory_keys_that_come_back_are_given_once_in_any_budget() {
+    let rng = &mut Rng::new(1);
+    let input = keys((0..300_000).map(|_| rng.below(60_000) as i64));
+    let counts = RowAggregator::builder([DataType::Long], [0]).function(Function::Count, Input::Rows);
+    let whole = aggregate(&counts, &task(64 << 20), &input).unwrap().0;
+    for (budget, rows) in [(512 << 10, 300_000), (2 << 20, 300_000), (1 << 20, 100_000)] {
+        let (task, input) = (lent_task(budget), &input[..rows * 20]);
+        let expected = if rows < 300_000 { &aggregate(&counts, &task, input).unwrap().0 } else { &whole };
+        let mut partial = counter(&task);
+        assert!(partial.collect(&[input]).unwrap() == *expected, "{rows} rows in {budget} bytes");
+        let metrics = partial.metrics().spill;
+        assert!(metrics.spills > 0 && metrics.spilled_bytes == 0, "{metrics:?}");
+    }
+}
+
+#[test]
+fn parts_that_do_not_repeat_are_released_and_still_watched() {
+    let mut partial = counter(&lent_task(2 << 20));
+    assert!(write(&mut partial, &keys(0..1_000_000)).is_empty());
+    let released = write(&mut partial, &keys(1_000_000..1_100_000));
+    assert_eq!(tally(&released), (1_100_000, 1_100_000));
+
+    let repeated = [write(&mut partial, &keys((0..2_000_000).map(|row| row % 100_000))), flush(&mut partial)];
+    let (rows, counted) = tally(&repeated.concat());
+    assert!(rows < 1_450_000 && counted == 2_000_000, "{rows} rows");
 }

@@ -31,13 +31,18 @@ fn collected(values: &[Value]) -> Value {
     Value::Bytes(encode(&[Bytes], &[Value::Bytes(array)]).split_off(4))
 }
 
+/// Each value once, in the order in which it first comes.
+fn distinct<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<Value> {
+    let mut seen = BTreeSet::new();
+    values.filter(|value| seen.insert(*value)).cloned().collect()
+}
+
 /// The buffers of `functions` for rows of a key, a text, a number and a short text.
 fn buffers(rows: &[&Vec<Value>]) -> Vec<Value> {
     let texts: Vec<_> = rows.iter().map(|row| row[1].clone()).collect();
     let present: Vec<_> = texts.iter().filter(|text| **text != Value::Null).cloned().collect();
     let or_null = |value: Option<&Value>| value.cloned().unwrap_or(Value::Null);
     let by_number = rows.iter().max_by_key(|row| &row[2]).unwrap();
-    let numbers: BTreeSet<_> = rows.iter().map(|row| row[3].clone()).collect();
     vec![
         texts[0].clone(),
         number(1),
@@ -48,7 +53,7 @@ fn buffers(rows: &[&Vec<Value>]) -> Vec<Value> {
         by_number[1].clone(),
         by_number[2].clone(),
         collected(&texts),
-        collected(&numbers.into_iter().collect::<Vec<_>>()),
+        collected(&distinct(rows.iter().map(|row| &row[3]))),
     ]
 }
 
@@ -120,6 +125,50 @@ fn every_way_of_aggregating_gives_the_models_rows_in_order() {
 }
 
 #[test]
+fn sets_of_any_size_have_each_element_once() {
+    let rng = &mut Rng::new(7);
+    let element = |rng: &mut Rng, key| match key {
+        0 => text(rng, 300),
+        _ => Value::Bytes(rng.below([9, 20_000, 40_000][key - 1]).to_string().into_bytes()),
+    };
+    let rows: Vec<_> = (0..120_000)
+        .map(|row| if row % 100 == 0 { 0 } else { 1 + row % 3 })
+        .map(|key| vec![number(key as u8), element(rng, key)])
+        .collect();
+    let sets: Vec<_> = (0..4)
+        .map(|key| {
+            vec![
+                number(key),
+                collected(&distinct(rows.iter().filter(|row| row[0] == number(key)).map(|row| &row[1]))),
+            ]
+        })
+        .collect();
+    let (input, expected) = (batch(&[Long, Bytes], &rows), batch(&[Long, Bytes], &sets));
+    let function = Function::CollectSet { ignore_nulls: false };
+    let first_step = RowAggregator::builder([Long, Bytes], [0]).function(function, Input::Values(1));
+    assert!(run(&first_step, 64 << 20, 0, &input) == (expected.clone(), 0));
+    let (output, spills) = run(&first_step, 1 << 20, 0, &input);
+    assert!(output == expected && spills > 64, "{spills} spills");
+
+    let last_step = RowAggregator::builder([Long, Struct(vec![Array(Box::new(Bytes))])], [0])
+        .function(function, Input::Buffers(1));
+    assert!(run(&last_step, 1 << 20, 0, &expected.repeat(2)).0 == expected);
+}
+
+#[test]
+fn rows_that_do_not_fit_the_schema_are_refused() {
+    let row = encode(&[Long, Bytes], &[number(1), Value::Bytes(vec![7; 9])]);
+    let without_value = [&24_u32.to_be_bytes(), &row[4..28]].concat();
+    for function in [Function::Max, Function::CollectList { ignore_nulls: true }] {
+        let builder = RowAggregator::builder([Long, Bytes], [0]).function(function, Input::Values(1));
+        for input in [without_value.clone(), [&row[..], &without_value].concat(), vec![0; 4]] {
+            let outcome = builder.build_sorted(&task(1 << 20), 0).unwrap().collect(&[&input]);
+            assert!(matches!(outcome, Err(Error::InvalidArgument(_))), "{outcome:?}");
+        }
+    }
+}
+
+#[test]
 fn an_overflow_waits_until_its_group_is_reached() {
     let rows = |pairs: &[(i64, i64)]| {
         batch(
@@ -131,7 +180,8 @@ fn an_overflow_waits_until_its_group_is_reached() {
         .function(Function::Sum(Total::Long(Overflow::Fail)), Input::Values(1));
     let (mut sums, mut out, mut output) =
         (sums.build_sorted(&task(1 << 20), 0).unwrap(), RowBatch::default(), vec![]);
-    sums.push(0, &mut Rows::new(&rows(&[(2, i64::MAX), (2, 1), (1, 5), (3, 7), (2, -9)]))).unwrap();
+    sums.push(0, &mut Rows::new(&rows(&[(3, i64::MIN), (3, -7), (2, i64::MAX), (2, 1), (1, 5), (2, 9)])))
+        .unwrap();
     sums.end(0).unwrap();
     assert_eq!(sums.poll(&mut out).unwrap(), Step::Rows);
     out.rows().append_to(&mut output).unwrap();

@@ -6,6 +6,7 @@ import static dev.tungsten.spark.Plans.metric;
 import static dev.tungsten.spark.Plans.nodes;
 import static dev.tungsten.spark.Plans.with;
 import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.product;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
@@ -80,13 +81,23 @@ public class AggregateFunctionsTest {
                 // In ANSI mode, Spark 3.5 refuses the correlation of a constant.
                 app.sql.conf().set("spark.sql.ansi.enabled", false);
                 String moments = each(
-                        "stddev($), var_pop($), skewness($), kurtosis($), corr($, y), covar_samp(x, $), regr_r2($, y)",
+                        "stddev($), var_pop($), skewness($), kurtosis($), corr($, y), covar_samp(x, $), regr_r2($, y), regr_slope($, y), regr_intercept(x, $)",
                         "x z n");
                 sameNatively(
                         app,
                         memory,
-                        moments + ", variance(x) FILTER (WHERE flag), corr(x, y) FILTER (WHERE flag)",
+                        moments
+                                + ", variance(x) FILTER (WHERE flag), corr(x, y) FILTER (WHERE flag), regr_slope(x, y) FILTER (WHERE flag)",
                         "k");
+                Dataset<Row> products = compare(
+                                app,
+                                () -> app.sql
+                                        .table("t")
+                                        .groupBy("k")
+                                        .agg(product(col("x")), product(col("z")), product(col("id")))
+                                        .selectExpr("string(struct(*))"))
+                        .ours();
+                assertEquals(2, nodes(products, NODE).size());
                 String others = each("max_by($, n), min_by(id, $), max_by(id, $) FILTER (WHERE flag)", "b z d") + ", "
                         + each("bit_and($), bit_or($), bit_xor($)", "b n");
                 sameNatively(app, memory, others, "k");

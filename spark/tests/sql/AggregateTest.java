@@ -118,6 +118,21 @@ public class AggregateTest {
     }
 
     @Test
+    public void aPartialAggregateThatOutgrowsItsShareMergesItsPartsOnTheHeap() {
+        String rows = "(SELECT pmod(xxhash64(id), 100000) AS k, id FROM " + range(1_000_000) + ")";
+        String groups =
+                "SELECT k, count(*) AS n, min(id) AS a, max(id) AS b, max(id % 999) AS c FROM " + rows + " GROUP BY k";
+        String sql = "SELECT count(*), bit_xor(xxhash64(*)) FROM (" + groups + ")";
+        // Each of the two tasks has 2 MiB, as on an executor of 64 cores.
+        try (App app = App.tungsten(SETTINGS, "tungsten.memory=4m tungsten.spillToHeap=true")) {
+            Dataset<Row> query = compare(app, sql);
+            assertEquals(1_000_000, ofPartial(query, "nativeRows"));
+            assertTrue(ofPartial(query, "numOutputRows") <= 200_000);
+            assertEquals(0, ofPartial(query, "spillSize"));
+        }
+    }
+
+    @Test
     public void rowsFromJoinsGeneratorsAndOtherAggregatesAllArrive() {
         try (App app = App.tungsten(SETTINGS, COMPARE_RETRIES + "=false")) {
             for (String setting :
@@ -215,10 +230,10 @@ public class AggregateTest {
     public void whatStaysWithSparkSaysWhyAndSharesItsBuffersWithUs() {
         try (App app = App.tungsten(SETTINGS);
                 Log log = new Log("dev.tungsten.spark.sql.ReplaceOperators")) {
-            assertEquals(
-                    List.of(),
-                    nodes(compare(app, "SELECT id % 3, regr_slope(id, id) FROM " + range(99) + " GROUP BY 1"), NODE));
-            assertTrue(log.count("HashAggregate stays with Spark: Tungsten lacks the function regr_slope") > 0);
+            String intervals =
+                    "SELECT id div 50, string(first(make_interval(0, int(id)))) FROM " + range(100) + " GROUP BY 1";
+            assertEquals(List.of(), nodes(compare(app, intervals), NODE));
+            assertTrue(log.count("HashAggregate stays with Spark: first holds the type interval") > 0);
 
             // Only a group's first row is divided, so the zero does no harm.
             String sql = "SELECT id div 50, first(1 / (id % 50 - 7)), avg(decimal(id)), try_sum(id) FROM " + range(100)

@@ -63,7 +63,7 @@ public class ReportTest {
             try (App app = App.tungsten(PLUGIN, App.PACKED, logs, settings)) {
                 app.tally(() -> app.sql.sql(SORT).collect());
                 app.tally(() -> app.sql
-                        .sql("SELECT regr_slope(id, id) FROM range(0, 9, 1, 2) GROUP BY id % 2")
+                        .sql("SELECT first(make_interval(0, int(id))) FROM range(0, 9, 1, 2) GROUP BY id % 2")
                         .collect());
                 assertEquals(
                         List.of(2L, 2L, 2L),
@@ -88,16 +88,14 @@ public class ReportTest {
                     1,
                     end.count(
                             "took: shuffles 2, sorts 1, exchanges 2, aggregates 0, windows 0, topNs 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
-            assertEquals(1, end.count("left to Spark: 2 of the aggregates: Tungsten lacks the function regr_slope"));
+            assertEquals(1, end.count("left to Spark: 2 of the aggregates: first holds the type interval"));
 
             Map<String, String> shown = shownProperties(temp.getRoot()
                     .listFiles((folder, name) -> name.startsWith("app-"))[0]
                     .toPath());
             assertEquals(start.lines.get(0), shown.get("spark.tungsten.report.setup"));
             assertEquals("5", shown.get("spark.tungsten.report.mapTasks"));
-            assertEquals(
-                    "2 aggregates: Tungsten lacks the function regr_slope",
-                    shown.get("spark.tungsten.report.fallback.1"));
+            assertEquals("2 aggregates: first holds the type interval", shown.get("spark.tungsten.report.fallback.1"));
             assertEquals("6m", shown.get("spark.tungsten.memory"));
             assertTrue(shown.get("spark.hadoop.my.password").contains("redacted"));
         }

@@ -22,11 +22,6 @@ pub(crate) trait SortBuffer: Send + 'static {
     /// Ends the filling, and puts the frames in order.
     fn sort(&mut self) -> Result<()>;
 
-    /// Ends the filling of a run that is the whole result, so that no merge relies on its order.
-    fn sort_only_run(&mut self) -> Result<()> {
-        self.sort()
-    }
-
     fn front(&self) -> Option<Frame<'_>>;
 
     fn pop(&mut self);

@@ -23,15 +23,6 @@ pub(crate) trait Fold: Send + Sync {
 pub(crate) struct MergeRules {
     pub(crate) order: Order,
     pub(crate) fold: Option<Arc<dyn Fold>>,
-    /// Whether the fold is not associative, so that a value may be added only to the result of all before it.
-    pub(crate) folds_in_sequence: bool,
-}
-
-impl MergeRules {
-    /// The rules for merging neighbouring runs, of which the oldest is the one at `first` in the list of all runs.
-    pub(super) fn for_runs_from(&self, first: usize) -> Self {
-        Self { fold: self.fold.clone().filter(|_| first == 0 || !self.folds_in_sequence), ..self.clone() }
-    }
 }
 
 pub(crate) struct Merge {

@@ -15,7 +15,7 @@ mod source;
 
 pub(crate) use buffer::SortBuffer;
 pub(crate) use config::SortConfig;
-pub(crate) use key_buffer::KeyBuffer;
+pub(super) use key_buffer::KeyBuffer;
 pub(super) use merge::Merge;
 pub(crate) use merge::{Fold, MergeRules};
 pub(super) use presorted_buffer::PresortedBuffer;

@@ -47,7 +47,7 @@ impl<B: SortBuffer> Buffer for B {
 
     fn write_run(&mut self, runs: &mut Runs) -> Result<()> {
         if !runs.input_ended {
-            runs.sort(self, false)?;
+            runs.sort(self)?;
         }
         runs.write(self)
     }
@@ -65,13 +65,9 @@ impl<B: SortBuffer> Buffer for B {
 }
 
 impl Runs {
-    pub(super) fn sort(&self, buffer: &mut impl SortBuffer, is_only_run: bool) -> Result<()> {
+    pub(super) fn sort(&self, buffer: &mut impl SortBuffer) -> Result<()> {
         let began = Instant::now();
-        if is_only_run {
-            buffer.sort_only_run()?
-        } else {
-            buffer.sort()?
-        }
+        buffer.sort()?;
         self.metrics.update(|metrics| metrics.sort_time += began.elapsed());
         Ok(())
     }
@@ -138,7 +134,7 @@ impl Runs {
         let (began, chosen) = (Instant::now(), smallest_neighbours(&self.list, count, |run| run.place.len()));
         let sources = self.open(chosen.clone(), reserved)?;
         let merged = chosen.start..chosen.start + sources.len();
-        let mut merge = Merge::new(sources, self.rules.for_runs_from(merged.start), None)?;
+        let mut merge = Merge::new(sources, self.rules.clone(), None)?;
         let run = SortedRun::write(&mut self.files, &mut self.io, |put| {
             loop {
                 out.clear();

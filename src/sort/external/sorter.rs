@@ -80,9 +80,9 @@ impl<B: SortBuffer> ExternalSorter<B> {
     pub(crate) fn finish(self) -> Result<Pairs> {
         let Self { driver, task, rules, outputs: [mut output, input], records } = self;
         let (metrics, largest) = driver.with(|state| {
-            let (growth, is_only_run) = (state.peak_spillable(), !state.has_spilled());
+            let growth = state.peak_spillable();
             state.with_runs(|buffer, _, runs| {
-                runs.sort(buffer, is_only_run)?;
+                runs.sort(buffer)?;
                 runs.metrics
                     .update(|metrics| metrics.peak_memory_bytes = (runs.plan.minimum() + growth) as u64);
                 runs.input_ended = true;

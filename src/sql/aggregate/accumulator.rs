@@ -71,6 +71,7 @@ pub(super) enum Merge {
         fails: bool,
     },
     AddDoubles,
+    MultiplyDoubles,
     And,
     Or,
     Xor,
@@ -95,10 +96,12 @@ pub(super) enum Buffer {
 pub(super) struct Operands(pub(super) i64, pub(super) i64);
 
 impl Accumulator {
+    pub(super) const MAX_SIZE: usize = 17;
+
     /// The bytes that it takes in a state.
     #[inline(always)]
     pub(super) fn size(&self) -> usize {
-        if self.held_as == Number::LargeDecimal { 17 } else { 9 }
+        if self.held_as == Number::LargeDecimal { Self::MAX_SIZE } else { 9 }
     }
 
     /// The fields that it takes in an output row.
@@ -109,7 +112,7 @@ impl Accumulator {
     /// Whether merging parts of a group gives what adding its rows one by one gives. Rounding and an overflow on the
     /// way both depend on the running total.
     pub(super) fn is_associative(&self) -> bool {
-        !matches!(self.merge, Merge::AddDoubles | Merge::AddWithin { .. })
+        !matches!(self.merge, Merge::AddDoubles | Merge::MultiplyDoubles | Merge::AddWithin { .. })
     }
 
     /// Starts `state` with what `row` alone adds.
@@ -150,6 +153,7 @@ impl Accumulator {
             Merge::Or => (status, value | later_value),
             Merge::Xor => (status, value ^ later_value),
             Merge::AddDoubles => (status, bits(double(value) + double(later_value))),
+            Merge::MultiplyDoubles => (status, bits(double(value) * double(later_value))),
             Merge::AddWithin { min, max, fails } => match value.checked_add(later_value) {
                 Some(total) if (min..=max).contains(&total) => (status, total),
                 _ if fails => return Err(Operands(value as i64, later_value as i64)),
@@ -260,6 +264,16 @@ impl Number {
         }
     }
 
+    /// Compares two values that are the first bytes of slots.
+    #[inline(always)]
+    pub(super) fn compare_slots(self, a: &[u8], b: &[u8]) -> Ordering {
+        let signed = |bytes: &[u8]| {
+            let unused = 64 - 8 * bytes.len() as u32;
+            i128::from((slot_word(bytes) as i64) << unused >> unused)
+        };
+        self.compare(signed(a), signed(b))
+    }
+
     /// SQL's order, in which all NaNs are equal and above every number.
     #[inline(always)]
     fn compare(self, a: i128, b: i128) -> Ordering {
@@ -268,6 +282,15 @@ impl Number {
         }
         let (a, b) = (self.to_double(a), self.to_double(b));
         a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()))
+    }
+}
+
+/// The slot that starts with these 1, 2, 4 or 8 bytes.
+#[inline(always)]
+pub(super) fn slot_word(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(&word) => u64::from_le_bytes(word),
+        None => bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
     }
 }
 

@@ -1,18 +1,13 @@
 //! The aggregation that gives each group once, and spills if it must.
 
-use std::sync::Arc;
-use std::{fmt, mem};
-
 use super::packing::Packing;
+use super::whole::WholeInput;
 use super::{Function, Input, PartialAggregator, SortedAggregator};
-use crate::aggregate::{OrderedAggregator, OrderedGroups};
 use crate::error::Result;
 use crate::memory::TaskMemory;
-use crate::sql::key::LongKeys;
-use crate::sql::operator::{Metrics, Operator, Step, unasked};
-use crate::sql::row::{DataType, RowBatch, Rows};
+use crate::sql::blocking::{Blocking, blocking_operator};
+use crate::sql::row::DataType;
 use crate::storage::runs::{SpillSettings, spill_setters};
-use crate::store::FrameBatch;
 
 /// Groups rows by some of their columns, in what memory the task's budget grants.
 ///
@@ -37,20 +32,9 @@ use crate::store::FrameBatch;
 /// assert_eq!(groups, row(&[74, 2, 186]));
 /// # Ok::<(), tungsten::Error>(())
 /// ```
-pub struct RowAggregator {
-    packing: Arc<Packing>,
-    phase: Phase,
-    metrics: Metrics,
-}
+pub struct RowAggregator(Blocking<WholeInput>);
 
-#[derive(Default)]
-enum Phase {
-    /// The batch holds packed rows on their way into the table.
-    Filling(Box<OrderedAggregator>, LongKeys, FrameBatch),
-    Reading(Box<OrderedGroups>, LongKeys),
-    #[default]
-    Done,
-}
+blocking_operator!(RowAggregator);
 
 impl RowAggregator {
     /// Starts on an aggregation of rows of `schema`, grouped by the columns `keys`, which count from 0.
@@ -61,58 +45,6 @@ impl RowAggregator {
             functions: vec![],
             spill: SpillSettings::default(),
         }
-    }
-}
-
-impl Operator for RowAggregator {
-    fn push(&mut self, _: usize, rows: &mut Rows<'_>) -> Result<()> {
-        let Phase::Filling(groups, long_keys, packed) = &mut self.phase else { return Err(unasked()) };
-        while !rows.is_empty() {
-            self.packing.pack(rows, packed, long_keys, &mut self.metrics.rows_in)?;
-            groups.write(packed.bytes())?;
-        }
-        Ok(())
-    }
-
-    fn end(&mut self, _: usize) -> Result<()> {
-        let Phase::Filling(groups, long_keys, packed) = mem::take(&mut self.phase) else {
-            return Err(unasked());
-        };
-        drop(packed);
-        groups.finish().map(|groups| self.phase = Phase::Reading(Box::new(groups), long_keys))
-    }
-
-    fn poll(&mut self, out: &mut RowBatch) -> Result<Step> {
-        let mut fits = Ok(true);
-        match &mut self.phase {
-            Phase::Filling(..) => return Ok(Step::NeedsInput(0)),
-            Phase::Reading(groups, long_keys) => groups.take_while(|key, state| {
-                fits = self.packing.unpack(key, state, long_keys, out);
-                matches!(fits, Ok(true))
-            })?,
-            Phase::Done => {}
-        }
-        self.metrics.rows_out += fits.map(|_| out.count())?;
-        if out.is_empty() {
-            (self.metrics, self.phase) = (self.metrics(), Phase::Done);
-            return Ok(Step::Done);
-        }
-        Ok(Step::Rows)
-    }
-
-    fn metrics(&self) -> Metrics {
-        match &self.phase {
-            Phase::Reading(groups, long_keys) => {
-                Metrics { spill: groups.metrics() + long_keys.metrics(), ..self.metrics }
-            }
-            Phase::Filling(..) | Phase::Done => self.metrics,
-        }
-    }
-}
-
-impl fmt::Debug for RowAggregator {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RowAggregator").finish_non_exhaustive()
     }
 }
 
@@ -143,17 +75,13 @@ impl RowAggregatorBuilder {
 
     /// Reserves all that spilling and merging need, and so may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<RowAggregator> {
-        let packing = Arc::new(self.packing()?.numbered());
-        let (is_associative, state_len) = (packing.is_associative(), packing.state_len());
-        let groups = OrderedAggregator::new(packing.clone(), is_associative, state_len, &self.spill, task)?;
-        let phase =
-            Phase::Filling(Box::new(groups), LongKeys::new(task, &self.spill)?, FrameBatch::allocate(task)?);
-        Ok(RowAggregator { packing, phase, metrics: Metrics::default() })
+        Ok(RowAggregator(Blocking::new(WholeInput::new(&self.packing()?, task, &self.spill)?)))
     }
 
-    /// Builds the aggregator for the side before a shuffle. It spills nothing but keys of over 16 KiB.
+    /// Builds the aggregator for the side before a shuffle. Unless the task is [lent](crate::Lender) memory, it spills
+    /// nothing but keys of over 16 KiB.
     pub fn build_partial(&self, task: &TaskMemory) -> Result<PartialAggregator> {
-        PartialAggregator::new(Arc::new(self.packing()?), task, &self.spill)
+        PartialAggregator::new(self.packing()?, task, &self.spill)
     }
 
     /// Builds the aggregator that takes every function. Its groups come in the order of their keys, unless they are fewer

@@ -1,10 +1,13 @@
 //! The parts of a group's state that have a fixed width, each at its own offset.
 
-use super::accumulator::{Accumulator, Number, Operands};
+use super::accumulator::{Accumulator, Merge, Number, Operands};
 use super::moments::Moments;
 use super::sketch::Sketch;
 use crate::error::{Error, Result};
 use crate::sql::row::{Bytes, LARGE_DECIMAL_ROOM, Row, RowWriter};
+
+/// Room for two accumulators.
+const ROW_STATE: usize = 2 * Accumulator::MAX_SIZE;
 
 #[derive(Clone, Debug)]
 pub(super) enum Fixed {
@@ -15,6 +18,7 @@ pub(super) enum Fixed {
     Sketch(Sketch),
 }
 
+#[derive(Clone)]
 pub(super) struct Placed {
     part: Fixed,
     /// Where in a state it starts.
@@ -65,6 +69,7 @@ impl Placed {
         }
     }
 
+    /// Adds its part of `later` to that of `state`. A part of zeros adds nothing.
     #[inline(always)]
     pub(super) fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
         let (state, later) = (&mut state[self.at..], &later[self.at..]);
@@ -72,11 +77,33 @@ impl Placed {
             Fixed::Scalar(accumulator) => accumulator.merge(state, later),
             other => other.merge(state, later),
         }
-        .map_err(|Operands(total, addend)| Error::Overflow {
-            function: self.function,
-            total,
-            addend,
-        })
+        .map_err(|operands| self.overflow(operands))
+    }
+
+    /// Adds `row` to its part of `state`, as merging the state of that row alone would.
+    #[inline(always)]
+    pub(super) fn add(&self, state: &mut [u8], row: Row<&[u8]>) -> Result<()> {
+        let (state, mut later) = (&mut state[self.at..], [0; ROW_STATE]);
+        match &self.part {
+            Fixed::Scalar(accumulator) => {
+                accumulator.start(&mut later, row)?;
+                accumulator.merge(state, &later)
+            }
+            Fixed::Moments(moments) => {
+                moments.add_row(state, row);
+                Ok(())
+            }
+            Fixed::Sketch(sketch) => return sketch.add_row(state, row),
+            by @ Fixed::By(_) => {
+                by.start(&mut later, row)?;
+                by.merge(state, &later)
+            }
+        }
+        .map_err(|operands| self.overflow(operands))
+    }
+
+    fn overflow(&self, Operands(total, addend): Operands) -> Error {
+        Error::Overflow { function: self.function, total, addend }
     }
 
     /// Appends its buffer.
@@ -86,6 +113,13 @@ impl Placed {
             Fixed::Scalar(accumulator) => accumulator.write(&state[self.at..], out),
             other => other.write(&state[self.at..], out),
         }
+    }
+}
+
+impl Fixed {
+    /// Whether merging can be an error.
+    pub(super) fn may_fail(&self) -> bool {
+        self.accumulators().iter().any(|it| matches!(it.merge, Merge::AddWithin { fails: true, .. }))
     }
 }
 

@@ -62,6 +62,14 @@ pub enum Function {
         /// As for [`Moments`](Self::Moments).
         skips_empty: bool,
     },
+    /// For a line's slope and intercept. Takes doubles in two columns, y and then x. The buffer is that of the
+    /// [`Covariance`](Self::Covariance) of x and y, and then that of the variance of x where y is not null.
+    Regression {
+        /// As for [`Moments`](Self::Moments).
+        skips_empty: bool,
+    },
+    /// The buffer is the product of doubles, or null if there was none.
+    Product,
     /// The buffer is Spark's HyperLogLog++ sketch: registers of 6 bits, ten in each long.
     ApproxCountDistinct {
         /// There are two to the power of this many registers: 4 to 16.
@@ -77,7 +85,7 @@ pub enum Function {
         /// Whether a null is passed over rather than kept.
         ignore_nulls: bool,
     },
-    /// The same, with each value once, in an order that the budget does not change. Values are equal if their bytes are.
+    /// The same, with each value once, where it first comes. Values are equal if their bytes are.
     CollectSet {
         /// Whether a null is passed over rather than kept.
         ignore_nulls: bool,
@@ -134,45 +142,55 @@ const LONG_DIGITS: u8 = 18;
 impl Function {
     /// The parts of its state, in the order of its buffer's fields. It is an error unless all have a fixed width.
     pub(super) fn fixed_parts(self, input: Input, schema: &[DataType]) -> Result<Vec<Fixed>> {
-        match self.compound_part(input, schema) {
-            Some(part) => Ok(vec![part]),
+        match self.compound_parts(input, schema) {
+            Some(parts) => Ok(parts),
             None => Ok(self.accumulators(input, schema)?.into_iter().map(Fixed::Scalar).collect()),
         }
     }
 
     /// The state of a function that is more than accumulators side by side, if this is one and fits the schema.
-    fn compound_part(self, input: Input, schema: &[DataType]) -> Option<Fixed> {
+    fn compound_parts(self, input: Input, schema: &[DataType]) -> Option<Vec<Fixed>> {
         let (Input::Values(column) | Input::Buffers(column)) = input else { return None };
         let merges = matches!(input, Input::Buffers(_));
-        let all_are = |count: usize, wanted: DataType| {
-            schema.get(column..column + count).filter(|all| all.iter().all(|it| *it == wanted))
+        let all_are = |first: usize, count: usize, wanted: DataType| {
+            schema.get(first..first + count).filter(|all| all.iter().all(|it| *it == wanted))
         };
-        let moments = |fields, of_pairs, skips_empty| {
-            let moments = Moments { column, fields, of_pairs, merges, skips_empty };
-            all_are(moments.input_columns(), DataType::Double).map(|_| Fixed::Moments(moments))
+        let moments = |column, partner: Option<usize>, fields, of_pairs, skips_empty| {
+            all_are(column, if merges { fields } else { 1 }, DataType::Double)?;
+            all_are(partner.filter(|_| !merges).unwrap_or(column), 1, DataType::Double)?;
+            Some(Fixed::Moments(Moments { column, partner, fields, of_pairs, merges, skips_empty }))
         };
-        match self {
+        let by =
+            |merge| Some(Fixed::By([kept(column, Merge::Later, schema)?, kept(column + 1, merge, schema)?]));
+        Some(match self {
             Self::Moments { order: order @ 2..=4, skips_empty } => {
-                moments(1 + usize::from(order), false, skips_empty)
+                vec![moments(column, None, 1 + usize::from(order), false, skips_empty)?]
             }
-            Self::Covariance { skips_empty } => moments(4, true, skips_empty),
-            Self::Correlation { skips_empty } => moments(6, true, skips_empty),
+            Self::Covariance { skips_empty } => {
+                vec![moments(column, Some(column + 1), 4, true, skips_empty)?]
+            }
+            Self::Correlation { skips_empty } => {
+                vec![moments(column, Some(column + 1), 6, true, skips_empty)?]
+            }
+            Self::Regression { skips_empty } => {
+                let [of_both, of_x] = if merges { [column, column + 4] } else { [column + 1; 2] };
+                vec![
+                    moments(of_both, Some(column), 4, true, skips_empty)?,
+                    moments(of_x, Some(column), 3, false, skips_empty)?,
+                ]
+            }
             Self::ApproxCountDistinct { index_bits: index_bits @ 4..=16 } => {
                 let sketch =
                     Sketch { column, of: (!merges).then_some(schema.get(column)?.clone()), index_bits };
-                (!merges || all_are(sketch.fields(), DataType::Long).is_some())
-                    .then_some(Fixed::Sketch(sketch))
+                if merges {
+                    all_are(column, sketch.fields(), DataType::Long)?;
+                }
+                vec![Fixed::Sketch(sketch)]
             }
-            Self::MinBy => Some(Fixed::By([
-                kept(column, Merge::Later, schema)?,
-                kept(column + 1, Merge::Least, schema)?,
-            ])),
-            Self::MaxBy => Some(Fixed::By([
-                kept(column, Merge::Later, schema)?,
-                kept(column + 1, Merge::Greatest, schema)?,
-            ])),
-            _ => None,
-        }
+            Self::MinBy => vec![by(Merge::Least)?],
+            Self::MaxBy => vec![by(Merge::Greatest)?],
+            _ => return None,
+        })
     }
 
     /// The accumulators of this function, in the order of its buffer's fields.
@@ -223,6 +241,9 @@ impl Function {
             }
             Self::Min => vec![kept(column, Merge::Least, schema)?],
             Self::Max => vec![kept(column, Merge::Greatest, schema)?],
+            Self::Product if *data_type == DataType::Double => {
+                vec![kept(column, Merge::MultiplyDoubles, schema)?]
+            }
             Self::BitAnd => vec![kept(column, Merge::And, schema)?],
             Self::BitOr => vec![kept(column, Merge::Or, schema)?],
             Self::BitXor => vec![kept(column, Merge::Xor, schema)?],

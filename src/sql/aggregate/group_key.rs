@@ -34,6 +34,7 @@ struct Column {
     at: usize,
 }
 
+#[derive(Clone)]
 pub(super) struct GroupKey {
     columns: Vec<Column>,
     /// The columns whose values follow the fixed part.
@@ -68,6 +69,16 @@ impl GroupKey {
 
     pub(super) fn fields(&self) -> usize {
         self.columns.len()
+    }
+
+    /// The most bytes that a key takes.
+    pub(super) fn longest(&self) -> usize {
+        self.fixed_len + if self.variable.is_empty() { 0 } else { MAX_SMALL_ROW }
+    }
+
+    /// The most bytes that a row can have without any risk of a long key.
+    pub(super) fn safe_row_len(&self) -> usize {
+        MAX_SMALL_ROW / self.variable.len().max(1)
     }
 
     /// The bytes that the large decimals among the keys take after an output row's slots.

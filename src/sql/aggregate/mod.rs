@@ -5,7 +5,6 @@
 
 mod accumulator;
 mod aggregator;
-mod distinct_count;
 mod fixed;
 mod function;
 mod group_key;
@@ -13,8 +12,10 @@ mod moments;
 mod packing;
 mod partial;
 mod partial_table;
+mod parts;
 mod sketch;
 mod sorted;
+mod whole;
 
 pub use aggregator::{RowAggregator, RowAggregatorBuilder};
 pub use function::{Function, Input, Overflow, Total};

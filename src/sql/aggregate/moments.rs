@@ -17,6 +17,8 @@ const RUNNING: u8 = 2;
 pub(super) struct Moments {
     /// The first input column. Its values are doubles.
     pub(super) column: usize,
+    /// The other column of a pair of values. A row counts only if neither is null.
+    pub(super) partner: Option<usize>,
     /// The fields of the buffer.
     pub(super) fields: usize,
     pub(super) of_pairs: bool,
@@ -32,18 +34,32 @@ impl Moments {
         1 + self.fields * size_of::<f64>()
     }
 
-    pub(super) fn input_columns(&self) -> usize {
-        if self.merges { self.fields } else { 1 + usize::from(self.of_pairs) }
+    #[inline]
+    pub(super) fn start(&self, state: &mut [u8], row: Row<impl Bytes>) {
+        let input = self.read(row);
+        self.store(state, if input.is_some() { INPUT } else { EMPTY }, input.unwrap_or_default());
     }
 
     #[inline]
-    pub(super) fn start(&self, state: &mut [u8], row: Row<impl Bytes>) {
-        let (mut input, mut status) = (Buffer::default(), INPUT);
-        for (value, column) in input[..self.input_columns()].iter_mut().zip(self.column..) {
-            *value = f64::from_le_bytes(row.slot(column));
-            status = if row.is_null(column) { EMPTY } else { status };
+    pub(super) fn add_row(&self, state: &mut [u8], row: Row<&[u8]>) {
+        if let Some(input) = self.read(row) {
+            self.store(state, RUNNING, self.add(self.running(state), input));
         }
-        self.store(state, status, input);
+    }
+
+    /// A row's values or its buffer, unless it does not count.
+    #[inline(always)]
+    fn read(&self, row: Row<impl Bytes>) -> Option<Buffer> {
+        let value = |column| (!row.is_null(column)).then(|| f64::from_le_bytes(row.slot(column)));
+        let mut input = Buffer::default();
+        if self.merges {
+            for (field, column) in input[..self.fields].iter_mut().zip(self.column..) {
+                *field = value(column)?;
+            }
+        } else {
+            (input[0], input[1]) = (value(self.column)?, self.partner.map_or(Some(0.0), value)?);
+        }
+        Some(input)
     }
 
     /// Adds `later`, which is one row's state.

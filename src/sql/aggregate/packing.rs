@@ -10,6 +10,7 @@ use crate::sql::key::LongKeys;
 use crate::sql::row::{Bytes, DataType, MAX_SMALL_ROW, Row, RowBatch, RowWriter, Rows};
 use crate::store::{Frame, FrameBatch};
 
+#[derive(Clone)]
 pub(super) struct Packing {
     input_fields: usize,
     keys: GroupKey,
@@ -41,20 +42,24 @@ impl Packing {
         Ok(Self { input_fields, keys, parts, state_len, is_numbered: false, output_fields, output_size })
     }
 
-    /// Has each state end in its row's number.
-    pub(super) fn numbered(self) -> Self {
-        Self { state_len: self.state_len + OrderedAggregator::NUMBER_LEN, is_numbered: true, ..self }
+    /// The same, with each state ending in its row's number.
+    pub(super) fn numbered(&self) -> Self {
+        Self { state_len: self.state_len + OrderedAggregator::NUMBER_LEN, is_numbered: true, ..self.clone() }
     }
 
     pub(super) fn state_len(&self) -> usize {
         self.state_len
     }
 
+    pub(super) fn longest_key(&self) -> usize {
+        self.keys.longest()
+    }
+
     pub(super) fn is_associative(&self) -> bool {
         self.parts.iter().all(Placed::is_associative)
     }
 
-    /// Replaces `packed` by a frame for each row that it has room for, taken from the front of `rows`. `count`
+    /// Adds to `packed` a frame for each row that it has room for, taken from the front of `rows`. `count`
     /// counts all that have been packed.
     pub(super) fn pack(
         &self,
@@ -63,7 +68,6 @@ impl Packing {
         long_keys: &mut LongKeys,
         count: &mut u64,
     ) -> Result<()> {
-        packed.clear();
         while !rows.is_empty() {
             let mut rest = *rows;
             let had_room = match rest.take_small(false) {

@@ -1,7 +1,6 @@
 //! A hash table that combines packed rows for as long as that pays, and gives them back rather than spill.
 
-use super::distinct_count::DistinctCount;
-use crate::aggregate::BoundedTable;
+use crate::aggregate::{BoundedTable, DistinctCount};
 use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::store::{Frame, FrameBatch};
@@ -16,11 +15,26 @@ pub(super) struct PartialTable {
     packed: FrameBatch,
     passed_from: usize,
     mode: Mode,
-    /// Whether only the first part of a key may be several rows, as a merge that is not associative needs.
-    combines_once: bool,
+    policy: Policy,
     /// The rows taken since the table was last empty, or since they began to be passed through.
     rows: u64,
     pub(super) passed_rows: u64,
+}
+
+/// When a table combines its rows.
+#[derive(Clone, Copy)]
+pub(super) struct Policy {
+    /// Combining pays if it leaves under this many tenths of the rows. With 0 it is never tried.
+    pub(super) tenths: u64,
+    /// Whether it is tried again once keys come back, after it did not pay.
+    pub(super) retries: bool,
+    /// Whether only the first part of a key may be several rows, as a merge that is not associative needs.
+    pub(super) combines_once: bool,
+}
+
+impl Policy {
+    /// For states that are no larger for holding more rows.
+    pub(super) const EAGER: Self = Self { tenths: 9, retries: true, combines_once: false };
 }
 
 enum Mode {
@@ -33,14 +47,14 @@ enum Mode {
 }
 
 impl PartialTable {
-    pub(super) fn new(table: BoundedTable, combines_once: bool, task: &TaskMemory) -> Result<Self> {
+    pub(super) fn new(table: BoundedTable, policy: Policy, task: &TaskMemory) -> Result<Self> {
         let packed = FrameBatch::allocate(task)?;
         Ok(Self {
             table,
             packed,
             passed_from: 0,
-            mode: Mode::Sampling,
-            combines_once,
+            mode: if policy.tenths == 0 { Mode::PassingForGood } else { Mode::Sampling },
+            policy,
             rows: 0,
             passed_rows: 0,
         })
@@ -54,6 +68,15 @@ impl PartialTable {
     /// Whether it holds nothing.
     pub(super) fn is_empty(&self) -> bool {
         self.table.len() == 0 && !self.has_output()
+    }
+
+    /// The number of keys that are being combined.
+    pub(super) fn keys(&self) -> usize {
+        self.table.len()
+    }
+
+    pub(super) fn is_combining(&self) -> bool {
+        matches!(self.mode, Mode::Sampling | Mode::Combining)
     }
 
     pub(super) fn task(&self) -> &TaskMemory {
@@ -116,12 +139,12 @@ impl PartialTable {
         let is_full = !rest.is_empty();
         let is_sampled = matches!(self.mode, Mode::Sampling) && self.rows >= SAMPLE_ROWS;
         if is_full || is_sampled {
-            let pays = (self.table.len() as u64) < self.rows / 10 * 9;
+            let pays = (self.table.len() as u64) < self.rows / 10 * self.policy.tenths;
             self.mode = if pays { Mode::Combining } else { Mode::Passing(DistinctCount::new()) };
             if is_full || !pays {
                 self.table.start_draining();
                 self.rows = 0;
-                if self.combines_once {
+                if self.policy.combines_once || !(pays || self.policy.retries) {
                     self.mode = Mode::PassingForGood;
                 }
             }

@@ -12,6 +12,7 @@ const REGISTER_BITS: usize = 6;
 
 /// The state is a register's value, and then its number in four bytes.
 const ONE_REGISTER: u8 = 0;
+const ONE_REGISTER_SIZE: usize = 6;
 const ALL_REGISTERS: u8 = 1;
 
 #[derive(Clone, Debug)]
@@ -55,6 +56,18 @@ impl Sketch {
         (state[0], state[1]) = (ONE_REGISTER, if row.is_null(self.column) { 0 } else { rank });
         state[2..6].copy_from_slice(&((hash >> (64 - self.index_bits)) as u32).to_le_bytes());
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add_row(&self, state: &mut [u8], row: Row<&[u8]>) -> Result<()> {
+        let (mut of_value, mut of_buffer) = ([0; ONE_REGISTER_SIZE], vec![]);
+        let later = if self.of.is_some() {
+            &mut of_value[..]
+        } else {
+            of_buffer.resize(self.size(), 0);
+            &mut of_buffer[..]
+        };
+        self.start(later, row).map(|()| self.merge(state, later))
     }
 
     #[inline]

@@ -133,6 +133,13 @@ impl<B: Bytes> Row<B> {
         self.bytes.array(self.slots_at + index * self.slot_size)
     }
 
+    /// The first `len` bytes of a slot, where they lie.
+    #[inline(always)]
+    pub(crate) fn slot_bytes(self, index: usize, len: usize) -> Result<B> {
+        let start = self.slots_at + index * self.slot_size;
+        self.bytes.slice(start..start + len).ok_or_else(malformed)
+    }
+
     /// The bytes of a variable-length value that is not null.
     #[inline(always)]
     pub(crate) fn variable(self, index: usize) -> Result<B> {

@@ -128,6 +128,11 @@ impl RowStore {
         Ok(())
     }
 
+    /// Spills the rows now, for an owner that knows a better use for their memory.
+    pub(crate) fn spill(&self) -> Result<()> {
+        self.chunks.with(State::spill).map(drop)
+    }
+
     /// A cursor before the first row. It holds a buffer of one chunk, for which it may wait.
     pub(crate) fn cursor(&self) -> Result<RowCursor> {
         RowCursor::new(self)

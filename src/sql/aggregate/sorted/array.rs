@@ -3,10 +3,9 @@
 //! An array has its count, null bits and slots before its values, and none of those is known until the last element.
 //! So each is gathered by itself, and they are joined at the end.
 
-use super::cell::Cell;
+use super::cell::{Cell, Layout};
 use super::spool::{Spool, Spools};
 use crate::error::Result;
-use crate::sql::row::DataType;
 use crate::store::{BlobReader, read_in_pieces};
 
 const WORD: usize = 8;
@@ -23,20 +22,21 @@ pub(super) struct ArrayBuilder {
 }
 
 impl ArrayBuilder {
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(
         &mut self,
         cell: Cell<'_>,
-        element: &DataType,
+        element: Layout,
         blobs: &BlobReader,
         spools: &Spools,
     ) -> Result<()> {
         match cell {
             Cell::Null => {
                 self.last_null_bits |= 1 << (self.count % 64);
-                self.slots.put(&[0; WORD][..element.element_size()], spools)?;
+                let size = if let Layout::Slot(size) = element { size } else { WORD };
+                self.slots.put(&[0; WORD][..size], spools)?;
             }
-            Cell::Inline(value) if !element.is_variable() => self.slots.put(value, spools)?,
+            Cell::Inline(value) if matches!(element, Layout::Slot(_)) => self.slots.put(value, spools)?,
             value => {
                 let start = self.values.len();
                 match value {
@@ -59,7 +59,7 @@ impl ArrayBuilder {
     }
 
     /// Appends the buffer to `out`, and is ready for another array.
-    pub(super) fn finish(&mut self, element: &DataType, out: &mut Spool, spools: &Spools) -> Result<()> {
+    pub(super) fn finish(&mut self, element: Layout, out: &mut Spool, spools: &Spools) -> Result<()> {
         if !self.count.is_multiple_of(64) {
             self.put_null_bits(spools)?;
         }
@@ -72,9 +72,9 @@ impl ArrayBuilder {
         )?;
         self.null_bits.drain(|piece| out.put(piece, spools))?;
         self.slots.drain(|piece| {
-            for slot in
-                piece.as_chunks_mut().0.iter_mut().filter(|slot| element.is_variable() && **slot != [0; WORD])
-            {
+            let with_offsets =
+                if matches!(element, Layout::Slot(_)) { &mut [][..] } else { piece.as_chunks_mut().0 };
+            for slot in with_offsets.iter_mut().filter(|slot| **slot != [0; WORD]) {
                 *slot =
                     u64::from_le_bytes(*slot).wrapping_add(((values_at - WORD) as u64) << 32).to_le_bytes();
             }

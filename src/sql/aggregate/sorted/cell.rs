@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::memory::copy_short;
 use crate::sql::key::LongKeys;
 use crate::sql::row::{Bytes, DataType, MAX_SMALL_ROW, Row, malformed};
 use crate::store::{BlobReader, ReadAt, compare};
@@ -15,12 +16,49 @@ const STORED: u8 = 2;
 /// A longer value is stored, which keeps a group's record short.
 pub(super) const MAX_INLINE: usize = 4 << 10;
 
-#[derive(Clone)]
+/// How a row or an array holds a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layout {
+    Null,
+    /// In so many bytes of its slot, which is all of an array's.
+    Slot(usize),
+    LargeDecimal,
+    Variable,
+}
+
+impl Layout {
+    pub(super) fn of(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Null => Self::Null,
+            DataType::LargeDecimal => Self::LargeDecimal,
+            other if other.is_variable() => Self::Variable,
+            other => Self::Slot(other.element_size()),
+        }
+    }
+
+    /// The bytes of a row's field, or of an array's element, unless it is null.
+    #[inline(always)]
+    pub(super) fn read<B: Bytes>(self, row: Row<B>, index: usize) -> Result<Option<B>> {
+        match self {
+            _ if row.is_null(index) => Ok(None),
+            Self::Null => Ok(None),
+            Self::Slot(size) => row.slot_bytes(index, size).map(Some),
+            Self::Variable => row.variable(index).map(Some),
+            Self::LargeDecimal => match row.variable(index)? {
+                value if value.len() > 16 => Err(malformed()),
+                value => Ok(Some(value)),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
 pub(super) enum Cell<'a> {
     Null,
     /// A value that lies in its slot has the width of an array's element.
     Inline(&'a [u8]),
-    Stored(Range<usize>),
+    /// The start and the end of its range.
+    Stored(&'a [u8; 16]),
 }
 
 impl<'a> Cell<'a> {
@@ -28,12 +66,39 @@ impl<'a> Cell<'a> {
     pub(super) fn read(cell: &'a [u8]) -> Self {
         match cell[0] {
             INLINE => Self::Inline(&cell[1..]),
-            STORED => {
-                let [start, end]: [usize; 2] = bytemuck::pod_read_unaligned(&cell[1..]);
-                Self::Stored(start..end)
-            }
+            STORED => Self::Stored(cell[1..].try_into().expect("a range has 16 bytes")),
             _ => Self::Null,
         }
+    }
+
+    /// The cell of a value that is not long.
+    #[inline(always)]
+    pub(super) fn of(value: Option<&'a [u8]>) -> Self {
+        value.map_or(Self::Null, Self::Inline)
+    }
+
+    /// Its tag, and what follows that.
+    #[inline(always)]
+    pub(super) fn parts(self) -> (u8, &'a [u8]) {
+        match self {
+            Self::Null => (NULL, &[]),
+            Self::Inline(value) => (INLINE, value),
+            Self::Stored(range) => (STORED, range),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(self) -> usize {
+        1 + self.parts().1.len()
+    }
+
+    /// Writes it at the start of `room`, and returns the rest.
+    #[inline(always)]
+    pub(super) fn write(self, room: &mut [u8]) -> &mut [u8] {
+        let ((tag, bytes), (cell, rest)) = (self.parts(), room.split_at_mut(self.len()));
+        cell[0] = tag;
+        copy_short(&mut cell[1..], bytes);
+        rest
     }
 
     /// Compares two values that are not null, as bytes.
@@ -50,7 +115,7 @@ impl<'a> Cell<'a> {
         match self {
             Self::Null => work(&&[][..]),
             Self::Inline(bytes) => work(bytes),
-            Self::Stored(range) => work(&blobs.blob(range.clone())),
+            Self::Stored(range) => work(&blobs.blob(stored_range(range))),
         }
     }
 }
@@ -62,38 +127,23 @@ pub(super) enum LongValues<'a> {
     Shared(&'a mut LongKeys),
 }
 
-/// Appends the cell of a row's field, or of an array's element.
-#[inline(always)]
-pub(super) fn push_cell<B: Bytes>(
-    row: Row<B>,
-    index: usize,
-    data_type: &DataType,
+/// Appends the cell of a value of any size.
+pub(super) fn push_cell(
+    value: Option<impl Bytes>,
     long_values: LongValues<'_>,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    if row.is_null(index) || *data_type == DataType::Null {
-        out.push(NULL);
-    } else if data_type.is_variable() {
-        match (row.variable(index)?, long_values) {
-            (value, _) if *data_type == DataType::LargeDecimal && value.len() > 16 => return Err(malformed()),
-            (value, LongValues::Appended(store)) if value.len() > MAX_INLINE => {
-                push_stored(store.append(&[value])?, out)
-            }
-            (value, LongValues::Shared(store)) if value.len() > MAX_SMALL_ROW => {
-                store.position_of(&[value]).map(|start| push_stored(start..start + value.len(), out))?
-            }
-            (value, _) => {
-                out.push(INLINE);
-                value.for_each_piece(|piece| out.extend_from_slice(piece));
-            }
+    match (value, long_values) {
+        (None, _) => out.push(NULL),
+        (Some(value), LongValues::Appended(store)) if value.len() > MAX_INLINE => {
+            push_stored(store.append(&[value])?, out)
         }
-    } else {
-        out.push(INLINE);
-        match data_type.element_size() {
-            1 => out.extend(row.slot::<1>(index)),
-            2 => out.extend(row.slot::<2>(index)),
-            4 => out.extend(row.slot::<4>(index)),
-            _ => out.extend(row.slot::<8>(index)),
+        (Some(value), LongValues::Shared(store)) if value.len() > MAX_SMALL_ROW => {
+            store.position_of(&[value]).map(|start| push_stored(start..start + value.len(), out))?
+        }
+        (Some(value), _) => {
+            out.push(INLINE);
+            value.for_each_piece(|piece| out.extend_from_slice(piece));
         }
     }
     Ok(())
@@ -106,5 +156,10 @@ pub(super) fn begin_inline(out: &mut Vec<u8>) {
 
 pub(super) fn push_stored(range: Range<usize>, out: &mut Vec<u8>) {
     out.push(STORED);
-    out.extend_from_slice(bytemuck::bytes_of(&[range.start, range.end]));
+    out.extend_from_slice(bytemuck::bytes_of(&[range.start as u64, range.end as u64]));
+}
+
+pub(super) fn stored_range(bytes: &[u8; 16]) -> Range<usize> {
+    let [start, end]: [u64; 2] = bytemuck::cast(*bytes);
+    start as usize..end as usize
 }

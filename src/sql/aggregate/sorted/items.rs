@@ -19,6 +19,14 @@ impl<'a> Iterator for Items<'a> {
     }
 }
 
+/// Starts an item of `len` bytes at the start of `room`, and returns what follows its length.
+#[inline(always)]
+pub(super) fn put_length(room: &mut [u8], len: usize) -> &mut [u8] {
+    let (length, rest) = room.split_at_mut(LENGTH);
+    length.copy_from_slice(&(len as u16).to_le_bytes());
+    rest
+}
+
 /// Appends the item whose bytes `fill` appends.
 #[inline(always)]
 pub(super) fn push_item(out: &mut Vec<u8>, fill: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {

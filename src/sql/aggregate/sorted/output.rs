@@ -9,6 +9,7 @@ use super::group::Group;
 use super::input::SortedRecords;
 use crate::error::Result;
 use crate::spill::SpillMetrics;
+use crate::sql::blocking::Reading;
 use crate::sql::operator::Operator;
 use crate::sql::row::{Part, RowBatch};
 use crate::sql::sort::RowSorter;
@@ -65,6 +66,7 @@ impl GroupOutput {
     }
 
     /// Folds the rest of the current group, or the next. Returns false at the end.
+    #[inline]
     fn fold_one(&mut self) -> Result<bool> {
         let mut is_taken = Ok(true);
         self.records.pairs.take_while(|key, value| {
@@ -73,9 +75,11 @@ impl GroupOutput {
         })?;
         is_taken.map(|_| !self.group.is_empty())
     }
+}
 
-    /// Adds the next rows to `out`, which stays empty only at the end. A group's error waits for the rows before it.
-    pub(super) fn fill(&mut self, out: &mut RowBatch) -> Result<()> {
+impl Reading for GroupOutput {
+    /// A group's error waits for the rows before it.
+    fn fill(&mut self, out: &mut RowBatch) -> Result<()> {
         if let Some(sorter) = &mut self.resorted {
             return sorter.poll(out).map(drop);
         } else if let Some(row) = self.held.pop_front() {
@@ -91,8 +95,8 @@ impl GroupOutput {
         Ok(())
     }
 
-    pub(super) fn metrics(&self) -> SpillMetrics {
+    fn metrics(&self) -> SpillMetrics {
         let resorting = self.resorted.as_ref().map(|sorter| sorter.metrics().spill).unwrap_or_default();
-        self.records.pairs.metrics() + self.records.long_keys.metrics() + resorting
+        self.records.pairs.metrics() + self.records.long_keys.metrics() + self.group.metrics() + resorting
     }
 }

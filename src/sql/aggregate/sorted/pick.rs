@@ -1,32 +1,51 @@
 //! The functions that keep one row's value, of any type: first, last, min, max, min_by and max_by.
 //!
-//! Each has one item in a group's record, which is empty until a row counts. It is then a list of cells: perhaps an
-//! ordered key, perhaps the ordering, and last the value. So the first is the one that is compared.
+//! Each has one item in a group's state, which is empty until a row counts. It is then a list of cells: perhaps an
+//! ordered key, perhaps the ordering, and last the value. So the first is the one that is compared. Unused bytes may
+//! follow the last.
 
 use std::cmp::Ordering;
 
-use super::cell::{Cell, LongValues, MAX_INLINE, begin_inline, push_cell, push_stored};
-use super::items::{Items, push_item};
+use super::cell::{Cell, Layout, LongValues, MAX_INLINE, begin_inline, push_cell, push_stored};
+use super::items::{Items, LENGTH, push_item, put_length};
 use crate::error::Result;
+use crate::memory::copy_short;
+use crate::sql::aggregate::accumulator::Number;
 use crate::sql::aggregate::{Function, Input};
-use crate::sql::key::LongKeys;
-use crate::sql::key::{KeyColumn, RowKey, RowKeyEncoder, encode_stored};
+use crate::sql::key::{KeyColumn, LongKeys, RowKey, RowKeyEncoder, encode_stored};
 use crate::sql::row::{Bytes, DataType, Row};
 use crate::store::BlobReader;
 
 pub(super) struct Pick {
-    /// The value's column and type, and for `min_by` and `max_by` the ordering's.
-    pub(super) kept: Vec<(usize, DataType)>,
+    /// The column by which a row counts and is ranked: the value's, or for `min_by` and `max_by` the ordering's.
+    deciding: (usize, Layout),
+    /// The value's column, if that is another.
+    carried: Option<(usize, Layout)>,
     counts: Counts,
     winner: Winner,
-    /// Gives the last kept column bytes that are in its order, unless its own are.
-    encoder: Option<RowKeyEncoder>,
+    order: Order,
+}
+
+/// How the deciding values compare.
+enum Order {
+    Bytes,
+    Numbers(Number),
+    /// As the bytes that this gives them.
+    Encoded(RowKeyEncoder),
+}
+
+/// The cells that a row or a later state offers to a pick.
+#[derive(Clone, Copy)]
+pub(super) enum Candidate<'a> {
+    /// The deciding value and the carried one.
+    Values(Cell<'a>, Option<Cell<'a>>),
+    Cells(&'a [u8]),
 }
 
 /// Which rows count.
 enum Counts {
     All,
-    /// Those whose last kept column is not null.
+    /// Those whose deciding column is not null.
     NotNull,
     /// Those whose boolean after the value is true.
     Flagged,
@@ -63,10 +82,28 @@ impl Pick {
             _ => return None,
         };
         let last = column + usize::from(matches!(function, Function::MinBy | Function::MaxBy));
-        let kept: Vec<_> = (column..).zip(schema.get(column..=last)?.to_vec()).collect();
-        let key = RowKey::new(schema.len(), [KeyColumn::new(last, schema[last].clone())]).ok()?;
-        let is_encoded = matches!(winner, Winner::Ranked { .. }) && schema[last] != DataType::Bytes;
-        Some(Self { kept, counts, winner, encoder: is_encoded.then(|| RowKeyEncoder::new(key)) })
+        let (deciding_type, value_type) = (schema.get(last)?, &schema[column]);
+        let order = match (deciding_type, Number::of(deciding_type)) {
+            _ if !matches!(winner, Winner::Ranked { .. }) => Order::Bytes,
+            (DataType::Bytes, _) => Order::Bytes,
+            (_, Some(number)) if number != Number::LargeDecimal => Order::Numbers(number),
+            _ => {
+                let key = RowKey::new(schema.len(), [KeyColumn::new(last, deciding_type.clone())]).ok()?;
+                Order::Encoded(RowKeyEncoder::new(key))
+            }
+        };
+        let carried = (last > column).then(|| (column, Layout::of(value_type)));
+        Some(Self { deciding: (last, Layout::of(deciding_type)), carried, counts, winner, order })
+    }
+
+    /// The layouts of its buffer's fields, without the flag.
+    pub(super) fn layouts(&self) -> impl Iterator<Item = Layout> {
+        self.carried.into_iter().chain([self.deciding]).map(|(_, layout)| layout)
+    }
+
+    /// Whether a short row's values are its [cells](Self::candidate) as they are.
+    pub(super) fn takes_rows(&self) -> bool {
+        !matches!(self.order, Order::Encoded(_))
     }
 
     /// Whether its buffer ends in a boolean that says if a row has counted.
@@ -79,23 +116,42 @@ impl Pick {
         !matches!(self.winner, Winner::Earlier)
     }
 
-    /// Appends the cells of `row`, if it counts.
     #[inline(always)]
-    pub(super) fn push_cells<B: Bytes>(
+    fn counts(&self, row: Row<impl Bytes>) -> bool {
+        match self.counts {
+            Counts::All => true,
+            Counts::NotNull => !row.is_null(self.deciding.0),
+            Counts::Flagged => row.slot(self.deciding.0 + 1) != [0],
+        }
+    }
+
+    /// The cells of a short row, if it counts.
+    #[inline(always)]
+    pub(super) fn candidate<'a>(&self, row: Row<&'a [u8]>) -> Result<Option<Candidate<'a>>> {
+        if !self.counts(row) {
+            return Ok(None);
+        }
+        let deciding = Cell::of(self.deciding.1.read(row, self.deciding.0)?);
+        let carried = match self.carried {
+            Some((column, layout)) => Some(Cell::of(layout.read(row, column)?)),
+            None => None,
+        };
+        Ok(Some(Candidate::Values(deciding, carried)))
+    }
+
+    /// Appends the cells of a row of any size, if it counts.
+    pub(super) fn push_cells(
         &self,
-        row: Row<B>,
+        row: Row<impl Bytes>,
         store: &mut LongKeys,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let (last, last_type) = &self.kept[self.kept.len() - 1];
-        match self.counts {
-            Counts::NotNull if row.is_null(*last) => return Ok(()),
-            Counts::Flagged if row.slot(last + 1) == [0] => return Ok(()),
-            _ => {}
+        if !self.counts(row) {
+            return Ok(());
         }
-        if let Some(encoder) = &self.encoder {
+        if let Order::Encoded(encoder) = &self.order {
             push_item(out, |out| {
-                if last_type.is_variable() && row.variable(*last)?.len() > MAX_INLINE {
+                if row.variable(self.deciding.0)?.len() > MAX_INLINE {
                     return encode_stored(encoder, row.bytes(), store.store())
                         .map(|key| push_stored(key.range(), out));
                 }
@@ -103,34 +159,78 @@ impl Pick {
                 encoder.encode_bytes(row.bytes(), out)
             })?;
         }
-        for (column, data_type) in self.kept.iter().rev() {
-            push_item(
-                out,
-                #[inline(always)]
-                |out| push_cell(row, *column, data_type, LongValues::Appended(store), out),
-            )?;
+        for (column, layout) in [self.deciding].into_iter().chain(self.carried) {
+            push_item(out, |out| push_cell(layout.read(row, column)?, LongValues::Appended(store), out))?;
         }
         Ok(())
     }
 
-    /// Whether the cells `later` take the place of `earlier`.
+    /// Whether `later` takes the place of the cells `earlier`.
     #[inline(always)]
-    pub(super) fn prefers(&self, earlier: &[u8], later: &[u8], blobs: &BlobReader) -> Result<bool> {
-        Ok(match (self.winner, Items(earlier).next(), Items(later).next()) {
-            (_, _, None) | (Winner::Earlier, Some(_), _) => false,
-            (_, None, _) | (Winner::Later, ..) => true,
-            (Winner::Ranked { if_later_is, later_wins_ties }, Some(earlier), Some(later)) => {
-                let order = Cell::read(later).compare(&Cell::read(earlier), blobs)?;
+    pub(super) fn prefers(&self, earlier: &[u8], later: &Candidate<'_>, blobs: &BlobReader) -> Result<bool> {
+        Ok(match (self.winner, Items(earlier).next()) {
+            (_, None) | (Winner::Later, _) => true,
+            (Winner::Earlier, _) => false,
+            (Winner::Ranked { if_later_is, later_wins_ties }, Some(earlier)) => {
+                let order = match (&self.order, later.first(), Cell::read(earlier)) {
+                    (Order::Numbers(number), Cell::Inline(later), Cell::Inline(earlier)) => {
+                        number.compare_slots(later, earlier)
+                    }
+                    (_, later, earlier) => later.compare(&earlier, blobs)?,
+                };
                 order == if_later_is || order.is_eq() && later_wins_ties
             }
         })
     }
 
-    /// Each kept column's type and value, in the order of the buffer's fields.
+    /// Passes each value in `cells` to `take`, in the order of the buffer's fields.
     #[inline(always)]
-    pub(super) fn values<'a>(&'a self, cells: &'a [u8]) -> impl Iterator<Item = (&'a DataType, Cell<'a>)> {
-        let last = self.kept.len() - usize::from(self.encoder.is_none());
-        let value = move |number: usize| Items(cells).nth(last - number).map_or(Cell::Null, Cell::read);
-        self.kept.iter().enumerate().map(move |(number, (_, data_type))| (data_type, value(number)))
+    pub(super) fn for_each_value<'a>(&self, cells: &'a [u8], mut take: impl FnMut(Layout, Cell<'a>)) {
+        let mut items = Items(cells);
+        if !self.takes_rows() {
+            items.next();
+        }
+        let deciding = items.next().map_or(Cell::Null, Cell::read);
+        if let Some((_, layout)) = self.carried {
+            take(layout, items.next().map_or(Cell::Null, Cell::read));
+        }
+        take(self.deciding.1, deciding);
+    }
+}
+
+impl<'a> Candidate<'a> {
+    /// What a cell takes in an item, beyond its value.
+    pub(super) const CELL_OVERHEAD: usize = LENGTH + 1;
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        match *self {
+            Self::Values(deciding, carried) => {
+                LENGTH + deciding.len() + carried.map_or(0, |cell| LENGTH + cell.len())
+            }
+            Self::Cells(cells) => cells.len(),
+        }
+    }
+
+    /// Writes the cells at the start of `room`.
+    #[inline(always)]
+    pub(super) fn write(&self, room: &mut [u8]) {
+        match *self {
+            Self::Values(deciding, carried) => {
+                let rest = deciding.write(put_length(room, deciding.len()));
+                if let Some(carried) = carried {
+                    carried.write(put_length(rest, carried.len()));
+                }
+            }
+            Self::Cells(cells) => copy_short(&mut room[..cells.len()], cells),
+        }
+    }
+
+    #[inline(always)]
+    fn first(&self) -> Cell<'a> {
+        match *self {
+            Self::Values(deciding, _) => deciding,
+            Self::Cells(cells) => Items(cells).next().map_or(Cell::Null, Cell::read),
+        }
     }
 }

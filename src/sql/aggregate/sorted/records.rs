@@ -1,54 +1,57 @@
-//! What a row becomes on its way into the sorter: one record for its group, and others for its lists and sets.
+//! What the table and the sorter hold for a group: short rows as they came, and states that stand for any rows.
 //!
 //! ```text
-//!          key                                   value
-//! group    the group's key                       overflowed | first row's number | fixed parts | items
-//! list     the group's key | collection          cells, as items
-//! set      the group's key | collection | cell
+//! row     kind | perhaps its number | the row
+//! state   kind | length | perhaps its first row's number | perhaps an overflow | fixed parts | items | elements | spare
 //! ```
 //!
-//! So a group's records lie together in the sorted order, its own first. Its list elements keep the order in which they
-//! came, and equal set elements lie side by side. No record grows with the size of a group. The items
-//! of a group's record are the packed key, from which the output's keys are written, and then one for each [`Pick`].
+//! The items are the packed key, from which the output's keys are written, and then one for each [`Pick`]. All before
+//! the elements is the state's *head*. A head of zeros and empty items adds nothing to a group, so it can carry the
+//! elements that an earlier state has no room for.
 
-use std::sync::OnceLock;
-
-use super::cell::{LongValues, MAX_INLINE, push_cell};
-use super::items::{Items, LENGTH, push_item};
-use super::pick::Pick;
+use super::cell::MAX_INLINE;
+use super::collection::{Collection, Element, Elements};
+use super::items::{Items, LENGTH, push_item, put_length};
+use super::pick::{Candidate, Pick};
 use crate::aggregate::{Addition, Combiner};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check_range};
 use crate::memory::copy_short;
 use crate::sql::aggregate::fixed::Placed;
 use crate::sql::aggregate::group_key::GroupKey;
 use crate::sql::aggregate::{Function, Input};
 use crate::sql::key::LongKeys;
-use crate::sql::key::{KeyColumn, RowKey, RowKeyEncoder};
-use crate::sql::row::{Bytes, DataType, Row, Value};
-use crate::store::{BlobReader, Frame, FrameBatch};
+use crate::sql::row::{Bytes, DataType, Row, malformed};
+use crate::store::BlobReader;
 
-/// No ordered key starts with this. A long key does, and goes on as the hash table packs it.
-const LONG_KEY: u8 = 0;
-/// A new state has this much room for each value that may be replaced by a longer one, so that few states have to move.
+// The kinds.
+const STATE: u8 = 0;
+const OVERFLOWED_STATE: u8 = 1;
+pub(super) const ROW: u8 = 2;
+pub(super) const NUMBERED_ROW: u8 = 3;
+
+/// Where a state has its length without the spare room.
+const LEN: usize = 1;
+const NUMBER: usize = LEN + size_of::<u32>();
+/// The function, the total and the addend.
+type Overflow = [i64; 3];
+/// A state in the table has this much room for each value that may be replaced by a longer one, so that few have to move.
 const SPARE: usize = 16;
-const NUMBER: std::ops::Range<usize> = 1..9;
 
 pub(super) struct Records {
-    input_fields: usize,
+    pub(super) input_fields: usize,
     pub(super) keys: GroupKey,
-    order: RowKeyEncoder,
     pub(super) fixed: Vec<Placed>,
     pub(super) picks: Vec<Pick>,
     pub(super) collections: Vec<Collection>,
     /// The output's fields after the keys.
     pub(super) fields: Vec<Field>,
+    /// The most bytes of a row that is held as it came. Nothing in such a row has to be stored or encoded.
+    pub(super) max_row: usize,
     is_numbered: bool,
-    /// The length of a group's record without its items.
-    fixed_len: usize,
+    overflow_at: usize,
+    items_at: usize,
     spare: usize,
     pub(super) blobs: BlobReader,
-    /// The first overflow. It is an error only once a group that overflowed is read, as in Spark's sort aggregate.
-    overflow: OnceLock<(usize, i64, i64)>,
 }
 
 pub(super) enum Field {
@@ -59,27 +62,13 @@ pub(super) enum Field {
     Collection(usize),
 }
 
-pub(super) struct Collection {
-    column: usize,
-    pub(super) element: DataType,
-    /// The type of the column, if it holds buffers.
-    buffer: Option<DataType>,
-    pub(super) is_set: bool,
-    ignore_nulls: bool,
+#[derive(Clone, Copy)]
+pub(super) enum Record<'a> {
+    /// A row, and its number or 0.
+    Row(Row<&'a [u8]>, u64),
+    /// It has no spare room.
+    State(&'a [u8]),
 }
-
-/// Buffers that packing reuses from row to row.
-#[derive(Default)]
-pub(super) struct Scratch {
-    key: Vec<u8>,
-    record: Vec<u8>,
-    cell: Vec<u8>,
-    pub(super) has_long_keys: bool,
-}
-
-/// Takes the records of lists, and those of sets that a buffer brings. Neither is worth combining.
-pub(super) trait Elements: FnMut(&[u8], &[u8]) -> Result<()> {}
-impl<T: FnMut(&[u8], &[u8]) -> Result<()>> Elements for T {}
 
 impl Records {
     pub(super) fn new(
@@ -90,15 +79,17 @@ impl Records {
         blobs: BlobReader,
     ) -> Result<Self> {
         let keys = GroupKey::new(key_columns, schema)?;
-        let columns = key_columns.iter().map(|&column| KeyColumn::new(column, schema[column].clone()));
-        let order = RowKeyEncoder::new(RowKey::new(schema.len(), columns)?);
-        let mut end = if is_numbered { NUMBER.end } else { NUMBER.start };
+        let overflow_at = NUMBER + if is_numbered { size_of::<u64>() } else { 0 };
+        let mut parts =
+            functions.iter().flat_map(|&(function, input)| function.fixed_parts(input, schema)).flatten();
+        let mut items_at =
+            overflow_at + if parts.any(|part| part.may_fail()) { size_of::<Overflow>() } else { 0 };
         let (mut fixed, mut picks, mut collections, mut fields) = (vec![], vec![], vec![], vec![]);
         for (number, &(function, input)) in functions.iter().enumerate() {
             let refusal = match function.fixed_parts(input, schema) {
                 Ok(parts) => {
                     fields.extend((fixed.len()..).take(parts.len()).map(Field::Fixed));
-                    fixed.extend(parts.into_iter().map(|part| Placed::new(part, number, &mut end)));
+                    fixed.extend(parts.into_iter().map(|part| Placed::new(part, number, &mut items_at)));
                     continue;
                 }
                 Err(refusal) => refusal,
@@ -108,249 +99,350 @@ impl Records {
                 picks.push(pick);
             } else {
                 fields.push(Field::Collection(collections.len()));
-                collections.push(Collection::new(function, input, schema).ok_or(refusal)?);
+                collections.push(Collection::new(collections.len(), function, input, schema).ok_or(refusal)?);
             }
         }
-        crate::error::check_range("the number of lists and sets", collections.len(), 0..=u16::MAX.into())?;
-        let spare = SPARE * picks.iter().filter(|pick: &&Pick| pick.changes()).count();
-        let (input_fields, fixed_len, overflow) = (schema.len(), end, OnceLock::new());
+        check_range("the number of lists and sets", collections.len(), 0..=u16::MAX.into())?;
+        let takes_rows = picks.iter().all(Pick::takes_rows) && keys.longest() <= u16::MAX.into();
         Ok(Self {
-            input_fields,
+            input_fields: schema.len(),
+            max_row: if takes_rows { MAX_INLINE.min(keys.safe_row_len()) } else { 0 },
+            spare: SPARE * picks.iter().filter(|pick| pick.changes()).count(),
             keys,
-            order,
-            spare,
             fixed,
             picks,
             collections,
             fields,
             is_numbered,
-            fixed_len,
+            overflow_at,
+            items_at,
             blobs,
-            overflow,
         })
     }
 
-    /// Adds the records of the row with this number to `packed`, or gives them to `elements`.
-    #[inline]
-    pub(super) fn pack(
-        &self,
-        (row, number): (impl Bytes, u64),
-        scratch: &mut Scratch,
-        store: &mut LongKeys,
-        packed: &mut FrameBatch,
-        elements: &mut impl Elements,
-    ) -> Result<()> {
-        let (row, Scratch { key, record, cell, has_long_keys }) =
-            (Row::new(row, self.input_fields)?, scratch);
-        record.clear();
-        record.resize(self.fixed_len, 0);
-        if self.is_numbered {
-            record[NUMBER].copy_from_slice(&number.to_le_bytes());
-        }
-        for part in &self.fixed {
-            part.start(record, row)?;
-        }
+    #[inline(always)]
+    pub(super) fn read<'a>(&self, record: &'a [u8]) -> Result<Record<'a>> {
+        Ok(match record[0] {
+            ROW => Record::Row(Row::new(&record[1..], self.input_fields)?, 0),
+            NUMBERED_ROW => {
+                Record::Row(Row::new(&record[9..], self.input_fields)?, u64::from_le_bytes(get(record, 1)))
+            }
+            _ => Record::State(&record[..len_of(record)]),
+        })
+    }
 
-        let ((key_len, is_long), key_at) = (self.keys.packed_len(row)?, self.fixed_len + LENGTH);
-        push_item(
-            record,
-            #[inline(always)]
-            |record| {
-                record.resize(key_at + key_len, 0);
-                self.keys.pack(row, &mut record[key_at..], is_long)
-            },
-        )?;
-        key.clear();
+    /// The number of a group's first row, or 0 if it has none.
+    pub(super) fn number(&self, state: &[u8]) -> u64 {
+        if self.is_numbered { u64::from_le_bytes(get(state, NUMBER)) } else { 0 }
+    }
+
+    /// The error of a group, if one of its totals has overflowed. As in Spark's sort aggregate, that is an error only
+    /// once the group is read.
+    #[inline(always)]
+    pub(super) fn failure(&self, state: &[u8]) -> Option<Error> {
+        (state[0] == OVERFLOWED_STATE).then(|| {
+            let [function, total, addend]: Overflow =
+                bytemuck::pod_read_unaligned(&state[self.overflow_at..][..size_of::<Overflow>()]);
+            Error::Overflow { function: function as usize, total, addend }
+        })
+    }
+
+    /// A state's packed key, and then the cells of each pick.
+    #[inline(always)]
+    pub(super) fn items<'a>(&self, state: &'a [u8]) -> (&'a [u8], Items<'a>) {
+        let mut items = Items(&state[self.items_at..]);
+        (items.next().expect("a state holds its key"), items)
+    }
+
+    /// Divides a state that has no spare room into its head and its elements.
+    #[inline(always)]
+    pub(super) fn split<'a>(&self, state: &'a [u8]) -> (&'a [u8], Elements<'a>) {
+        let mut items = self.items(state).1;
+        self.picks.iter().for_each(|_| _ = items.next());
+        (&state[..state.len() - items.0.len()], Elements(items.0))
+    }
+
+    /// Passes the elements of `record` to `take`.
+    #[inline(always)]
+    pub(super) fn for_each_element<'a>(
+        &self,
+        record: Record<'a>,
+        mut take: impl FnMut(Element<'a>) -> Result<()>,
+    ) -> Result<()> {
+        match record {
+            Record::State(state) => self.split(state).1.try_for_each(take),
+            Record::Row(row, _) => {
+                for collection in &self.collections {
+                    collection.for_each_element(row, &mut take)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Replaces `out` by a head that adds nothing to a group.
+    pub(super) fn write_empty_head(&self, out: &mut Vec<u8>) {
+        out.clear();
+        out.resize(self.items_at + LENGTH * (1 + self.picks.len()), 0);
+    }
+
+    /// Replaces `out` by the head of a row of any size, and returns its packed key if that is a long one.
+    pub(super) fn write_head<'a>(
+        &self,
+        (row, number): (Row<impl Bytes>, u64),
+        store: &mut LongKeys,
+        out: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>> {
+        out.clear();
+        out.resize(self.items_at, 0);
+        self.start_fixed(out, row, number)?;
+        let ((key_len, is_long), key_at) = (self.keys.packed_len(row)?, self.items_at + LENGTH);
+        push_item(out, |out| {
+            out.resize(key_at + key_len, 0);
+            self.keys.pack(row, &mut out[key_at..], is_long)
+        })?;
         if is_long {
-            self.keys.pack_long_values(row, &mut record[key_at..], store)?;
-            key.push(LONG_KEY);
-            key.extend_from_slice(&record[key_at..]);
-            *has_long_keys = true;
-        } else {
-            self.order.encode_bytes(row.bytes(), key)?;
+            self.keys.pack_long_values(row, &mut out[key_at..], store)?;
         }
         for pick in &self.picks {
-            push_item(
-                record,
-                #[inline(always)]
-                |record| pick.push_cells(row, store, record),
-            )?;
+            push_item(out, |out| pick.push_cells(row, store, out))?;
         }
-        push_frame(packed, key, record)?;
+        Ok(is_long.then(|| &out[key_at..key_at + key_len]))
+    }
 
-        let group_len = key.len();
-        for (number, collection) in self.collections.iter().enumerate() {
-            key.truncate(group_len);
-            key.extend((number as u16).to_be_bytes());
-            match &collection.buffer {
-                Some(buffer) => collection.unpack_buffer(
-                    row.value(collection.column, buffer)?,
-                    key,
-                    cell,
-                    store,
-                    elements,
-                )?,
-                None if collection.ignore_nulls && row.is_null(collection.column) => {}
-                None if collection.is_set => {
-                    push_cell(row, collection.column, &collection.element, LongValues::Shared(store), key)?;
-                    push_frame(packed, key, &[])?;
-                }
-                None => {
-                    cell.clear();
-                    collection.push_list_cell(row, collection.column, store, cell)?;
-                    elements(key, cell)?;
-                }
+    /// At least the length of the head that [`start`](Self::start) makes, and quicker to tell.
+    #[inline(always)]
+    pub(super) fn room_for_head(&self, record: Record<'_>) -> usize {
+        match record {
+            Record::State(state) => state.len(),
+            Record::Row(row, _) => {
+                let of_pick = LENGTH + 2 * (Candidate::CELL_OVERHEAD + row.bytes().len());
+                self.items_at + LENGTH + self.keys.longest() + of_pick * self.picks.len()
             }
         }
+    }
+
+    /// Makes the start of `state` the head of `record`.
+    #[inline(always)]
+    pub(super) fn start(&self, state: &mut [u8], record: Record<'_>) -> Result<()> {
+        let (row, number) = match record {
+            Record::Row(row, number) => (row, number),
+            Record::State(other) => {
+                let head = self.split(other).0;
+                copy_short(&mut state[..head.len()], head);
+                set_len(state, head.len());
+                return Ok(());
+            }
+        };
+        self.start_fixed(state, row, number)?;
+        let key_len = self.keys.packed_len(row)?.0;
+        let mut end = self.items_at + LENGTH + key_len;
+        self.keys.pack(row, &mut put_length(&mut state[self.items_at..], key_len)[..key_len], false)?;
+        for pick in &self.picks {
+            let candidate = pick.candidate(row)?;
+            let len = candidate.as_ref().map_or(0, Candidate::len);
+            let cells = put_length(&mut state[end..], len);
+            if let Some(candidate) = candidate {
+                candidate.write(cells);
+            }
+            end += LENGTH + len;
+        }
+        set_len(state, end);
         Ok(())
     }
 
-    /// The number of a group's first row, or 0 if rows are not numbered.
-    pub(super) fn number(&self, record: &[u8]) -> u64 {
+    #[inline(always)]
+    fn start_fixed(&self, state: &mut [u8], row: Row<impl Bytes>, number: u64) -> Result<()> {
+        state[0] = STATE;
         if self.is_numbered {
-            u64::from_le_bytes(record[NUMBER].try_into().expect("it has 8 bytes"))
-        } else {
-            0
+            state[NUMBER..][..8].copy_from_slice(&number.to_le_bytes());
         }
-    }
-
-    /// The error of a group, if one of its totals has overflowed.
-    pub(super) fn failure(&self, record: &[u8]) -> Option<Error> {
-        let &(function, total, addend) = self.overflow.get().filter(|_| record[0] != 0)?;
-        Some(Error::Overflow { function, total, addend })
-    }
-
-    /// A group's packed key, and then the cells of each pick.
-    #[inline(always)]
-    pub(super) fn items<'a>(&self, record: &'a [u8]) -> (&'a [u8], Items<'a>) {
-        let mut items = Items(&record[self.fixed_len..]);
-        (items.next().expect("a record holds its key"), items)
-    }
-}
-
-#[inline(always)]
-pub(super) fn push_frame(frames: &mut FrameBatch, key: &[u8], value: &[u8]) -> Result<()> {
-    let room = frames.extend(Frame::size_for(key.len(), value.len())?)?;
-    copy_short(Frame::begin(room, &[], key), value);
-    Ok(())
-}
-
-impl Collection {
-    fn new(function: Function, input: Input, schema: &[DataType]) -> Option<Self> {
-        let (Function::CollectList { ignore_nulls } | Function::CollectSet { ignore_nulls }) = function
-        else {
-            return None;
-        };
-        let (Input::Values(column) | Input::Buffers(column)) = input else { return None };
-        let (element, buffer) = match (input, schema.get(column)?) {
-            (Input::Values(_), element) => (element.clone(), None),
-            (_, buffer @ DataType::Struct(fields)) => match &fields[..] {
-                [DataType::Array(element)] => ((**element).clone(), Some(buffer.clone())),
-                _ => return None,
-            },
-            _ => return None,
-        };
-        Some(Self {
-            column,
-            element,
-            buffer,
-            is_set: matches!(function, Function::CollectSet { .. }),
-            ignore_nulls,
-        })
-    }
-
-    #[inline(always)]
-    fn push_list_cell(
-        &self,
-        row: Row<impl Bytes>,
-        index: usize,
-        store: &mut LongKeys,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
-        push_item(out, |out| push_cell(row, index, &self.element, LongValues::Appended(store), out))
-    }
-
-    /// Gives `elements` the records of an earlier buffer. `key` is that of this collection in the buffer's group.
-    fn unpack_buffer<B: Bytes>(
-        &self,
-        buffer: Value<'_, B>,
-        key: &mut Vec<u8>,
-        cells: &mut Vec<u8>,
-        store: &mut LongKeys,
-        elements: &mut impl Elements,
-    ) -> Result<()> {
-        let Value::Struct(buffer, [array]) = buffer else { return Ok(()) };
-        let (Value::Array(array, _), key_len) = (buffer.value(0, array)?, key.len()) else { return Ok(()) };
-        cells.clear();
-        for index in 0..array.len() {
-            if self.is_set {
-                key.truncate(key_len);
-                push_cell(array, index, &self.element, LongValues::Shared(store), key)?;
-            } else {
-                self.push_list_cell(array, index, store, cells)?;
-            }
-            if self.is_set || cells.len() >= MAX_INLINE || index + 1 == array.len() {
-                elements(key, cells)?;
-                cells.clear();
-            }
+        for part in &self.fixed {
+            part.start(state, row)?;
         }
         Ok(())
     }
+
+    /// Adds `later`, but for its elements, to a state that has room for it.
+    #[inline(always)]
+    pub(super) fn add(&self, state: &mut [u8], later: Record<'_>) -> Result<()> {
+        for part in &self.fixed {
+            let outcome = match later {
+                Record::Row(row, _) => part.add(state, row),
+                Record::State(later) => part.merge(state, later),
+            };
+            outcome.or_else(|error| self.keep_overflow(state, error))?;
+        }
+        let mut at = self.items_at + LENGTH + self.items(state).0.len();
+        self.for_each_candidate(
+            later,
+            #[inline(always)]
+            |pick, candidate| {
+                let cells = Items(&state[at..]).next().expect("each pick has an item");
+                let mut len = cells.len();
+                if let Some(candidate) = candidate
+                    && pick.prefers(cells, &candidate, &self.blobs)?
+                {
+                    // An item never shrinks, so what follows it seldom moves.
+                    if candidate.len() > len {
+                        let (end, growth) = (at + LENGTH + len, candidate.len() - len);
+                        let state_len = len_of(state);
+                        if state_len + growth > state.len() {
+                            return Err(malformed());
+                        }
+                        state.copy_within(end..state_len, end + growth);
+                        set_len(state, state_len + growth);
+                        len += growth;
+                    }
+                    candidate.write(put_length(&mut state[at..], len));
+                }
+                at += LENGTH + len;
+                Ok(())
+            },
+        )
+    }
+
+    /// Keeps a group's first overflow. A total that can overflow takes its later rows one by one, so no later state has one.
+    #[cold]
+    fn keep_overflow(&self, state: &mut [u8], error: Error) -> Result<()> {
+        let Error::Overflow { function, total, addend } = error else { return Err(error) };
+        if std::mem::replace(&mut state[0], OVERFLOWED_STATE) == STATE {
+            let overflow: Overflow = [function as i64, total, addend];
+            state[self.overflow_at..][..size_of::<Overflow>()].copy_from_slice(bytemuck::bytes_of(&overflow));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn for_each_candidate<'a>(
+        &self,
+        record: Record<'a>,
+        mut take: impl FnMut(&Pick, Option<Candidate<'a>>) -> Result<()>,
+    ) -> Result<()> {
+        let mut items = if let Record::State(state) = record { self.items(state).1 } else { Items(&[]) };
+        for pick in &self.picks {
+            let candidate = match record {
+                Record::Row(row, _) => pick.candidate(row)?,
+                Record::State(_) => items.next().filter(|cells| !cells.is_empty()).map(Candidate::Cells),
+            };
+            take(pick, candidate)?;
+        }
+        Ok(())
+    }
+
+    /// How much the items of `state` grow if `later` wins wherever `wins` says so.
+    #[inline(always)]
+    fn growth_of_items(
+        &self,
+        state: &[u8],
+        later: Record<'_>,
+        wins: impl Fn(&Pick, &[u8], &Candidate<'_>) -> Result<bool>,
+    ) -> Result<usize> {
+        let (mut items, mut growth) = (self.items(state).1, 0);
+        self.for_each_candidate(
+            later,
+            #[inline(always)]
+            |pick, candidate| {
+                let cells = items.next().expect("each pick has an item");
+                if let Some(candidate) = candidate
+                    && wins(pick, cells, &candidate)?
+                {
+                    growth += candidate.len().saturating_sub(cells.len());
+                }
+                Ok(())
+            },
+        )?;
+        Ok(growth)
+    }
+
+    #[inline(always)]
+    fn len_of_elements(&self, record: Record<'_>) -> Result<usize> {
+        let mut len = 0;
+        self.for_each_element(record, |element| {
+            len += element.len();
+            Ok(())
+        })?;
+        Ok(len)
+    }
+
+    #[inline(always)]
+    fn append_elements(&self, state: &mut [u8], record: Record<'_>) -> Result<()> {
+        let mut len = len_of(state);
+        self.for_each_element(record, |element| {
+            element.write(state.get_mut(len..len + element.len()).ok_or_else(malformed)?);
+            len += element.len();
+            Ok(())
+        })?;
+        set_len(state, len);
+        Ok(())
+    }
+
+    fn size_of_state(&self, record: Record<'_>) -> Result<usize> {
+        let Record::Row(row, _) = record else { return Ok(self.room_for_head(record)) };
+        let mut size =
+            self.items_at + LENGTH + self.keys.packed_len(row)?.0 + self.len_of_elements(record)?;
+        for pick in &self.picks {
+            size += LENGTH + pick.candidate(row)?.as_ref().map_or(0, Candidate::len);
+        }
+        Ok(size)
+    }
+
+    #[inline(always)]
+    fn growth_for(&self, state: &[u8], later: Record<'_>) -> Result<usize> {
+        let (spare, elements) = (state.len() - len_of(state), self.len_of_elements(later)?);
+        // Comparing the values is needed only if the spare room might not do.
+        let at_most = self.growth_of_items(state, later, |_, _, _| Ok(true))?;
+        if at_most == 0 || at_most + elements <= spare {
+            return Ok(elements.saturating_sub(spare));
+        }
+        let exactly =
+            self.growth_of_items(state, later, |pick, cells, later| pick.prefers(cells, later, &self.blobs));
+        Ok((exactly.unwrap_or(at_most) + elements).saturating_sub(spare))
+    }
 }
 
-/// A row's record is already a state. A set's record has no value, so combining only drops it.
+/// A size cannot be an error. So a malformed row is given no room, and is refused when it finds none.
 impl Combiner for Records {
     fn initial_size(&self, record: &[u8]) -> usize {
-        if record.is_empty() { 0 } else { record.len() + self.spare }
+        self.read(record).and_then(|record| self.size_of_state(record)).map_or(0, |size| size + self.spare)
     }
 
     fn create(&self, state: &mut [u8], record: &[u8]) -> Result<()> {
-        copy_short(&mut state[..record.len()], record);
-        Ok(())
+        let record = self.read(record)?;
+        if state.is_empty() {
+            return Err(malformed());
+        }
+        self.start(state, record)?;
+        self.append_elements(state, record)
     }
 
-    /// It makes room for every cell that might win, since it cannot read a stored one to find out.
     fn growth(&self, state: &[u8], (Addition::Value(later) | Addition::State(later)): Addition<'_>) -> usize {
-        if later.is_empty() {
-            return 0;
-        }
-        let ((_, mut items), (_, later_items), mut needed) = (self.items(state), self.items(later), 0);
-        for (pick, later) in self.picks.iter().zip(later_items) {
-            let cells = items.next().expect("each pick has an item");
-            needed +=
-                if pick.changes() || cells.is_empty() { later.len().saturating_sub(cells.len()) } else { 0 };
-        }
-        needed.saturating_sub(items.0.len())
+        self.read(later).and_then(|later| self.growth_for(state, later)).unwrap_or(0)
     }
 
-    fn update(&self, state: &mut [u8], record: &[u8]) -> Result<()> {
-        self.merge(state, record)
+    fn update(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
+        let later = self.read(later)?;
+        self.add(state, later)?;
+        if self.collections.is_empty() { Ok(()) } else { self.append_elements(state, later) }
     }
 
     fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
-        if later.is_empty() {
-            return Ok(());
-        }
-        state[0] |= later[0];
-        for part in &self.fixed {
-            if let Err(Error::Overflow { function, total, addend }) = part.merge(state, later) {
-                self.overflow.get_or_init(|| (function, total, addend));
-                state[0] = 1;
-            }
-        }
-        let mut start = self.fixed_len + LENGTH + self.items(state).0.len();
-        for (pick, later) in self.picks.iter().zip(self.items(later).1) {
-            let cells = Items(&state[start..]).next().expect("each pick has an item");
-            let (mut end, new_end) = (start + LENGTH + cells.len(), start + LENGTH + later.len());
-            if pick.prefers(cells, later, &self.blobs)? {
-                // The later items move, and the spare room after them gives way.
-                state.copy_within(end..state.len() - new_end.saturating_sub(end), new_end);
-                state[start..start + LENGTH].copy_from_slice(&(later.len() as u16).to_le_bytes());
-                copy_short(&mut state[start + LENGTH..new_end], later);
-                end = new_end;
-            }
-            start = end;
-        }
-        Ok(())
+        self.update(state, later)
     }
+}
+
+/// A state's length without its spare room.
+#[inline(always)]
+pub(super) fn len_of(state: &[u8]) -> usize {
+    u32::from_le_bytes(get(state, LEN)) as usize
+}
+
+#[inline(always)]
+pub(super) fn set_len(state: &mut [u8], len: usize) {
+    state[LEN..NUMBER].copy_from_slice(&(len as u32).to_le_bytes());
+}
+
+#[inline(always)]
+fn get<const N: usize>(record: &[u8], at: usize) -> [u8; N] {
+    record[at..at + N].try_into().expect("the range has N bytes")
 }

@@ -39,14 +39,20 @@ impl Spool {
 
     #[inline(always)]
     pub(super) fn put(&mut self, bytes: &[u8], spools: &Spools) -> Result<()> {
-        self.end.extend_from_slice(bytes);
+        // Most slots are one word, which needs no call to copy it.
+        match <&[u8; 8]>::try_from(bytes) {
+            Ok(word) => self.end.extend_from_slice(word),
+            Err(_) => self.end.extend_from_slice(bytes),
+        }
         if self.end.len() < PIECE { Ok(()) } else { self.store_pieces(spools) }
     }
 
     /// Adds zeros up to a whole number of words.
     #[inline(always)]
     pub(super) fn pad(&mut self) {
-        self.end.resize(self.end.len().next_multiple_of(8), 0);
+        let len = self.end.len().next_multiple_of(8);
+        self.end.extend_from_slice(&[0; 8]);
+        self.end.truncate(len);
     }
 
     #[cold]

@@ -11,7 +11,7 @@ import org.apache.spark.sql.catalyst.expressions.codegen.GenerateOrdering
 import org.apache.spark.sql.execution.aggregate.AggregationIterator
 import org.apache.spark.sql.execution.metric.SQLMetric
 
-import input.Input
+import input.{Input, ResumableInput}
 import spec.{Expressions, Folding}
 
 /** Has Spark's own functions fold each group of rows, which a sort by the keys has brought together.
@@ -58,7 +58,8 @@ final class FoldedGroups(
 
   private def start(): Unit = {
     val map = new LinkedHashMap[UnsafeRow, InternalRow]
-    lazy val rows = child.rows()
+    lazy val rest = new ResumableInput(child.batches(), folding.input.size)
+    lazy val rows = rest.rows()
     while (map.size < few && rows.hasNext) {
       val row = rows.next()
       val key = groupingProjection(row)
@@ -69,11 +70,10 @@ final class FoldedGroups(
       }
       processRow(known, row)
     }
-    def isOfNewGroup(row: InternalRow) =
-      restarts || Option(map.get(groupingProjection(row))).map(processRow(_, row)).isEmpty
+    def isOfNewGroup(row: InternalRow) = Option(map.get(groupingProjection(row))).map(processRow(_, row)).isEmpty
     wasSorted = few == 0 || rows.hasNext
     sorted = if (few == 0) sort(child).rows()
-    else if (wasSorted) sort(Input(rows.filter(isOfNewGroup))).rows()
+    else if (wasSorted) sort(if (restarts) rest else Input(rows.filter(isOfNewGroup))).rows()
     else Iterator.empty
     advance()
     val groups = new ArrayList(map.entrySet)

@@ -5,7 +5,7 @@ import dev.tungsten.spark.sql.spec.NativeType
 import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.Literal.{FalseLiteral, TrueLiteral}
-import org.apache.spark.sql.catalyst.expressions.aggregate._
+import org.apache.spark.sql.catalyst.expressions.aggregate.{Product => ProductOfValues, _}
 import org.apache.spark.sql.types._
 
 /** One call of an aggregate function as native code takes it: whether it can, its name there, and the columns it reads. */
@@ -25,23 +25,25 @@ final case class AggregateCall(expression: AggregateExpression) {
 
   /** The function as native code names it, if native code has it. Another library's subclass may do anything. */
   def description: Option[Any] = Some(function).filter(_.getClass.getName.startsWith(AggregateCall.SparksOwn)).collect {
-    case _: Count               => "Count"
-    case _: Sum                 => Description("Sum" -> total)
-    case _: Average             => Description("Average" -> total)
-    case _: Min                 => "Min"
-    case _: Max                 => "Max"
-    case _: MinBy               => "MinBy"
-    case _: MaxBy               => "MaxBy"
-    case _: First               => Description("First" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: Last                => Description("Last" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: CollectList         => Description("CollectList" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: CollectSet          => Description("CollectSet" -> Description("ignoreNulls" -> !keepsNulls))
-    case _: BitAndAgg           => "BitAnd"
-    case _: BitOrAgg            => "BitOr"
-    case _: BitXorAgg           => "BitXor"
-    case _: CentralMomentAgg    => Description("Moments" -> Description("order" -> (buffer.size - 1), skipsEmpty))
-    case _: Covariance          => Description("Covariance" -> Description(skipsEmpty))
-    case _: PearsonCorrelation  => Description("Correlation" -> Description(skipsEmpty))
+    case _: Count              => "Count"
+    case _: Sum                => Description("Sum" -> total)
+    case _: Average            => Description("Average" -> total)
+    case _: Min                => "Min"
+    case _: Max                => "Max"
+    case _: MinBy              => "MinBy"
+    case _: MaxBy              => "MaxBy"
+    case _: First              => Description("First" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: Last               => Description("Last" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectList        => Description("CollectList" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: CollectSet         => Description("CollectSet" -> Description("ignoreNulls" -> !keepsNulls))
+    case _: BitAndAgg          => "BitAnd"
+    case _: BitOrAgg           => "BitOr"
+    case _: BitXorAgg          => "BitXor"
+    case _: CentralMomentAgg   => Description("Moments" -> Description("order" -> (buffer.size - 1), skipsEmpty))
+    case _: Covariance         => Description("Covariance" -> Description(skipsEmpty))
+    case _: PearsonCorrelation => Description("Correlation" -> Description(skipsEmpty))
+    case _: ProductOfValues    => "Product"
+    case _: RegrSlope | _: RegrIntercept if skipsHalfPairs => Description("Regression" -> Description(skipsEmpty))
     case _: PivotFirst          => Description("Pivot" -> Description("columns" -> buffer.size))
     case _: HyperLogLogPlusPlus =>
       // The registers are a power of two, and lie ten in a field.
@@ -52,6 +54,12 @@ final case class AggregateCall(expression: AggregateExpression) {
   /** Spark has two formulas for merging means. The newer one starts by testing for a buffer of no rows. */
   private def skipsEmpty: (String, Boolean) =
     "skipsEmpty" -> function.asInstanceOf[DeclarativeAggregate].mergeExpressions(1).isInstanceOf[If]
+
+  /** Whether a regression's variance of x skips a row whose y is null. In the first releases of Spark 3.5 it does not. */
+  private def skipsHalfPairs: Boolean = function.asInstanceOf[DeclarativeAggregate].updateExpressions.last match {
+    case guarded: If => guarded.predicate.isInstanceOf[Or]
+    case _           => false
+  }
 
   private def keepsNulls: Boolean = function match {
     case first: First        => !first.ignoreNulls
@@ -109,6 +117,7 @@ final case class AggregateCall(expression: AggregateExpression) {
       case _ if isTotal && SqlVersions.evalMode(function) == "TRY" => Seq(argument)
       case by: MaxMinBy                                            => Seq(by.valueExpr)
       case _: Covariance | _: PearsonCorrelation                   => function.children.tail
+      case _: RegrSlope | _: RegrIntercept                         => function.children
       case _                                                       => Nil
     }
     val hasNoNeutralValue = function match {
@@ -130,6 +139,7 @@ final case class AggregateCall(expression: AggregateExpression) {
     */
   def isExactInParts: Boolean = function match {
     case _: CentralMomentAgg | _: Covariance | _: PearsonCorrelation => false
+    case _: RegrSlope | _: RegrIntercept | _: ProductOfValues        => false
     case _ if !isTotal                                               => true
     case _ => (held, argument) match {
         case (total: DecimalType, _)             => total.precision - precision(argument) >= AggregateCall.SpareDigits
