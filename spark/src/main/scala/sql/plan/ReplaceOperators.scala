@@ -58,7 +58,7 @@ object ReplaceOperators extends Rule[SparkPlan] {
   else {
     SQLConf.get.getAllConfs.foreach { case (key, value) => Startup.checkSessionSetting(key, value, SparkEnv.get.conf) }
     OrderNeeds.mark(plan)
-    replaceFromLeavesUp(plan)
+    replaceFromLeavesUp(if (isOn(OperatorKind.JOIN.setting) && isOn(Names.JOIN_FILTER)) JoinFilterRule(plan) else plan)
   }
 
   private def replaceFromLeavesUp(plan: SparkPlan): SparkPlan = {

@@ -4,6 +4,7 @@ package spec
 import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
+import org.apache.spark.sql.execution.ExecSubqueryExpression
 import org.apache.spark.sql.types.{DataType, DoubleType, NumericType, StringType}
 
 /** What a user could notice if an expression were evaluated for other rows than Spark evaluates it for, or another
@@ -25,10 +26,12 @@ object Effects {
         cast))
     // Arithmetic on intervals is checked in every mode.
     case _: BinaryArithmetic => part.dataType.isInstanceOf[NumericType] && isLenient(part)
-    case _: Attribute | _: Literal | _: Alias | _: GetStructField | _: CreateNamedStruct            => true
-    case _: KnownFloatingPointNormalized | _: NormalizeNaNAndZero                                   => true
-    case _: IsNull | _: IsNotNull | _: Coalesce | _: If | _: CaseWhen                               => true
-    case _: And | _: Or | _: Not | _: BinaryComparison | _: In | _: InSet                           => true
+    case _: Attribute | _: Literal | _: Alias | _: GetStructField | _: CreateNamedStruct => true
+    case _: KnownFloatingPointNormalized | _: NormalizeNaNAndZero                        => true
+    case _: IsNull | _: IsNotNull | _: Coalesce | _: If | _: CaseWhen                    => true
+    case _: And | _: Or | _: Not | _: BinaryComparison | _: In | _: InSet                => true
+    // A subquery has its result before any row is read.
+    case _: ExecSubqueryExpression | _: BloomFilterMightContain                                     => true
     case _: Length | _: Lower | _: Upper | _: Substring | _: StringPredicate | _: HashExpression[_] => true
     case _                                                                                          => false
   }

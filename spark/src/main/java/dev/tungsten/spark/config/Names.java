@@ -12,6 +12,7 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 /** The names of our settings, and of our classes that Spark's settings name. */
 public final class Names {
     public static final String ENABLED = "spark.tungsten.enabled";
+    public static final String JOIN_FILTER = "spark.tungsten.sql.joinFilter.enabled";
     /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
     public static final String REPORT = "spark.tungsten.report.";
 
@@ -40,7 +41,7 @@ public final class Names {
         if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) || key.startsWith(REPORT)) {
             return Optional.empty();
         }
-        List<String> known = new ArrayList<>(Arrays.asList(ENABLED, CODEC, HEAP, MEMORY, STRICT));
+        List<String> known = new ArrayList<>(Arrays.asList(ENABLED, JOIN_FILTER, CODEC, HEAP, MEMORY, STRICT));
         Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
         String typed =
                 key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);

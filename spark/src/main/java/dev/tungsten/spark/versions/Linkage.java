@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.io.IOUtils;
 import org.apache.xbean.asm9.ClassReader;
 import org.apache.xbean.asm9.ClassVisitor;
@@ -44,8 +45,10 @@ public final class Linkage {
     /** Fails if this is a newer Spark or a vendor's, and it lacks a member that the SQL operators use. */
     public static void requireOfUntestedSpark() {
         if (!org.apache.spark.package$.MODULE$.SPARK_VERSION().matches(TESTED)) {
-            List<String> rules = Arrays.stream(OperatorKind.values())
-                    .map(kind -> Scala.PACKAGE + "." + kind.rule + "$")
+            List<String> rules = Stream.concat(
+                            Arrays.stream(OperatorKind.values()).map(kind -> kind.rule),
+                            Stream.of("plan.JoinFilterRule"))
+                    .map(rule -> Scala.PACKAGE + "." + rule + "$")
                     .collect(Collectors.toList());
             for (String member : missingFrom(rules)) {
                 throw new LinkageError("Spark lacks " + member);

@@ -24,8 +24,10 @@ import org.apache.spark.sql.catalyst.expressions.Cast;
 import org.apache.spark.sql.catalyst.expressions.Expression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
+import org.apache.spark.sql.execution.CodegenSupport;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.vectorized.ColumnarBatch;
 import scala.Function0;
 import scala.Option;
 import scala.reflect.ClassTag;
@@ -132,6 +134,16 @@ public final class SqlVersions {
     public static boolean checksumsRows(SQLConf conf) throws Throwable {
         return CHECKSUMS_ROWS != null
                 && ((boolean) RETRIES_ON_MISMATCH.invoke(conf) || (boolean) CHECKSUMS_ROWS.invoke(conf));
+    }
+
+    /** Whether Spark closes each column batch once it has read the rows, as it has since 3.5.4. */
+    public static boolean closesBatches() {
+        return has(ColumnarBatch.class, "closeIfFreeable");
+    }
+
+    /** The node that consumes this one's rows in the code that is being generated. Only Java may ask another node. */
+    public static CodegenSupport consumerOf(CodegenSupport node) {
+        return node.parent();
     }
 
     /** The dependency that Spark's own exchange would make of these pairs of a partition and a row. */

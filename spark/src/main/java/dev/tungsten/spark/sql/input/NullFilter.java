@@ -14,13 +14,16 @@ public final class NullFilter {
             rows[row] = row;
         }
         for (int column : columns) {
-            ColumnVector values = batch.column(column);
-            count = ColumnWriter.mayHaveNulls(values) ? keepNotNull(values, rows, count) : count;
+            count = keepNotNull(batch.column(column), rows, count);
         }
         return count;
     }
 
-    private static int keepNotNull(ColumnVector column, int[] rows, int count) {
+    /** Keeps those of the first {@code count} rows that have a value in the column, and returns their count. */
+    static int keepNotNull(ColumnVector column, int[] rows, int count) {
+        if (!ColumnWriter.mayHaveNulls(column)) {
+            return count;
+        }
         int kept = 0;
         for (int i = 0; i < count; i++) {
             rows[kept] = rows[i];
