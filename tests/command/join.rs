@@ -103,3 +103,17 @@ fn an_input_flag_can_be_given_for_one_table() {
         assert_eq!(printed, format!("part,bin,column2\nbolt,A,{value}\n"));
     }
 }
+
+#[test]
+fn a_key_larger_than_memory_is_not_spilled_again_for_each_partner() {
+    let rows: String = (0..60_000).map(|at| format!("hot,{at:030}\n")).collect();
+    let desk = Desk::with("many.csv", format!("k,v\n{rows}"));
+    desk.put("few.csv", format!("k,w\n{}", "hot,1\n".repeat(4)));
+    for inputs in ["few.csv many.csv", "many.csv few.csv"] {
+        let flags = "-k k --sorted --memory 1m --threads 2 --stats stats.json";
+        assert_eq!(desk.run(&format!("tungsten join {inputs} {flags} | wc -l")), "240001\n");
+        assert!(
+            (1..100).contains(&desk.stat("spills")) && desk.stat("spilled_bytes") < 4 * rows.len() as u64
+        );
+    }
+}

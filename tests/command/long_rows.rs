@@ -1,5 +1,7 @@
 //! Rows within the stated limits go through every command, and longer ones are refused at their line.
 
+use tungsten::{MemoryManager, Sorter};
+
 use crate::support::*;
 
 /// `rows` rows of a `part`th of 8 MiB. Column `k` has each value twice, and `t` is long and starts with a number.
@@ -62,4 +64,15 @@ fn rows_of_a_32nd_are_joined() {
         ("join in.csv -k t --sorted --full", "00", 40),
         ("join in.csv -k t:nocase -k k --sorted --left", "00", 40),
     ]);
+}
+
+#[test]
+fn runs_that_can_be_merged_only_in_pairs_are_copied_once_per_level() {
+    let (task, value) = (MemoryManager::new(512 << 10).task(), vec![7; 110 << 10]);
+    let mut sorter = Sorter::builder().merge_width(32).spill_after_records(1).build(&task).unwrap();
+    (0..=u8::MAX).rev().for_each(|key| sorter.write([key], &value).unwrap());
+    let mut pairs = sorter.finish().unwrap();
+    (0..=u8::MAX).for_each(|key| assert_eq!(pairs.next_pair().unwrap().unwrap().0, [key]));
+    let copies = task.spilled_bytes() / (256 * value.len() as u64);
+    assert!((2..=8).contains(&copies), "{copies}");
 }

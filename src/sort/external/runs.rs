@@ -127,13 +127,21 @@ impl Runs {
     /// Makes one run of up to `count` small neighbours, with buffers from `reserved` or else from the budget.
     fn merge_smallest(
         &mut self,
-        count: usize,
+        mut count: usize,
         out: &mut FrameBatch,
         reserved: &mut Reservation,
     ) -> Result<()> {
-        let (began, chosen) = (Instant::now(), smallest_neighbours(&self.list, count, |run| run.place.len()));
-        let sources = self.open(chosen.clone(), reserved)?;
-        let merged = chosen.start..chosen.start + sources.len();
+        let began = Instant::now();
+        let (merged, sources) = loop {
+            let chosen = smallest_neighbours(&self.list, count, |run| run.place.len());
+            let sources = self.open(chosen.clone(), reserved)?;
+            if sources.len() == count {
+                break (chosen, sources);
+            }
+            // The first few of those need not be small, and merging them would copy one run again and again.
+            count = sources.len();
+            sources.into_iter().for_each(|source| source.frames.free_into(reserved));
+        };
         let mut merge = Merge::new(sources, self.rules.clone(), None)?;
         let run = SortedRun::write(&mut self.files, &mut self.io, |put| {
             loop {
