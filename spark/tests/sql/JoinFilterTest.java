@@ -306,10 +306,12 @@ public class JoinFilterTest {
     }
 
     @Test
-    public void lookupsPauseForRowsThatNeverComeToTheJoin() {
+    public void lookupsPauseForRowsThatNeverComeToTheJoinAndForCloseKeys() {
         Dataset<Row> query =
                 same("SELECT /*+ BROADCAST(y) */ * FROM sales x LEFT JOIN item y ON x.k = y.k WHERE x.id % 100 = 0");
         assertEquals(4096, metric(query, NODE, "prefetchedKeys"));
+        query = same("SELECT /*+ BROADCAST(y) */ x.id, price FROM fact x JOIN item y ON x.i = y.k");
+        assertEquals(0, metric(query, NODE, "prefetchedKeys"));
     }
 
     @Test

@@ -92,6 +92,10 @@ public final class JoinLookups implements Serializable {
         }
         System.arraycopy(selected, first, rows, 0, count);
         int keyed = KeyColumn.readCodes(key, batch, rows, count, keys);
+        if (keyed >= ROWS / 4 && areClose(keyed)) {
+            pause.start();
+            return false;
+        }
         hasReplaced = equivalents != null && equivalents.areReady(relation, keyed);
         if (hasReplaced) {
             replacements = replacements.length < selected.length ? new long[selected.length] : replacements;
@@ -119,6 +123,17 @@ public final class JoinLookups implements Serializable {
         }
         joinedBefore = sampled == 0 ? joined.value() : joinedBefore;
         sampled += count;
+        return true;
+    }
+
+    /** Whether the first {@code count} keys use a part of the relation that stays in the cache, as a year of days does. */
+    private boolean areClose(int count) {
+        for (int i = 1; i < count; i++) {
+            long distance = keys[i] - keys[0];
+            if (distance < -MIN_KEYS / 2 || distance > MIN_KEYS / 2) {
+                return false;
+            }
+        }
         return true;
     }
 
