@@ -92,6 +92,23 @@ public class SmallHeapTest {
         }
     }
 
+    /** Our pages and the array do not fit the heap together, and there is no time to move the pages to disk. */
+    @Test(timeout = 900_000)
+    public void runsGiveWayToOneSuddenAllocation() {
+        int records = 300_000;
+        try (App app = ours("testing.reservedMemory=0 memory.fraction=0.8")) {
+            var noise = Jobs.noise(app, 1, records, n -> {
+                if (n == records - 1) {
+                    OWN_OBJECTS.add(new byte[330 * MIB]);
+                    OWN_OBJECTS.clear();
+                }
+            });
+            Tally tally = app.tally(() -> assertEquals(Jobs.expectedDigest(1, records), Jobs.digest(noise)));
+            assertTrue("the task ran again, with its runs on disk", tally.diskBytesSpilled > 250 * MIB);
+            assertNothingIsHeld(app);
+        }
+    }
+
     /** The objects come at about 100 MiB a second, as they might from a model that is being loaded. */
     private static void allocateAfter(boolean isTime, int mib) throws InterruptedException {
         while (isTime && OWN_OBJECTS.size() < 100 * mib) {

@@ -2,6 +2,7 @@ package dev.tungsten.spark;
 
 import static dev.tungsten.spark.Unspillable.takeForGood;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.util.List;
@@ -195,6 +196,24 @@ public class HeapTest {
             shuffle(app, 12_000, waitForMemory);
             other.get();
             assertEquals("the waiting task held nothing", 34 * MIB, SEEN.get());
+        }
+    }
+
+    @Test
+    public void aMapTaskWhosePagesTheJvmFreesRunsAgainWithoutThem() {
+        for (int record : new int[] {20_000, 29_999}) {
+            try (App app = App.tungsten(SMALL)) {
+                VoidFunction<Integer> exhaustTheHeap = n -> {
+                    if (n == record && TaskContext.get().attemptNumber() == 0) {
+                        assertThrows(OutOfMemoryError.class, () -> SEEN.set(new long[1 << 30].length));
+                    } else if (n == record) {
+                        SEEN.set(App.openSpills().isEmpty() || executionMemory() > 0 ? 0 : n);
+                    }
+                };
+                assertEquals(Jobs.expectedDigest(1, 30_000), Jobs.digest(Jobs.noise(app, 1, 30_000, exhaustTheHeap)));
+                assertEquals("the second attempt used only the disk", record, SEEN.get());
+                assertEquals(List.of(0L, 0L), List.of(App.manager().poolUsed(), executionMemory()));
+            }
         }
     }
 

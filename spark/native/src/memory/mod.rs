@@ -109,7 +109,7 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
         let mut task = pool.task_builder().cancel_token(cancel.clone()).encrypt_spills(encrypt_spills);
         task = task.expected_tasks(tasks as usize).compress_spills(true);
         if !heap_pages.is_null() {
-            task = task.borrow_from(Arc::new(Heap::new(env, &heap_pages)?));
+            task = task.borrow_from(Arc::new(Heap::new(env, &heap_pages, cancel.clone())?));
         }
         let mut budget = None;
         if off_heap.is_some() || barrier {

@@ -23,6 +23,7 @@ final class HeapPages extends MemoryConsumer {
     /** Pages that were given back. Reuse spares the collector copying new ones, and it may free these at any time. */
     private static final Deque<WeakReference<byte[]>> IDLE = new ConcurrentLinkedDeque<>();
 
+    private final PageKeeper keeper = new PageKeeper();
     private final NativeTask task;
     private final ExecutionPool pool;
     private final HeapPressure pressure;
@@ -56,32 +57,47 @@ final class HeapPages extends MemoryConsumer {
 
     /** Native code calls it for a page. With null, that page's bytes go to disk. */
     byte[] lend() {
-        if (task.isYielding() || pressure.isHigh() || !charge()) {
+        if (!mayLend() || !charge()) {
             return null;
-        }
-        for (WeakReference<byte[]> idle = IDLE.poll(); idle != null; idle = IDLE.poll()) {
-            byte[] page = idle.get();
-            if (page != null) {
-                return page;
-            }
         }
         try {
-            return new byte[PAGE_SIZE];
+            byte[] page = idleOrNew();
+            if (keeper.add(page)) {
+                return page;
+            }
         } catch (OutOfMemoryError heapIsFull) {
-            release(PAGE_SIZE);
-            return null;
+            // The page is refused.
         }
+        release(PAGE_SIZE);
+        return null;
     }
 
     /** Native code calls it before it compresses a block. Most of the task's part is left for compressed runs. */
     boolean hasRoomToSpare() {
-        return !task.isYielding() && !pressure.isHigh() && pool.hasRoomToSpare(attempt, tasks);
+        return mayLend() && pool.hasRoomToSpare(attempt, tasks);
     }
 
-    /** Native code calls it to give a page back. */
+    /** Native code calls it to give a page back. A page that was lost is null. */
     void takeBack(byte[] page) {
+        keeper.remove(page);
         release(PAGE_SIZE);
-        IDLE.push(new WeakReference<>(page));
+        if (page != null) {
+            IDLE.push(new WeakReference<>(page));
+        }
+    }
+
+    /** From now on, the JVM frees the pages rather than throw an OutOfMemoryError. */
+    void keepSoftly() {
+        keeper.keepSoftly();
+    }
+
+    /** Whether the JVM has freed the pages. No task then keeps any softly again, so its next attempt cannot lose them too. */
+    boolean isLost() {
+        boolean lost = keeper.isLost();
+        if (lost) {
+            pressure.hasTakenPages = true;
+        }
+        return lost;
     }
 
     /** Ends the charge. Another thread may still be giving pages back when Spark checks the task for leaks. */
@@ -90,6 +106,20 @@ final class HeapPages extends MemoryConsumer {
             closed = true;
             release(held);
         }
+    }
+
+    private boolean mayLend() {
+        return !task.isYielding() && !pressure.isHigh() && !(pressure.hasTakenPages && keeper.isSoft());
+    }
+
+    private static byte[] idleOrNew() {
+        for (WeakReference<byte[]> idle = IDLE.poll(); idle != null; idle = IDLE.poll()) {
+            byte[] page = idle.get();
+            if (page != null) {
+                return page;
+            }
+        }
+        return new byte[PAGE_SIZE];
     }
 
     private boolean charge() {

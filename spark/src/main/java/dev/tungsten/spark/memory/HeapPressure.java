@@ -15,6 +15,9 @@ final class HeapPressure {
     /** Spark's own memory, all in use, stays well below this part of the heap. */
     private static final double HIGH = 0.75;
 
+    /** Whether the heap has ever been so full that the JVM freed pages which a task kept softly. */
+    volatile boolean hasTakenPages;
+
     private final List<MemoryPoolMXBean> pools = ManagementFactory.getMemoryPoolMXBeans().stream()
             .filter(pool -> pool.getType() == MemoryType.HEAP)
             .collect(Collectors.toList());

@@ -18,6 +18,7 @@ import java.util.stream.Stream;
 import org.apache.spark.BarrierTaskContext;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.TaskKilledException;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.unsafe.Platform;
@@ -117,6 +118,16 @@ public final class NativeTask {
         return folders;
     }
 
+    /**
+     * For a map task, in which Spark's own writer might hold none of the heap. If the JVM needs our pages faster than they
+     * can move to disk, it frees them, and the task runs again. A barrier task cannot run again by itself.
+     */
+    public void keepHeapSoftly() {
+        if (heap != null && !(context instanceof BarrierTaskContext)) {
+            heap.keepSoftly();
+        }
+    }
+
     /** Runs {@code closer} when the task completes, before those that were given earlier. */
     public void onClose(Runnable closer) {
         closers.push(closer);
@@ -153,6 +164,10 @@ public final class NativeTask {
     /** Native code knows only that it was cancelled. Throws the reason if there is one, and else returns {@code e}. */
     public IOException explained(IOException e) {
         context.killTaskIfInterrupted();
+        if (hasLostPages()) {
+            // Spark runs a killed task again, and does not count that as a failure.
+            throw new TaskKilledException("the JVM needed the heap that held Tungsten's runs");
+        }
         if (abortCause.get() != null) {
             Platform.throwException(abortCause.get());
         }
@@ -218,9 +233,13 @@ public final class NativeTask {
         Native.cancel(handle);
     }
 
+    private boolean hasLostPages() {
+        return heap != null && heap.isLost();
+    }
+
     /** Runs on the watcher's thread, because native code sees neither Spark's kill flag nor an interrupt. */
     private void check() {
-        if (context.isInterrupted()) {
+        if (context.isInterrupted() || hasLostPages()) {
             Native.cancel(handle);
         } else if (backgroundSpill == null || backgroundSpill.isDone()) {
             if (!progressed && Native.isOverShare(handle)) {

@@ -55,6 +55,7 @@ public final class NativeWriter implements AutoCloseable {
                 SparkVersions.wantsRowChecksums(dependency),
                 countsPlainLengths,
                 Batch.SIZE));
+        task.keepHeapSoftly();
         // Spark does not stop a writer after an Error.
         task.onClose(this::close);
         batch.attach(Native.batchAddress(handle));
