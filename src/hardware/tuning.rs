@@ -81,6 +81,12 @@ impl Tuning {
         })
     }
 
+    /// The size of a sort's pages once they are too many for the TLB. A sort gathers its records at random, so huge
+    /// pages are worth the waste of a sixteenth of the share. It is 0 where there are none, or they waste more.
+    pub(crate) fn huge_page_size(&self, share: usize) -> usize {
+        if self.page_size.is_none() && self.huge_pages && share / 16 >= HUGE_PAGE { HUGE_PAGE } else { 0 }
+    }
+
     /// The widest digit of a radix pass, in bits.
     pub fn radix_bits(&self) -> u32 {
         self.radix_bits

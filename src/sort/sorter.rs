@@ -171,8 +171,9 @@ impl SorterBuilder {
                 PresortedBuffer::new(order(), page, own)
             })?)
         } else {
+            let huge_page = task.tuning().huge_page_size(task.expected_share());
             Input::Unsorted(ExternalSorter::new(&config, task, share, reserved, |page, own| {
-                KeyBuffer::new(order(), page, own)
+                KeyBuffer::new(order(), page, own).with_later_pages(huge_page)
             })?)
         }))
     }

@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::buffer::SortBuffer;
 use crate::error::Result;
-use crate::hardware::prefetch;
+use crate::hardware::{CACHE_LINE, prefetch};
 use crate::memory::{MemoryBlock, Reservation, copy_short};
 use crate::sort::Order;
 use crate::sort::keyed::{Entry, common_prefix, sort_entries};
@@ -14,12 +14,18 @@ use crate::store::{Arena, Frame, FrameBatch, Pair, Place};
 /// How many frames ahead the sorted ones are prefetched.
 const LOOKAHEAD: usize = 24;
 /// How many bytes ahead a page is prefetched while its frames are walked.
-const PAGE_LOOKAHEAD: usize = 1024;
+const PAGE_LOOKAHEAD: usize = 2048;
 /// The memory of an entry, and of its copy in the sort's scratch space.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
+/// The small pages of so many bytes still fit the TLB.
+const SMALL_RUN: usize = 4 << 20;
 
 pub(crate) struct KeyBuffer {
     order: Order,
+    /// The size of a run's first pages, which the sort's minimum pays for.
+    page_size: usize,
+    /// The size of its pages after [`SMALL_RUN`].
+    later_page_size: usize,
     arena: Arena,
     len: usize,
     bytes: usize,
@@ -42,6 +48,8 @@ impl KeyBuffer {
         let (arena, in_order) = (Arena::new(page_size), order.is_bytewise().then_some(Place::default()));
         Self {
             order,
+            page_size,
+            later_page_size: page_size,
             arena,
             len: 0,
             bytes: 0,
@@ -56,10 +64,15 @@ impl KeyBuffer {
         }
     }
 
+    /// Has a long run go on in pages of this size, if that is larger.
+    pub(crate) fn with_later_pages(self, size: usize) -> Self {
+        Self { later_page_size: size.max(self.page_size), ..self }
+    }
+
     /// Sets memory aside for the entries of more frames.
     #[cold]
     fn reserve_entries(&mut self, reserved: &mut Reservation) -> Option<Shortage> {
-        let step = MemoryBlock::cost(self.arena.page_size / 2);
+        let step = MemoryBlock::cost(self.page_size / 2);
         if (self.entry_memory.bytes() + step) / ENTRY_COST > u32::MAX as usize {
             return Some(Shortage::Capacity);
         }
@@ -122,6 +135,9 @@ impl KeyBuffer {
 impl SortBuffer for KeyBuffer {
     fn insert(&mut self, pairs: &mut &[Pair<'_>], reserved: &mut Reservation) -> Result<Option<Shortage>> {
         let (offered, before) = (*pairs, (self.len > 0).then_some(self.last));
+        if self.bytes > SMALL_RUN {
+            self.arena.page_size = self.later_page_size;
+        }
         let shortage = self.append(pairs, reserved)?;
         self.survey(before, &offered[..offered.len() - pairs.len()]);
         Ok(shortage)
@@ -145,9 +161,14 @@ impl SortBuffer for KeyBuffer {
             if self.order.is_bytewise() { (self.shared, usize::MAX) } else { (0, self.order.prefix.len()) };
         let mut unmade = entries.iter_mut();
         for (first, page, used) in self.arena.pages() {
-            let mut at = 0;
+            let (mut at, mut fetched) = (0, 0);
             while at < used {
-                prefetch(page, at + PAGE_LOOKAHEAD);
+                // Any line ahead may hold a header, and each header is needed to find the next.
+                fetched = fetched.max(at);
+                while fetched < at + PAGE_LOOKAHEAD {
+                    (0..4).for_each(|line| prefetch(page, fetched + line * CACHE_LINE));
+                    fetched += 4 * CACHE_LINE;
+                }
                 *unmade.next().expect("there is an entry per frame") =
                     Entry::new(&page[at..], Place(first.0 + at as u64), depth, limit);
                 at += Frame::at(&page[at..]).size();
@@ -185,8 +206,9 @@ impl SortBuffer for KeyBuffer {
     }
 
     fn reset(&mut self, reserved: &mut Reservation) {
-        let spent =
-            std::mem::replace(self, Self::new(self.order.clone(), self.arena.page_size, reserved.split(0)));
+        let empty = Self::new(self.order.clone(), self.page_size, reserved.split(0))
+            .with_later_pages(self.later_page_size);
+        let spent = std::mem::replace(self, empty);
         reserved.merge(spent.entry_memory);
         spent.entries.into_iter().for_each(|block| block.free_into(reserved));
         spent.arena.free_into(reserved);
@@ -196,6 +218,22 @@ impl SortBuffer for KeyBuffer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_run_goes_on_in_huge_pages_and_the_next_begins_in_small_ones() {
+        let memory = crate::memory::MemoryManager::new(32 << 20);
+        let mut reserved = memory.task().reserve(16 << 20, "a test").unwrap();
+        let mut buffer =
+            KeyBuffer::new(Order::default(), 64 << 10, reserved.split(0)).with_later_pages(2 << 20);
+        for _ in 0..5000 {
+            buffer.insert(&mut &[Pair { value: &[0; 1000], ..Pair::default() }][..], &mut reserved).unwrap();
+        }
+        let last_page = |buffer: &KeyBuffer| buffer.arena.pages().last().unwrap().1.len();
+        assert_eq!(last_page(&buffer), 2 << 20);
+        buffer.reset(&mut reserved);
+        buffer.insert(&mut &[Pair::default()][..], &mut reserved).unwrap();
+        assert_eq!(last_page(&buffer), 64 << 10);
+    }
 
     #[test]
     fn keys_that_come_in_order_get_no_entries() {

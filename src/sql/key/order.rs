@@ -86,7 +86,10 @@ impl RowKeyEncoder {
     #[inline(always)]
     pub(super) fn encode_to(&self, row: impl Bytes, out: &mut impl KeyOut) -> Result<()> {
         let row = self.key.view(row)?;
-        self.key.columns.iter().try_for_each(|column| push_column(row, column, out))
+        for column in &self.key.columns {
+            push_column(row, column, out)?;
+        }
+        Ok(())
     }
 }
 

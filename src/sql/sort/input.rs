@@ -97,9 +97,10 @@ fn write_by_key(
 ) -> Result<usize> {
     // Where each key starts and ends in `keys`, and its row.
     let (mut slice, mut len, mut odd_bytes) = ([(0, 0, &[][..]); SLICE], 0, 0);
+    let mut rest = *rows;
     keys.clear();
     while len < SLICE {
-        let (mut rest, start) = (*rows, keys.len());
+        let start = keys.len();
         let Some((key_row, row)) = rest.take_small(encoder.key.has_key_rows()) else { break };
         if start + RowKeyEncoder::room_for(key_row.len()) > KEYS_SIZE {
             break;
