@@ -1,7 +1,7 @@
 //! The tables of `docs/performance.md`. Peers take turns within one run, so that noise meets them alike.
 //!
 //! Arguments pick tables by name: `sort`, `lz4`, `packed`, `floor`, `strategy`, `spill`, `scale`, `key-sort`,
-//! `aggregate`, `combine`, `join`, `layouts`. With none, all run.
+//! `aggregate`, `combine`, `join`, `layouts`, `window`. With none, all run.
 
 mod support;
 
@@ -10,6 +10,7 @@ use std::time::Duration;
 use support::input::{Input, Shape};
 use support::jobs::{self, AMPLE, Write};
 use support::keys::{self, KeyShape};
+use support::window::one_partition;
 use tungsten::{Codec, Layout, Strategy};
 
 const PARTITIONS: [u32; 3] = [200, 2000, 20_000];
@@ -210,6 +211,17 @@ fn layouts() {
     }
 }
 
+fn window() {
+    const ROWS: usize = 1_000_000;
+    let memory = jobs::pool(8 << 20);
+    let spilled = one_partition(ROWS, &memory).1 / 1_000_000;
+    let [once, ten] = race(3, [&|| one_partition(ROWS, &memory).0, &|| one_partition(10 * ROWS, &memory).0]);
+    println!(
+        "\nOne window partition in 8 MiB: {once:.0} ms for 1M rows, which spill {spilled} MB, and {ten:.0} ms for 10M, {:.1}x",
+        ten / once
+    );
+}
+
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let tables: [(&str, fn()); 12] = [
@@ -225,6 +237,7 @@ fn main() {
         ("combine", combine),
         ("join", join),
         ("layouts", layouts),
+        ("window", window),
     ];
     for (name, print) in tables {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {

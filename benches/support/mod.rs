@@ -4,3 +4,4 @@
 pub mod input;
 pub mod jobs;
 pub mod keys;
+pub mod window;

@@ -4,8 +4,8 @@ use std::mem;
 
 use super::{KeyColumn, RowKey, RowKeyEncoder, encode_long};
 use crate::error::Result;
-use crate::memory::TaskMemory;
-use crate::sql::row::LargeRow;
+use crate::memory::{TaskMemory, same_short};
+use crate::sql::row::{Bytes, LargeRow};
 use crate::storage::runs::SpillSettings;
 use crate::store::{Blob, BlobStore};
 
@@ -28,10 +28,20 @@ pub(crate) struct Boundaries {
 
 struct LastKey {
     encoder: RowKeyEncoder,
+    /// A key that is all integers is compared in its slots, and never encoded.
+    integers: Option<Vec<LastInteger>>,
     head: Vec<u8>,
     /// What follows the head of a long key.
     rest: Option<Blob>,
     next_head: Vec<u8>,
+}
+
+struct LastInteger {
+    field: usize,
+    unused_bits: u32,
+    is_null: bool,
+    /// The slot without its unused bits, and 0 for a null.
+    bits: u64,
 }
 
 impl Boundaries {
@@ -45,7 +55,12 @@ impl Boundaries {
     ) -> Result<Self> {
         let last_key = |columns: &[KeyColumn]| {
             let encoder = RowKey::new(fields, columns.to_vec()).map(RowKeyEncoder::new);
-            encoder.map(|encoder| LastKey { encoder, head: vec![], rest: None, next_head: vec![] })
+            let integer = |column: &KeyColumn| {
+                let unused_bits = column.data_type.unused_bits()?;
+                Some(LastInteger { field: column.field, unused_bits, is_null: false, bits: 0 })
+            };
+            let integers = columns.iter().map(integer).collect();
+            encoder.map(|encoder| LastKey { encoder, integers, head: vec![], rest: None, next_head: vec![] })
         };
         let (partition, order) = (last_key(partition_by)?, last_key(order_by)?);
         Ok(Self { partition, order, has_rows: false, task: task.clone(), spill: spill.clone() })
@@ -56,7 +71,7 @@ impl Boundaries {
         self.partition.cost() + self.order.cost()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn before_small(&mut self, row: &[u8]) -> Result<Boundary> {
         let changes = (self.partition.changes_at_small(row)?, self.order.changes_at_small(row)?);
         Ok(self.boundary(changes))
@@ -89,16 +104,32 @@ impl LastKey {
 
     #[inline(always)]
     fn changes_at_small(&mut self, row: &[u8]) -> Result<bool> {
-        if self.encoder.key.columns.is_empty() {
-            return Ok(false);
+        if self.integers.is_some() { self.integers_change(row) } else { self.encoding_changes(row) }
+    }
+
+    #[inline(always)]
+    fn integers_change(&mut self, row: impl Bytes) -> Result<bool> {
+        let (row, mut changes) = (self.encoder.key.view(row)?, false);
+        for last in self.integers.as_deref_mut().unwrap_or_default() {
+            let is_null = row.is_null(last.field);
+            let bits = if is_null { 0 } else { u64::from_le_bytes(row.slot(last.field)) << last.unused_bits };
+            changes |= (is_null != last.is_null) | (bits != last.bits);
+            (last.is_null, last.bits) = (is_null, bits);
         }
+        Ok(changes)
+    }
+
+    fn encoding_changes(&mut self, row: &[u8]) -> Result<bool> {
         self.next_head.clear();
         self.encoder.encode(row, &mut self.next_head)?;
         mem::swap(&mut self.head, &mut self.next_head);
-        Ok(self.rest.take().is_some() || self.head != self.next_head)
+        Ok(self.rest.take().is_some() || !same_short(&self.head, &self.next_head))
     }
 
     fn changes_at_large(&mut self, row: &LargeRow<'_>, store: &mut BlobStore) -> Result<bool> {
+        if self.integers.is_some() {
+            return row.with_key_row(|row| self.integers_change(row));
+        }
         let rest = encode_long(&self.encoder, row, &mut self.next_head, store)?;
         let earlier = mem::replace(&mut self.rest, (!rest.range().is_empty()).then_some(rest));
         mem::swap(&mut self.head, &mut self.next_head);

@@ -52,6 +52,12 @@ impl DataType {
         matches!(self, Self::LargeDecimal | Self::Bytes | Self::Struct(_) | Self::Array(_))
     }
 
+    /// The high bits of a row's slot that an integer of this type leaves unused. `None` for any other type.
+    pub(crate) fn unused_bits(&self) -> Option<u32> {
+        let is_integer = matches!(self, Self::Byte | Self::Short | Self::Int | Self::Long);
+        is_integer.then(|| 64 - 8 * self.element_size() as u32)
+    }
+
     /// The size of the slot that an array gives a value of this type.
     pub(crate) fn element_size(&self) -> usize {
         match self {

@@ -1,6 +1,7 @@
 //! One value of a row of any size, which outlasts that row's place in a batch or a chunk.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 use crate::sql::row::{DataType, MAX_SMALL_ROW, malformed, unscaled};
@@ -12,13 +13,23 @@ pub(super) enum HeldRow<'a> {
     Large(Blob),
 }
 
+/// Every payload is one word, so a cell moves in two registers. With wider ones, copying cells was most of the work.
 #[derive(Clone)]
 pub(super) enum Cell {
     Null,
-    /// An integer of any width, or an unscaled decimal.
-    Integer(i128),
-    Float(f32),
-    Double(f64),
+    /// An integer of any width, or an unscaled decimal that fits.
+    Integer(i64),
+    /// The bits of an `f32`.
+    Float(u64),
+    /// The bits of an `f64`.
+    Double(u64),
+    Wide(Arc<Wide>),
+}
+
+/// A value of more than a word.
+pub(super) enum Wide {
+    /// An unscaled decimal that does not fit [`Cell::Integer`].
+    Decimal(i128),
     /// A variable-length value of a small row.
     Bytes(Vec<u8>),
     /// A variable-length value of a large row.
@@ -30,6 +41,8 @@ pub(super) enum Cell {
 pub(super) struct Column {
     index: usize,
     slot_at: usize,
+    /// See [`DataType::unused_bits`].
+    unused_bits: Option<u32>,
     pub(super) data_type: DataType,
 }
 
@@ -58,12 +71,21 @@ impl Column {
         let missing =
             || Error::InvalidArgument(format!("a row of {} fields has no field {index}", schema.len()));
         let data_type = schema.get(index).ok_or_else(missing)?.clone();
-        Ok(Self { index, slot_at: (schema.len().div_ceil(64) + index) * 8, data_type })
+        Ok(Self {
+            index,
+            slot_at: (schema.len().div_ceil(64) + index) * 8,
+            unused_bits: data_type.unused_bits(),
+            data_type,
+        })
     }
 
     /// The most memory that one of its cells holds beyond its own size.
     pub(super) fn cost(&self) -> usize {
-        if self.data_type.is_number() { 0 } else { MAX_SMALL_ROW }
+        match self.data_type {
+            DataType::LargeDecimal => Wide::COST,
+            _ if self.data_type.is_number() => 0,
+            _ => Wide::COST + MAX_SMALL_ROW,
+        }
     }
 
     #[inline(always)]
@@ -77,15 +99,12 @@ impl Column {
             return Ok(Cell::Null);
         }
         let slot = u64::from_le_bytes(row.array(self.slot_at)?);
-        Ok(match self.data_type {
-            DataType::Null => Cell::Null,
-            DataType::Byte => Cell::Integer((slot as i8).into()),
-            DataType::Short => Cell::Integer((slot as i16).into()),
-            DataType::Int => Cell::Integer((slot as i32).into()),
-            DataType::Long => Cell::Integer((slot as i64).into()),
-            DataType::Float => Cell::Float(f32::from_bits(slot as u32)),
-            DataType::Double => Cell::Double(f64::from_bits(slot)),
-            _ => return self.read_variable(row, slot),
+        Ok(match (self.unused_bits, &self.data_type) {
+            (Some(unused), _) => Cell::Integer((slot << unused) as i64 >> unused),
+            (None, DataType::Null) => Cell::Null,
+            (None, DataType::Float) => Cell::Float((slot as u32).into()),
+            (None, DataType::Double) => Cell::Double(slot),
+            _ => self.read_variable(row, slot)?,
         })
     }
 
@@ -96,30 +115,65 @@ impl Column {
             return Err(malformed());
         }
         Ok(match row {
-            HeldRow::Small(bytes) if is_decimal => Cell::Integer(unscaled(&bytes[start..][..len])),
-            HeldRow::Small(bytes) => Cell::Bytes(bytes[start..][..len].into()),
+            HeldRow::Small(bytes) if is_decimal => Cell::decimal(unscaled(&bytes[start..][..len])),
+            HeldRow::Small(bytes) => Wide::Bytes(bytes[start..][..len].into()).into(),
             HeldRow::Large(blob) if is_decimal => {
                 let digits = &mut [0; 16][..len];
                 blob.read_at(digits, start)?;
-                Cell::Integer(unscaled(&*digits))
+                Cell::decimal(unscaled(&*digits))
             }
-            HeldRow::Large(blob) => Cell::Stored(blob.part(start..start + len)),
+            HeldRow::Large(blob) => Wide::Stored(blob.part(start..start + len)).into(),
         })
     }
 }
 
 impl Cell {
     #[inline(always)]
+    pub(super) fn decimal(unscaled: i128) -> Self {
+        i64::try_from(unscaled).map_or_else(|_| Wide::Decimal(unscaled).into(), Self::Integer)
+    }
+
+    #[inline(always)]
+    pub(super) fn double(value: f64) -> Self {
+        Self::Double(value.to_bits())
+    }
+
+    #[inline(always)]
     pub(super) fn is_null(&self) -> bool {
         matches!(self, Self::Null)
+    }
+
+    /// The value of an integer, or of a decimal without its scale.
+    #[inline(always)]
+    pub(super) fn as_integer(&self) -> Option<i128> {
+        match (self, self.as_wide()) {
+            (Self::Integer(integer), _) => Some((*integer).into()),
+            (_, Some(Wide::Decimal(unscaled))) => Some(*unscaled),
+            _ => None,
+        }
+    }
+
+    /// The value of a float or a double.
+    #[inline(always)]
+    pub(super) fn as_double(&self) -> Option<f64> {
+        match *self {
+            Self::Float(bits) => Some(f32::from_bits(bits as u32).into()),
+            Self::Double(bits) => Some(f64::from_bits(bits)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn as_wide(&self) -> Option<&Wide> {
+        if let Self::Wide(wide) = self { Some(wide) } else { None }
     }
 
     /// The length of a variable-length value, and 0 for any other.
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        match self {
-            Self::Bytes(bytes) => bytes.len(),
-            Self::Stored(blob) => blob.size(),
+        match self.as_wide() {
+            Some(Wide::Bytes(bytes)) => bytes.len(),
+            Some(Wide::Stored(blob)) => blob.size(),
             _ => 0,
         }
     }
@@ -127,17 +181,34 @@ impl Cell {
     /// SQL's order of two values of one kind, neither of them null. All NaNs are equal, and above every number.
     #[inline(always)]
     pub(super) fn compare(&self, other: &Self) -> Result<Ordering> {
-        let doubles = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
-        Ok(match (self, other) {
-            (Self::Integer(a), Self::Integer(b)) => a.cmp(b),
-            (Self::Float(a), Self::Float(b)) => doubles((*a).into(), (*b).into()),
-            (Self::Double(a), Self::Double(b)) => doubles(*a, *b),
-            (Self::Bytes(a), Self::Bytes(b)) => a.cmp(b),
-            (Self::Stored(a), Self::Stored(b)) => a.compare(b)?,
-            (Self::Stored(a), Self::Bytes(b)) => compare_stored(a, b)?,
-            (Self::Bytes(a), Self::Stored(b)) => compare_stored(b, a)?.reverse(),
-            _ => return Err(malformed()),
-        })
+        if let (Self::Integer(a), Self::Integer(b)) = (self, other) {
+            Ok(a.cmp(b))
+        } else if let Some((a, b)) = self.as_double().zip(other.as_double()) {
+            Ok(a.partial_cmp(&b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan())))
+        } else {
+            self.compare_wide(other)
+        }
+    }
+
+    fn compare_wide(&self, other: &Self) -> Result<Ordering> {
+        match (self.as_wide(), other.as_wide()) {
+            (Some(Wide::Bytes(a)), Some(Wide::Bytes(b))) => Ok(a.cmp(b)),
+            (Some(Wide::Stored(a)), Some(Wide::Stored(b))) => a.compare(b),
+            (Some(Wide::Stored(a)), Some(Wide::Bytes(b))) => compare_stored(a, b),
+            (Some(Wide::Bytes(a)), Some(Wide::Stored(b))) => compare_stored(b, a).map(Ordering::reverse),
+            _ => self.as_integer().zip(other.as_integer()).map(|(a, b)| a.cmp(&b)).ok_or_else(malformed),
+        }
+    }
+}
+
+impl Wide {
+    /// The memory of one with its counts, without its variable-length bytes.
+    pub(super) const COST: usize = size_of::<Self>() + 2 * size_of::<usize>();
+}
+
+impl From<Wide> for Cell {
+    fn from(wide: Wide) -> Self {
+        Self::Wide(Arc::new(wide))
     }
 }
 

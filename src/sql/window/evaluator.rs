@@ -110,7 +110,7 @@ impl Evaluator {
         if matches!(ranking, Ranking::Percent) { DataType::Double } else { DataType::Int }
     }
 
-    /// The most memory that variable-length values hold outside queues. A result is a copy of its function's value.
+    /// The most memory that variable-length values hold outside queues. A result may outlast its function's value.
     pub(super) fn cost(&self) -> usize {
         let results = (0..self.types.len()).filter_map(|number| Column::of(&self.types, number).ok());
         results
@@ -132,17 +132,20 @@ impl Evaluator {
         for &(number, ranking) in &self.ranks {
             let before_peers = self.first_peer.index;
             self.results[number] = match ranking {
-                Ranking::RowNumber => Cell::Integer((place.index + 1).into()),
-                Ranking::Rank => Cell::Integer((before_peers + 1).into()),
-                Ranking::Dense => Cell::Integer(place.peers.into()),
-                Ranking::Percent => Cell::Double(before_peers as f64 / (partition.len - 1).max(1) as f64),
-                Ranking::Ntile(buckets) => Cell::Integer(bucket(place.index, partition.len, buckets).into()),
+                Ranking::RowNumber => Cell::Integer(place.index as i64 + 1),
+                Ranking::Rank => Cell::Integer(before_peers as i64 + 1),
+                Ranking::Dense => Cell::Integer(place.peers as i64),
+                Ranking::Percent => Cell::double(before_peers as f64 / (partition.len - 1).max(1) as f64),
+                Ranking::Ntile(buckets) => Cell::Integer(bucket(place.index, partition.len, buckets) as i64),
             };
         }
         for (number, offset) in &mut self.offsets {
             self.results[*number] = offset.next(row, partition)?;
         }
-        self.frames.iter_mut().try_for_each(|frame| frame.advance(row, place, partition, &mut self.results))
+        for frame in &mut self.frames {
+            frame.advance(row, place, partition, &mut self.results)?;
+        }
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::VecDeque;
 
 use super::allowance::Allowance;
-use super::cell::Cell;
+use super::cell::{Cell, Wide};
 use crate::error::Result;
 
 pub(super) struct Extreme {
@@ -29,7 +29,7 @@ impl Extreme {
         (self.queued_bytes, self.is_cut_short) = (0, false);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, index: u64, value: Cell) -> Result<()> {
         if value.is_null() {
             return Ok(());
@@ -70,5 +70,5 @@ impl Extreme {
 
 #[inline(always)]
 fn cost(value: &Cell) -> usize {
-    size_of::<(u64, Cell)>() + value.len()
+    size_of::<(u64, Cell)>() + value.as_wide().map_or(0, |_| Wide::COST + value.len())
 }

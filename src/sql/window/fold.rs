@@ -147,8 +147,8 @@ impl Fold {
     #[inline]
     pub(super) fn result(&mut self, function: usize, partition: &Partition) -> Result<Option<Cell>> {
         Ok(match self {
-            Self::Count(_, count) => Some(Cell::Integer((*count).into())),
-            Self::Share(count) => Some(Cell::Double(*count as f64 / partition.len as f64)),
+            Self::Count(_, count) => Some(Cell::Integer(*count as i64)),
+            Self::Share(count) => Some(Cell::double(*count as f64 / partition.len as f64)),
             Self::Sum(_, sum) => sum.result(function)?,
             Self::Extreme(_, extreme) => extreme.result(),
             Self::Pick(pick) => match (pick.left + pick.n.unwrap_or(1), &mut pick.finder) {

@@ -172,10 +172,8 @@ impl ByValue {
     }
 
     fn bound_of(&self, current: &HeldRow<'_>, function: usize) -> Result<Cell> {
-        match (self.bound.read(current)?, self.key.read(current)?) {
-            (Cell::Null, Cell::Integer(key)) => {
-                Err(Error::Overflow { function, total: key as i64, addend: 0 })
-            }
+        match (self.bound.read(current)?, self.key.read(current)?.as_integer()) {
+            (Cell::Null, Some(key)) => Err(Error::Overflow { function, total: key as i64, addend: 0 }),
             (bound, _) => Ok(bound),
         }
     }

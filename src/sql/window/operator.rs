@@ -106,7 +106,7 @@ impl RowWindowBuilder {
         };
         let order_by = if evaluator.needs_peers { order_by.as_slice() } else { &[] };
         let boundaries = Boundaries::new(schema.len(), &partition_by, order_by, task, spill)?;
-        let output = Output::new(schema, evaluator.types.clone());
+        let output = Output::new(schema, &evaluator.types);
         Ok(RowWindow {
             _reserved: task.reserve(boundaries.cost() + evaluator.cost(), "a window's keys and values")?,
             boundaries,
@@ -141,11 +141,17 @@ impl RowWindow {
 
     /// Takes rows until they run out or the batch of results is full.
     fn take(&mut self, rows: &mut Rows<'_>) -> Result<()> {
-        while !rows.is_empty() {
-            let mut rest = *rows;
+        let mut rest = *rows;
+        while !rest.is_empty() {
             let is_taken = match rest.take_small(false) {
                 Some((row, _)) => self.take_small(row)?,
-                None => self.take_large(&mut rest)?,
+                None => {
+                    // A copy goes to the call, so that `rest` can stay in registers.
+                    let mut after_large = rest;
+                    let is_taken = self.take_large(&mut after_large)?;
+                    rest = after_large;
+                    is_taken
+                }
             };
             if !is_taken {
                 break;

@@ -1,6 +1,6 @@
 //! A row with the results as further fields, in the bytes that Spark's projection would give it.
 
-use super::cell::{Cell, HeldRow};
+use super::cell::{Cell, HeldRow, Wide};
 use crate::error::{Result, check_range};
 use crate::memory::copy_short;
 use crate::sql::row::{DataType, LARGE_DECIMAL_ROOM, Part, RowBatch, RowWriter};
@@ -13,8 +13,19 @@ pub(super) struct Output {
     fixed_out: usize,
     /// The input's fields whose slots hold an offset.
     variable: Vec<usize>,
-    results: Vec<DataType>,
+    results: Vec<Slot>,
     decimals_room: usize,
+}
+
+/// What a result's slot holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Slot {
+    /// The bits of a number under this mask.
+    Number(u64),
+    /// The place of a large decimal, which has its room even if it is null.
+    Decimal,
+    /// The place of any other variable-length value.
+    Bytes,
 }
 
 /// A stretch of a result's variable-length bytes.
@@ -24,16 +35,19 @@ enum Piece<'a> {
 }
 
 impl Output {
-    pub(super) fn new(schema: &[DataType], results: Vec<DataType>) -> Self {
-        let has_offset =
-            |data_type: &DataType| !data_type.is_number() || *data_type == DataType::LargeDecimal;
+    pub(super) fn new(schema: &[DataType], results: &[DataType]) -> Self {
+        let slot = |data_type: &DataType| match data_type {
+            DataType::LargeDecimal => Slot::Decimal,
+            _ if data_type.is_variable() => Slot::Bytes,
+            _ => Slot::Number(u64::MAX >> data_type.unused_bits().unwrap_or(0)),
+        };
+        let results: Vec<_> = results.iter().map(slot).collect();
         Self {
             fields: schema.len(),
             fixed_in: RowWriter::fixed_size(schema.len()),
             fixed_out: RowWriter::fixed_size(schema.len() + results.len()),
-            variable: (0..schema.len()).filter(|&field| has_offset(&schema[field])).collect(),
-            decimals_room: results.iter().filter(|&it| *it == DataType::LargeDecimal).count()
-                * LARGE_DECIMAL_ROOM,
+            variable: (0..schema.len()).filter(|&field| schema[field].is_variable()).collect(),
+            decimals_room: results.iter().filter(|&it| *it == Slot::Decimal).count() * LARGE_DECIMAL_ROOM,
             results,
         }
     }
@@ -44,14 +58,17 @@ impl Output {
         let values_at = self.fixed_out + row.len() - self.fixed_in;
         let values: usize = results.iter().map(|result| result.len().next_multiple_of(8)).sum();
         let len = values_at + self.decimals_room + values;
-        let has_stored = values > 0 && results.iter().any(|result| matches!(result, Cell::Stored(_)));
+        let has_stored =
+            values > 0 && results.iter().any(|result| matches!(result.as_wide(), Some(Wide::Stored(_))));
         let (HeldRow::Small(row), false) = (row, has_stored) else {
             return self.write_in_parts(row, results, values_at, len, out);
         };
         let Some(room) = out.add(len) else { return Ok(false) };
         let (fixed, rest) = room.split_at_mut(self.fixed_out);
         let (own, mut rest) = rest.split_at_mut(row.len() - self.fixed_in);
-        copy_short(own, &row[self.fixed_in..]);
+        if !own.is_empty() {
+            copy_short(own, &row[self.fixed_in..]);
+        }
         self.lay_out(fixed, row, results, values_at, |piece| {
             if let Piece::Bytes(bytes) = piece {
                 copy_short(rest.split_off_mut(..bytes.len()).expect("the row has room"), bytes);
@@ -105,8 +122,11 @@ impl Output {
     ) {
         let (input_bits, input_slots) = input[..self.fixed_in].split_at(self.fixed_in - 8 * self.fields);
         let (null_bits, slots) = fixed.split_at_mut(self.fixed_out - 8 * (self.fields + results.len()));
-        for (number, word) in null_bits.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            *word = input_bits.as_chunks().0.get(number).copied().unwrap_or_default();
+        if let (8, Some(only_word)) = (null_bits.len(), input_bits.first_chunk::<8>()) {
+            null_bits.copy_from_slice(only_word);
+        } else {
+            null_bits.fill(0);
+            null_bits[..input_bits.len()].copy_from_slice(input_bits);
         }
         copy_short(&mut slots[..input_slots.len()], input_slots);
         let slots = slots.as_chunks_mut::<8>().0;
@@ -116,30 +136,27 @@ impl Output {
             let slot = u64::from_le_bytes(slots[field]);
             slots[field] = if slot == 0 { 0 } else { slot.wrapping_add(shift) }.to_le_bytes();
         }
-        for (field, (result, data_type)) in (self.fields..).zip(results.iter().zip(&self.results)) {
-            null_bits[field / 8] |= u8::from(result.is_null()) << (field % 8);
+        for (field, (result, kind)) in (self.fields..).zip(results.iter().zip(&self.results)) {
+            if result.is_null() {
+                null_bits[field / 8] |= 1 << (field % 8);
+            }
             let mut point_at = |len: usize, room: usize| {
                 end += room;
                 ((end - room) as u64) << 32 | len as u64
             };
-            let slot = match (result, data_type) {
-                (_, DataType::LargeDecimal) => {
-                    let (bytes, len) =
-                        RowWriter::decimal_bytes(if let Cell::Integer(it) = result { *it } else { 0 });
+            let slot = match (*kind, result) {
+                (Slot::Number(mask), Cell::Integer(integer)) => *integer as u64 & mask,
+                (Slot::Number(_), Cell::Float(bits) | Cell::Double(bits)) => *bits,
+                (Slot::Number(_), _) | (Slot::Bytes, Cell::Null) => 0,
+                (Slot::Decimal, _) => {
+                    let (bytes, len) = RowWriter::decimal_bytes(result.as_integer().unwrap_or(0));
                     put(Piece::Bytes(&bytes));
                     point_at(if result.is_null() { 0 } else { len }, LARGE_DECIMAL_ROOM)
                 }
-                (Cell::Null, _) => 0,
-                (Cell::Integer(integer), DataType::Byte) => (*integer as u8).into(),
-                (Cell::Integer(integer), DataType::Short) => (*integer as u16).into(),
-                (Cell::Integer(integer), DataType::Int) => (*integer as u32).into(),
-                (Cell::Integer(integer), _) => *integer as u64,
-                (Cell::Float(float), _) => float.to_bits().into(),
-                (Cell::Double(double), _) => double.to_bits(),
-                (Cell::Bytes(_) | Cell::Stored(_), _) => {
-                    match result {
-                        Cell::Bytes(bytes) => put(Piece::Bytes(bytes)),
-                        Cell::Stored(blob) => put(Piece::Stored(blob)),
+                (Slot::Bytes, _) => {
+                    match result.as_wide() {
+                        Some(Wide::Bytes(bytes)) => put(Piece::Bytes(bytes)),
+                        Some(Wide::Stored(blob)) => put(Piece::Stored(blob)),
                         _ => {}
                     }
                     let (len, room) = (result.len(), result.len().next_multiple_of(8));

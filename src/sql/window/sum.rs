@@ -154,10 +154,11 @@ impl Sum {
                 return Err(Error::Overflow { function, total, addend });
             }
             Some(_) => Cell::Null,
-            None if rules.is_double && rules.is_average => Cell::Double(total.double / state.count as f64),
-            None if rules.is_double => Cell::Double(total.double),
+            None if rules.is_double && rules.is_average => Cell::double(total.double / state.count as f64),
+            None if rules.is_double => Cell::double(total.double),
             None if rules.is_average => average(total.integer, state.count.into(), rules.max),
-            None => Cell::Integer(total.integer),
+            None if rules.overflow == Overflow::Wrap => Cell::Integer(total.integer as i64),
+            None => Cell::decimal(total.integer),
         }))
     }
 }
@@ -166,12 +167,10 @@ impl Rules {
     /// A value as the queue holds it, and as a whole number if it counts as one. `None` for a null.
     #[inline(always)]
     fn read(&self, value: &Cell) -> Option<(i128, Option<i128>)> {
-        let double = match *value {
-            Cell::Integer(integer) if !self.is_double => return Some((integer, Some(integer))),
-            Cell::Integer(integer) => integer as i64 as f64,
-            Cell::Float(float) => float.into(),
-            Cell::Double(double) => double,
-            _ => return None,
+        let double = match value.as_integer() {
+            Some(integer) if !self.is_double => return Some((integer, Some(integer))),
+            Some(integer) => integer as i64 as f64,
+            None => value.as_double()?,
         };
         let whole = double as i64;
         let is_exact = whole as f64 == double && i128::from(whole).abs() <= EXACT_DOUBLES;
@@ -199,5 +198,5 @@ fn average(total: i128, count: i128, max_total: i128) -> Cell {
     let fraction = (2 * (total.abs() % count) * AVERAGE_SCALE + count) / (2 * count);
     let magnitude = (total.abs() / count).saturating_mul(AVERAGE_SCALE).saturating_add(fraction);
     let fits = magnitude <= max_total / 10_i128.pow(AVERAGE_FEWER_DIGITS.into());
-    if fits { Cell::Integer(magnitude * total.signum()) } else { Cell::Null }
+    if fits { Cell::decimal(magnitude * total.signum()) } else { Cell::Null }
 }
