@@ -224,7 +224,7 @@ fn window() {
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let tables: [(&str, fn()); 12] = [
+    let tables: [(&str, fn()); 13] = [
         ("sort", sort),
         ("lz4", lz4),
         ("packed", packed),

@@ -31,7 +31,7 @@ pub use row::{DataType, RowBatch, Rows};
 #[cfg(feature = "arrow")]
 pub(crate) use row::{LARGE_DECIMAL_ROOM, RowWriter, unscaled};
 pub use sort::{RowOrder, RowSorter};
-pub use top_n::{Limit, RowTopN};
+pub use top_n::{Limit, RowCutoff, RowTopN};
 pub use window::{Bound, Frame, Otherwise, RowWindow, RowWindowBuilder, WindowFunction};
 
 pub use crate::store::ReadAt;

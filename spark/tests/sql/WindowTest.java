@@ -145,6 +145,36 @@ public class WindowTest {
     }
 
     @Test
+    public void decimalsOfMoreThanALongAreNative() {
+        String rows = "(SELECT *, cast(d * if(id % 2 = 0, 1, 9e13BD) AS decimal(24, 2)) AS wide FROM t)";
+        List<String> functions = List.of("sum(wide)", "avg(wide)", "min(wide)", "first(wide)");
+        try (App app = app()) {
+            String byRange =
+                    over("PARTITION BY k ORDER BY wide RANGE BETWEEN 1e19BD PRECEDING AND CURRENT ROW", functions);
+            assertNative(app, "SELECT id, " + byRange + " FROM " + rows, ROWS);
+        }
+    }
+
+    @Test
+    public void aLimitOnASortedScanPicksSparksRowsAmongTies() {
+        try (App app = app()) {
+            String folder = app.folder.resolve("ties").toString();
+            String rows =
+                    "SELECT id, nullif(pmod(hash(id), 300), 7) AS o, string(id % 11) AS s FROM range(0, 20000, 1, 1)";
+            app.sql.sql(rows).write().parquet(folder);
+            app.sql.read().parquet(folder).createOrReplaceTempView("ties");
+            for (String sql : List.of(
+                    "SELECT * FROM ties ORDER BY o DESC LIMIT 100",
+                    "SELECT id FROM ties ORDER BY s, o NULLS LAST LIMIT 7 OFFSET 2",
+                    "SELECT hash(id) FROM (SELECT * FROM ties WHERE o IS NOT NULL ORDER BY o LIMIT 1) GROUP BY 1")) {
+                Dataset<Row> ours = compare(app, sql).ours();
+                assertTrue(sql, metric(ours, "TungstenTopN", "nativeRows") > 19000);
+                assertTrue(sql, metric(ours, "TungstenTopN", "numOutputRows") < 3000);
+            }
+        }
+    }
+
+    @Test
     public void anErrorIsSparksAndIsRaisedOnlyIfItsRowIsAskedFor() {
         String rows =
                 "(SELECT id, id div 10 AS k, if(id < 50, id, 9223372036854775807) AS big FROM range(0, 90, 1, 1))";

@@ -282,3 +282,35 @@ fn top_n_gives_the_sorted_rows_within_the_limit() {
         assert_eq!(top.metrics().rows_in, count as u64);
     }
 }
+
+#[test]
+fn a_cutoff_drops_only_rows_that_enough_earlier_ones_beat_or_tie_with() {
+    for seed in 0..60 {
+        let rng = &mut Rng::new(seed);
+        let (count, n, by) =
+            (rng.pick(&[0, 100, 1000]), rng.pick(&[1, 2, 20]), rng.pick(&[KEY, ORDER, TEXT]));
+        let mut rows = some_rows(rng, count, count == 100);
+        if by == TEXT {
+            // These keys differ around the end of the prefix.
+            let text = |rng: &mut Rng| [vec![b't'; 26 + rng.below(7)], vec![rng.below(3) as u8]].concat();
+            rows.iter_mut().for_each(|row| row[TEXT] = Model::Bytes(text(rng)));
+        }
+        // The number tells rows apart that tie.
+        rows.iter_mut().zip(0..).for_each(|(row, number)| row[LONG] = Model::Long(number));
+        let key = RowKey::new(SCHEMA.len(), [KeyColumn::new(by, SCHEMA[by].clone())]).unwrap();
+        let task = MemoryManager::new(1 << 20).task();
+        let mut cutoff = RowCutoff::new(&task, RowKeyEncoder::new(key), n as u32).unwrap();
+        let passed = cutoff.collect(&[&batch(&rows)]).unwrap();
+        let mut rest = &passed[..];
+        for (index, row) in rows.iter().enumerate() {
+            match rest.strip_prefix(&batch([row])[..]) {
+                Some(after) => rest = after,
+                None => {
+                    assert!(rows[..index].iter().filter(|it| it[by] <= row[by]).count() >= n, "seed {seed}")
+                }
+            }
+        }
+        assert!(rest.is_empty() && cutoff.metrics().rows_in == count as u64);
+        assert!(count < 1000 || by == TEXT || cutoff.metrics().rows_out < 250, "seed {seed}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The SQL operators, for the JVM's `sql` package. Each has a description, in which the JVM names its settings.
 
 mod aggregate;
+mod cutoff;
 mod exchange;
 mod join;
 mod key;
@@ -38,6 +39,7 @@ macro_rules! operators {
 
 operators! {
     Aggregate(aggregate::Aggregate),
+    Cutoff(cutoff::Cutoff),
     Exchange(exchange::Exchange),
     Join(join::Join),
     Sort(sort::Sort),

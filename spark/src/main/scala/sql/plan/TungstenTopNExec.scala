@@ -5,7 +5,7 @@ import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Ascending, Expression, NullsFirst, SortOrder}
-import org.apache.spark.sql.execution.{SortExec, SparkPlan}
+import org.apache.spark.sql.execution.{SortExec, SparkPlan, TakeOrderedAndProjectExec}
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.execution.window.{WindowGroupLimitExec, WindowGroupLimitMode}
 
@@ -22,6 +22,9 @@ object TopNRule extends OperatorRule {
               node.partitionSpec, node.orderSpec, node.rankLikeFunction, node.limit, node.mode, sort.child))
         case _ => Left("it has no native sort of its own")
       }
+    case node: TakeOrderedAndProjectExec
+        if isExactly(node, classOf[TakeOrderedAndProjectExec]) && TungstenCutoffExec.paysBelow(node) =>
+      TungstenCutoffExec.addTo(node)
   }
 
   private def isSortFor(node: WindowGroupLimitExec, sort: SortExec): Boolean = {
