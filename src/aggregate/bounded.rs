@@ -112,7 +112,9 @@ impl BoundedTable {
             if self.claim.spillable() >= self.limit {
                 break;
             }
-            let Some(granted) = self.task.try_grow_table(self.claim.spillable(), bytes)? else { break };
+            // Growing states drain into a sorter that holds its minimum already, so they need leave less room for it.
+            let held = if self.states_grow { self.claim.spillable() / 4 } else { self.claim.spillable() };
+            let Some(granted) = self.task.try_grow_table(held, bytes)? else { break };
             self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
             self.reserved.merge(granted);
         }
