@@ -111,8 +111,8 @@ impl RowJoin {
             if condition.is_some() && !rules.pairs { Rules::new(kind, JoinSide::Right) } else { rules };
         let candidates = condition.map(|condition| Candidates::new(rules, condition));
         let matched_by = if candidates.is_some() { rules.for_candidates() } else { rules };
-        let (output, in_order) =
-            (Output::new(sides, columns)?, matches!(strategy, JoinStrategy::HashInOrder(_)));
+        let in_order = matches!(strategy, JoinStrategy::HashInOrder(_));
+        let output = Output::new(sides, columns, if in_order { size_of::<u64>() } else { 0 })?;
         let buffers = 2 * Input::COST + candidates.as_ref().map_or(0, |_| Candidates::COST);
         let _reserved = task.reserve(buffers, "a join's batches")?;
         let matcher = match strategy {

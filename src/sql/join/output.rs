@@ -18,7 +18,9 @@ pub(super) struct Output {
     /// The same size for each side's rows.
     fixed_sizes: [usize; 2],
     stretches: Vec<Stretch>,
-    variables: Vec<Variable>,
+    regions: Vec<Region>,
+    /// The bytes after the row in a small value.
+    trailer: usize,
     /// The fields that say whether the row has a match.
     flags: Vec<usize>,
 }
@@ -33,9 +35,16 @@ struct Stretch {
     slots_at: usize,
 }
 
+/// Fields of one side whose values follow one another after the output's slots.
+struct Region {
+    side: usize,
+    fields: Vec<Variable>,
+    /// Whether they are all such fields of the side, in its order, so that their values can be copied at once.
+    is_whole: bool,
+}
+
 /// A field whose value lies after the slots.
 struct Variable {
-    side: usize,
     from: usize,
     from_slot: usize,
     to_slot: usize,
@@ -46,8 +55,8 @@ struct Variable {
 impl Variable {
     /// Where its value is in its row, and how much room that takes in the output.
     #[inline(always)]
-    fn find(&self, rows: Sources<'_>) -> Option<(Range<usize>, usize)> {
-        let row = rows[self.side].filter(|row| !is_null(row, self.from))?;
+    fn find(&self, row: Option<&[u8]>) -> Option<(Range<usize>, usize)> {
+        let row = row.filter(|row| !is_null(row, self.from))?;
         let slot = u64::from_le_bytes(*row[self.from_slot..].first_chunk().expect("the row has its slots"));
         let (start, len) = ((slot >> 32) as usize, slot as u32 as usize);
         Some((start..start + len, len.next_multiple_of(8).max(self.least_room)))
@@ -55,14 +64,15 @@ impl Variable {
 }
 
 impl Output {
-    pub(super) fn new(sides: &[Side; 2], columns: &[JoinColumn]) -> Result<Self> {
+    pub(super) fn new(sides: &[Side; 2], columns: &[JoinColumn], trailer: usize) -> Result<Self> {
         let slots_at = |fields: usize| RowWriter::fixed_size(fields) - 8 * fields;
         let mut output = Self {
             slots_at: slots_at(columns.len()),
             fixed_size: RowWriter::fixed_size(columns.len()),
             fixed_sizes: sides.each_ref().map(|side| RowWriter::fixed_size(side.schema.len())),
             stretches: vec![],
-            variables: vec![],
+            regions: vec![],
+            trailer,
             flags: vec![],
         };
         for (to, &column) in columns.iter().enumerate() {
@@ -84,13 +94,18 @@ impl Output {
                 }
                 _ => output.stretches.push(Stretch { side, from, to, len: 1, slots_at }),
             }
-            output.variables.extend(data_type.is_variable().then_some(Variable {
-                side,
-                from,
-                from_slot: slots_at + 8 * from,
-                to_slot: output.slots_at + 8 * to,
-                least_room: if *data_type == DataType::LargeDecimal { LARGE_DECIMAL_ROOM } else { 0 },
-            }));
+            if data_type.is_variable() {
+                let least_room = if *data_type == DataType::LargeDecimal { LARGE_DECIMAL_ROOM } else { 0 };
+                let field = Variable { from, from_slot: slots_at + 8 * from, to_slot: output.slots_at + 8 * to, least_room };
+                match output.regions.last_mut() {
+                    Some(last) if last.side == side => last.fields.push(field),
+                    _ => output.regions.push(Region { side, fields: vec![field], is_whole: false }),
+                }
+            }
+        }
+        for region in &mut output.regions {
+            let all = sides[region.side].schema.iter().enumerate().filter(|(_, it)| it.is_variable());
+            region.is_whole = all.map(|(field, _)| field).eq(region.fields.iter().map(|field| field.from));
         }
         Ok(output)
     }
@@ -112,9 +127,9 @@ impl Output {
         if values.iter().flatten().any(|value| is_large(value)) {
             return self.write_in_parts(values, is_matched, large, out);
         }
-        let Some(row) = out.add(self.size(values)) else { return Ok(false) };
+        let Some(row) = out.add(self.size::<true>(values)) else { return Ok(false) };
         let (fixed, mut rest) = row.split_at_mut(self.fixed_size);
-        self.lay_out(
+        self.lay_out::<true>(
             fixed,
             values,
             is_matched,
@@ -154,9 +169,9 @@ impl Output {
         }
         let rows =
             [0, 1].map(|side| if blobs[side].is_some() { Some(&starts[side][..]) } else { values[side] });
-        let size = check_range("the size of a joined row", self.size(rows), 0..=i32::MAX as usize - 8)?;
+        let size = check_range("the size of a joined row", self.size::<false>(rows), 0..=i32::MAX as usize - 8)?;
         let (mut fixed, mut parts) = (vec![0; self.fixed_size], vec![Part::prefix(size)]);
-        self.lay_out(&mut fixed, rows, is_matched, |side, value, room| {
+        self.lay_out::<false>(&mut fixed, rows, is_matched, |side, value, room| {
             let padding = Part::Bytes(vec![0; room - value.len()]);
             let bytes = match &blobs[side] {
                 Some(blob) => (value.end <= blob.size()).then(|| Part::Blob(blob.part(value))),
@@ -169,15 +184,29 @@ impl Output {
         out.set_large(parts).map(|()| true)
     }
 
+    /// Where a region's values are in its side's row, if they can be copied at once. Only small rows have them at hand.
     #[inline(always)]
-    fn size(&self, rows: Sources<'_>) -> usize {
-        let room = |field: &Variable| field.find(rows).map_or(field.least_room, |(_, room)| room);
-        self.fixed_size + self.variables.iter().map(room).sum::<usize>()
+    fn at_once<const ARE_SMALL: bool>(&self, region: &Region, rows: Sources<'_>) -> Option<Range<usize>> {
+        let row = rows[region.side].filter(|_| ARE_SMALL && region.is_whole)?;
+        Some(self.fixed_sizes[region.side]..row.len() - self.trailer)
+    }
+
+    #[inline(always)]
+    fn size<const ARE_SMALL: bool>(&self, rows: Sources<'_>) -> usize {
+        let mut size = self.fixed_size;
+        for region in &self.regions {
+            let room = |field: &Variable| field.find(rows[region.side]).map_or(field.least_room, |(_, room)| room);
+            size += match self.at_once::<ARE_SMALL>(region, rows) {
+                Some(values) => values.len(),
+                None => region.fields.iter().map(room).sum(),
+            };
+        }
+        size
     }
 
     /// Fills the null bits and the slots. It gives `put` each variable-length value's side, its range there and its room.
     #[inline(always)]
-    fn lay_out(
+    fn lay_out<const ARE_SMALL: bool>(
         &self,
         fixed: &mut [u8],
         rows: Sources<'_>,
@@ -206,13 +235,27 @@ impl Output {
             slots[8 * field..][..8].copy_from_slice(&u64::from(is_matched).to_le_bytes());
         }
         let mut end = self.fixed_size;
-        for field in &self.variables {
-            let found = field.find(rows).or((field.least_room > 0).then_some((0..0, field.least_room)));
-            let slot = found.as_ref().map_or(0, |(value, _)| (end as u64) << 32 | value.len() as u64);
-            fixed[field.to_slot..][..8].copy_from_slice(&slot.to_le_bytes());
-            if let Some((value, room)) = found {
-                put(field.side, value, room)?;
-                end += room;
+        for region in &self.regions {
+            if let Some(values) = self.at_once::<ARE_SMALL>(region, rows) {
+                let shift = (end.wrapping_sub(values.start) as u64) << 32;
+                for field in &region.fields {
+                    let slot = fixed[field.to_slot..].first_chunk_mut().expect("the row has its slots");
+                    // A null has no offset, unless its type keeps room for a value.
+                    let old = u64::from_le_bytes(*slot);
+                    *slot = if old == 0 { 0 } else { old.wrapping_add(shift) }.to_le_bytes();
+                }
+                end += values.len();
+                put(region.side, values.clone(), values.len())?;
+                continue;
+            }
+            for field in &region.fields {
+                let found = field.find(rows[region.side]).or((field.least_room > 0).then_some((0..0, field.least_room)));
+                let slot = found.as_ref().map_or(0, |(value, _)| (end as u64) << 32 | value.len() as u64);
+                fixed[field.to_slot..][..8].copy_from_slice(&slot.to_le_bytes());
+                if let Some((value, room)) = found {
+                    put(region.side, value, room)?;
+                    end += room;
+                }
             }
         }
         Ok(())

@@ -229,6 +229,28 @@ fn rows_and_keys_may_be_large() {
 }
 
 #[test]
+fn any_fields_may_be_chosen_in_any_order() {
+    use JoinColumn as Of;
+    let rows = table(&mut Rng::new(4), 300, 100, false);
+    let columns = [Of::Right(2), Of::IsMatched, Of::Left(3), Of::Left(1), Of::Left(1), Of::Right(0), Of::Right(3)];
+    let (task, mut expected) = (MemoryManager::new(8 << 20).task(), vec![]);
+    let mut join = settings(Left, HashInOrder(JoinSide::Right)).columns(columns).build(&task).unwrap();
+    for left in &rows {
+        let partners = rows[..50].iter().rev().filter(|right| left.key.is_some() && right.key == left.key);
+        let partners: Vec<_> = partners.map(Some).collect();
+        for &right in if partners.is_empty() { &[None] } else { &partners[..] } {
+            let field = |column| match column {
+                Of::Left(field) => fields(Some(left)).remove(field),
+                Of::Right(field) => fields(right).remove(field),
+                Of::IsMatched => Field::Word(right.is_some().into()),
+            };
+            push_row(&mut expected, &columns.map(field));
+        }
+    }
+    assert!(join.collect(&[&batch(&rows), &batch(&rows[..50])]).unwrap() == expected);
+}
+
+#[test]
 fn probe_rows_that_cannot_match_are_not_stored() {
     let rows = |ids: std::ops::Range<u64>, first: u64| -> Vec<Row> {
         ids.map(|id| Row { id, key: Some((first + id).to_string().into()), padding: 60 }).collect()
