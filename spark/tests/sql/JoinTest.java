@@ -113,6 +113,7 @@ public class JoinTest {
                 Map.entry(digest("SELECT *, sum(id) OVER (PARTITION BY k) FROM " + join), "Merge"),
                 Map.entry(digest("SELECT *, row_number() OVER (PARTITION BY o ORDER BY k) FROM " + join), "Merge"),
                 Map.entry(digest("SELECT *, rank() OVER (PARTITION BY o ORDER BY k) FROM " + join), "Hash"),
+                Map.entry("SELECT first(other) FROM (SELECT /*+ REBALANCE(1) */ * FROM " + join + ")", "Merge"),
                 Map.entry("SELECT * FROM " + far + " SORT BY o", "Merge"),
                 Map.entry("SELECT id, other FROM " + join + " ORDER BY other, id LIMIT 9", "Hash"),
                 Map.entry("SELECT * FROM " + counts + " ORDER BY other", "Hash"),
@@ -123,6 +124,11 @@ public class JoinTest {
                 String chain = "SELECT * FROM " + join + " j JOIN b ON j.k = b.k";
                 assertJoins(app, digest(chain), "Hash", "Hash");
                 assertJoins(app, chain, "Merge", "Merge");
+                String shared = "(SELECT /*+ REPARTITION(2, o) */ o, other FROM " + join + ")";
+                compare(
+                        app,
+                        "SELECT n, (SELECT first(other + o) FROM %1$s) FROM (SELECT sum(other + o) n FROM %1$s)"
+                                .formatted(shared));
                 // Spark runs the exchange once, for a parent that needs its order and one that does not.
                 String both =
                         "SELECT count(id + other + k + f) FROM %1$s UNION ALL SELECT first(id + other + k + f) FROM %1$s";
@@ -179,6 +185,26 @@ public class JoinTest {
     }
 
     @Test
+    public void aJoinThatEndsEarlyFreesTheSortsThatItLeavesUnread() {
+        String sql =
+                "SELECT /*+ COALESCE(1) */ * FROM range(0, 300, 1, 2) x JOIN (SELECT id + 1 AS k FROM range(0, 9000, 1, 2)) y"
+                        + " ON x.id = y.k";
+        try (App app = app(
+                "sql.shuffle.partitions=40 sql.adaptive.enabled=false tungsten.sql.sort.enabled=false buffer.pageSize=64m")) {
+            assertJoins(app, sql, "Merge");
+        }
+    }
+
+    @Test
+    public void aJoinThatWeDoNotKnowGetsTheOrder() {
+        try (App app = app("sql.join.asofJoin.enabled=true sql.shuffle.partitions=1")) {
+            org.junit.Assume.assumeTrue(app.sql.version().compareTo("4.3") > 0);
+            String join = "(SELECT a.k FROM a JOIN b ON a.k = b.k) j";
+            assertJoins(app, "SELECT sum(j.k) FROM b ASOF JOIN " + join + " MATCH_CONDITION (b.k >= j.k)", "Merge");
+        }
+    }
+
+    @Test
     public void aSkewedPartitionIsSplit() {
         try (App app = app(
                 "sql.shuffle.partitions=9 sql.adaptive.advisoryPartitionSizeInBytes=9k",
@@ -213,6 +239,7 @@ public class JoinTest {
             String failing = "SELECT * FROM %1$s x JOIN %1$s y ON x.id = y.id AND 1 / (x.next + y.next - 82) < 9"
                     .formatted("(SELECT id, max(id + 1) AS next FROM range(90) GROUP BY id)");
             assertJoins(app, failing + " LIMIT 25", "Merge");
+            assertJoins(app, failing.replaceFirst("\\*", "/*+ SHUFFLE_HASH(y) */ *") + " LIMIT 25");
             Exception failure =
                     assertThrows(Exception.class, () -> app.sql.sql(failing).collectAsList());
             assertTrue(failure.toString(), failure.toString().contains("DIVIDE_BY_ZERO"));

@@ -96,7 +96,12 @@ impl Output {
             }
             if data_type.is_variable() {
                 let least_room = if *data_type == DataType::LargeDecimal { LARGE_DECIMAL_ROOM } else { 0 };
-                let field = Variable { from, from_slot: slots_at + 8 * from, to_slot: output.slots_at + 8 * to, least_room };
+                let field = Variable {
+                    from,
+                    from_slot: slots_at + 8 * from,
+                    to_slot: output.slots_at + 8 * to,
+                    least_room,
+                };
                 match output.regions.last_mut() {
                     Some(last) if last.side == side => last.fields.push(field),
                     _ => output.regions.push(Region { side, fields: vec![field], is_whole: false }),
@@ -169,7 +174,8 @@ impl Output {
         }
         let rows =
             [0, 1].map(|side| if blobs[side].is_some() { Some(&starts[side][..]) } else { values[side] });
-        let size = check_range("the size of a joined row", self.size::<false>(rows), 0..=i32::MAX as usize - 8)?;
+        let size =
+            check_range("the size of a joined row", self.size::<false>(rows), 0..=i32::MAX as usize - 8)?;
         let (mut fixed, mut parts) = (vec![0; self.fixed_size], vec![Part::prefix(size)]);
         self.lay_out::<false>(&mut fixed, rows, is_matched, |side, value, room| {
             let padding = Part::Bytes(vec![0; room - value.len()]);
@@ -195,7 +201,8 @@ impl Output {
     fn size<const ARE_SMALL: bool>(&self, rows: Sources<'_>) -> usize {
         let mut size = self.fixed_size;
         for region in &self.regions {
-            let room = |field: &Variable| field.find(rows[region.side]).map_or(field.least_room, |(_, room)| room);
+            let room =
+                |field: &Variable| field.find(rows[region.side]).map_or(field.least_room, |(_, room)| room);
             size += match self.at_once::<ARE_SMALL>(region, rows) {
                 Some(values) => values.len(),
                 None => region.fields.iter().map(room).sum(),
@@ -249,7 +256,9 @@ impl Output {
                 continue;
             }
             for field in &region.fields {
-                let found = field.find(rows[region.side]).or((field.least_room > 0).then_some((0..0, field.least_room)));
+                let found = field
+                    .find(rows[region.side])
+                    .or((field.least_room > 0).then_some((0..0, field.least_room)));
                 let slot = found.as_ref().map_or(0, |(value, _)| (end as u64) << 32 | value.len() as u64);
                 fixed[field.to_slot..][..8].copy_from_slice(&slot.to_le_bytes());
                 if let Some((value, room)) = found {

@@ -232,7 +232,8 @@ fn rows_and_keys_may_be_large() {
 fn any_fields_may_be_chosen_in_any_order() {
     use JoinColumn as Of;
     let rows = table(&mut Rng::new(4), 300, 100, false);
-    let columns = [Of::Right(2), Of::IsMatched, Of::Left(3), Of::Left(1), Of::Left(1), Of::Right(0), Of::Right(3)];
+    let columns =
+        [Of::Right(2), Of::IsMatched, Of::Left(3), Of::Left(1), Of::Left(1), Of::Right(0), Of::Right(3)];
     let (task, mut expected) = (MemoryManager::new(8 << 20).task(), vec![]);
     let mut join = settings(Left, HashInOrder(JoinSide::Right)).columns(columns).build(&task).unwrap();
     for left in &rows {

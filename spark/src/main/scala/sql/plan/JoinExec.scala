@@ -44,6 +44,15 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
 
   override def stringArgs: Iterator[Any] = Iterator[Any](leftKeys, rightKeys, joinType, method, condition)
 
+  /** A join that gives another order than Spark's must not stand in for one that keeps it, where plans are reused. */
+  override def doCanonicalize(): SparkPlan = super.doCanonicalize() match {
+    case node: SortMergeJoinExec if method != JoinExec.Merge   => JoinExec.like(node, node.left, node.right, method)
+    case node: ShuffledHashJoinExec if method == JoinExec.Hash => JoinExec.like(node, node.left, node.right, method)
+    case sparks                                                => sparks
+  }
+
+  override def equals(other: Any): Boolean = super.equals(other) && other.asInstanceOf[JoinExec].method == method
+
   override def supportCodegen: Boolean = false
 
   override protected def doExecute(): RDD[InternalRow] = OperatorExec.rowsOf(operators())
@@ -71,7 +80,8 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
     val sides = OperatorExec.inputsFrom(left).zipPartitions(OperatorExec.inputsFrom(right))(_ zip _)
     OperatorRDD.inputs(sides) { (open, partition) =>
       val (ofLeft, ofRight) = open().next()
-      running = new JoinOperator(ofLeft, ofRight, partition, join, how, sparks, shared, report)
+      running = new JoinOperator(ofLeft, ofRight, partition, join, how, sparks,
+        () => children.foreach(_.cleanupResources()), shared, report)
       running
     }
   }

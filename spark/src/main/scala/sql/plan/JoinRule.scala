@@ -24,7 +24,7 @@ object JoinRule extends OperatorRule {
     case node: ShuffledHashJoinExec if isExactly(node, classOf[ShuffledHashJoinExec]) =>
       val keepsOrder = OrderNeeds.of(node).level != OrderNeeds.Unneeded || OrderNeeds.of(node).repeats
       obstacle(node)
-        .orElse(if (keepsOrder) obstacleToReadingAhead(node) else None)
+        .orElse(if (keepsOrder) obstacleToReadingAhead(node).orElse(obstacleToReordering(node)) else None)
         .orElse(obstacleInTable(node))
         .toLeft(JoinExec.like(node, node.left, node.right, if (keepsOrder) JoinExec.HashInOrder else JoinExec.Hash))
   }
@@ -64,7 +64,8 @@ object JoinRule extends OperatorRule {
 
   private def shows(expression: Expression): Boolean = Effects.mayFail(expression) || Effects.countsCalls(expression)
 
-  private def showsOrderOfTests(node: BaseJoinExec): Boolean =
+  /** Whether it would show if a join tested a row's candidates in another order. */
+  def showsOrderOfTests(node: BaseJoinExec): Boolean =
     LeftExistence.unapply(node.joinType).isDefined && node.condition.exists(shows)
 
   /** We evaluate each key once for every row, as a sort would. */
@@ -79,8 +80,16 @@ object JoinRule extends OperatorRule {
       OrderNeeds.of(node).level != OrderNeeds.Unneeded && node.condition.exists(Effects.countsCalls),
       "its condition calls a UDF, and its rows may not all be read"
     )
-      .orElse(because(node.children.exists(WindowRule.showsReadingAhead),
+      .orElse(because(node.children.exists(ReadingAhead.shows),
           "an input calls a UDF or is not deterministic, with no sort between"))
+
+  /** A hash join that has spilled reads all its input before it gives a row in order, so it can put off no error. */
+  private def obstacleToReordering(node: ShuffledHashJoinExec): Option[String] = {
+    val streamed = if (node.buildSide == BuildLeft) node.right else node.left
+    val mayFail = node.condition.exists(Effects.mayFail) || ReadingAhead.evaluates(streamed, Effects.mayFail)
+    because(OrderNeeds.of(node).level != OrderNeeds.Unneeded && mayFail,
+      "its condition or its input could raise an error, and its rows may not all be read")
+  }
 
   /** Two things follow from the layout of Spark's own table. */
   private def obstacleInTable(node: ShuffledHashJoinExec): Option[String] = {

@@ -8,10 +8,11 @@ import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.catalyst.plans.physical.RoundRobinPartitioning
 import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution._
+import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, SortAggregateExec}
 import org.apache.spark.sql.execution.datasources.WriteFilesExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, Exchange, ShuffleExchangeExec}
-import org.apache.spark.sql.execution.joins.{BaseJoinExec, ShuffledJoin, SortMergeJoinExec}
+import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.types.{DataType, DoubleType, FloatType, LongType}
 
@@ -23,7 +24,7 @@ import spec.Description
   * promises none. A node that is not known here has the strongest need. Adaptive execution shows the planner one stage at
   * a time, so the need below each exchange is noted on that exchange while the whole plan is in view.
   */
-object OrderNeeds {
+object OrderNeeds extends AdaptiveSparkPlanHelper {
   final val Unneeded = 0
 
   /** Spark has left out a sort because the rows come sorted. A sort ends this need. */
@@ -57,19 +58,25 @@ object OrderNeeds {
   def hashes(join: SortMergeJoinExec): Boolean = join.getTagValue(Hashes).contains(true)
 
   /** Marks the joins and exchanges of a whole plan, or of a stage of one that has been marked. */
-  def mark(plan: SparkPlan): Unit = if (plan.exists(_.isInstanceOf[ShuffledJoin])) {
+  def mark(plan: SparkPlan): Unit = {
     def visitAll(): Seq[(SparkPlan, Need)] = {
       val exchanges = mutable.ArrayBuffer.empty[(SparkPlan, Need)]
       visit(plan, plan.getTagValue(Below).getOrElse(Need(ForResult, repeats = false)), exchanges)
       exchanges.toVector
     }
-    val exchanges = visitAll()
-    // Spark runs one of several equal exchanges for all of them.
-    val groups =
-      if (exchanges.map(_._2).distinct.size > 1) exchanges.groupBy(_._1.canonicalized).values else Seq(exchanges)
-    groups.foreach(group => group.foreach(_._1.setTagValue(Below, group.map(_._2).reduce(_ and _))))
-    if (exchanges.exists { case (exchange, need) => !exchange.getTagValue(Below).contains(need) }) visitAll()
+    val own = if (plan.exists(_.isInstanceOf[ShuffledJoin])) visitAll() else Nil
+    // Spark runs one of several equal exchanges for all of them, also across subqueries.
+    val all = own ++ markedInSubqueries(plan)
+    val groups = if (all.map(_._2).distinct.size > 1) all.groupBy(_._1.canonicalized).values else Seq(all)
+    for (group <- groups; (exchange, _) <- group) {
+      val strongest = group.map(_._2).reduce(_ and _)
+      if (!exchange.getTagValue(Below).contains(strongest)) exchange.setTagValue(Below, strongest)
+    }
+    if (own.exists { case (exchange, need) => !exchange.getTagValue(Below).contains(need) }) visitAll()
   }
+
+  private def markedInSubqueries(plan: SparkPlan): Seq[(SparkPlan, Need)] =
+    subqueriesAll(plan).flatMap(flatMap(_)(node => node.getTagValue(Below).map(node -> _)))
 
   private def visit(node: SparkPlan, above: Need, exchanges: mutable.Buffer[(SparkPlan, Need)]): Unit = {
     if (node.isInstanceOf[ShuffledJoin]) node.setTagValue(Above, above)
@@ -81,8 +88,10 @@ object OrderNeeds {
       case _ => effectOf(node)
     }
     val passed = Need(if (above.level > ended) above.level else Unneeded, above.repeats && ended < ForValues)
+    // A join that stops at a row's first match may or may not come to a candidate for which its condition fails.
+    val ofTests = Some(node).collect { case join: BaseJoinExec if JoinRule.showsOrderOfTests(join) => ForValues }
     val below = passed
-      .and(Need(own, repeats = own == ForResult))
+      .and(Need(ofTests.getOrElse(own), repeats = own == ForResult))
       .and(node.getTagValue(Below).getOrElse(NoNeed))
     if (node.isInstanceOf[Exchange]) exchanges += node -> below
     node.children.foreach(visit(_, below, exchanges))
@@ -90,11 +99,15 @@ object OrderNeeds {
 
   /** A node's own need, and the strongest need that it ends. */
   private def effectOf(node: SparkPlan): (Int, Int) = node match {
-    case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec | _: BaseJoinExec => (Unneeded, Unneeded)
-    case _: UnionExec | _: CoalesceExec | _: ColumnarToRowExec                              => (Unneeded, Unneeded)
-    case _: BroadcastExchangeExec                                                           => (Unneeded, ForKeys)
-    case _: WriteFilesExec                                                                  => (ForFiles, ForValues)
-    case shuffle: ShuffleExchangeExec if shuffle.outputPartitioning.isInstanceOf[RoundRobinPartitioning] =>
+    case _: ProjectExec | _: FilterExec | _: ExpandExec | _: GenerateExec => (Unneeded, Unneeded)
+    case _: BroadcastHashJoinExec | _: ShuffledHashJoinExec               => (Unneeded, Unneeded)
+    case _: BroadcastNestedLoopJoinExec | _: CartesianProductExec         => (Unneeded, Unneeded)
+    case _: UnionExec | _: CoalesceExec | _: ColumnarToRowExec            => (Unneeded, Unneeded)
+    case _: BroadcastExchangeExec                                         => (Unneeded, ForKeys)
+    case _: WriteFilesExec                                                => (ForFiles, ForValues)
+    case shuffle: ShuffleExchangeExec
+        if shuffle.outputPartitioning.isInstanceOf[
+          RoundRobinPartitioning] && shuffle.outputPartitioning.numPartitions > 1 =>
       (if (node.conf.sortBeforeRepartition) Unneeded else ForValues, ForValues)
     case _: ShuffleExchangeExec => (Unneeded, ForFiles)
     case sort: SortExec         => (Unneeded, if (leavesNoTies(sort.sortOrder, sort.outputSet)) ForValues else ForKeys)
@@ -119,10 +132,10 @@ object OrderNeeds {
   private def ignoresOrder(node: BaseAggregateExec): Boolean =
     node.groupingExpressions.forall(isKnown) && node.aggregateExpressions.map(_.aggregateFunction).forall(ignoresOrder)
 
-  /** These are the functions below which Spark's optimizer drops a sort, less those that round, and its one sketch. */
+  /** These are the functions below which Spark's optimizer drops a sort, less those of floats, and its one sketch. */
   private def ignoresOrder(function: AggregateFunction): Boolean = function match {
     case _: Count | _: BitAggregate | _: HyperLogLogPlusPlus => true
-    case _: Min | _: Max                                     => isKnown(function)
+    case _: Min | _: Max                                     => isKnown(function) && !isFloating(function.dataType)
     case sum: Sum                                            => !isFloating(sum.dataType)
     case mean: Average =>
       !isFloating(mean.child.dataType) && (mean.child.dataType != LongType || mean.child.isInstanceOf[UnscaledValue])

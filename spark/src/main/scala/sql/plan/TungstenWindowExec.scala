@@ -5,28 +5,21 @@ import dev.tungsten.spark.versions.SqlVersions
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Alias, Expression, NamedExpression, SortOrder}
-import org.apache.spark.sql.execution.{SortExec, SparkPlan}
-import org.apache.spark.sql.execution.exchange.Exchange
+import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.execution.window.WindowExec
 
 import input.Input
 import run.{SparksCode, WindowOperator}
-import spec.{Effects, WindowSpec}
+import spec.WindowSpec
 
 object WindowRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case node: WindowExec if isExactly(node, classOf[WindowExec]) =>
       WindowSpec.obstacle(node)
-        .orElse(because(showsReadingAhead(node.child),
+        .orElse(because(ReadingAhead.shows(node.child),
             "its input calls a UDF or is not deterministic, with no sort between"))
         .toLeft(new TungstenWindowExec(node.windowExpression, node.partitionSpec, node.orderSpec, node.child))
-  }
-
-  /** We read a batch of rows where Spark reads one. Under a LIMIT, that evaluates expressions for more rows. */
-  def showsReadingAhead(plan: SparkPlan): Boolean = plan match {
-    case _: SortExec | _: TungstenTopNExec | _: Exchange => false
-    case _ => plan.expressions.exists(Effects.countsCalls) || plan.children.exists(showsReadingAhead)
   }
 }
 

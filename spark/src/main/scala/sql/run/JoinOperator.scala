@@ -8,6 +8,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.optimizer.{BuildLeft, BuildRight, BuildSide}
 import org.apache.spark.sql.catalyst.plans.RightOuter
 import org.apache.spark.sql.execution.metric.SQLMetric
+import org.apache.spark.util.CompletionIterator
 
 import input.{Batches, Input, ReadAhead}
 import spec.{Description, JoinSpec}
@@ -27,7 +28,10 @@ object JoinStrategy {
   case object Merge extends JoinStrategy
 }
 
-/** The joined rows of one partition of each side. */
+/** The joined rows of one partition of each side.
+  *
+  * @param freeInputs frees the sorts below, which a join may leave unread. Those in its own pipeline do not need it
+  */
 final class JoinOperator(
     left: Input,
     right: Input,
@@ -35,6 +39,7 @@ final class JoinOperator(
     join: JoinSpec,
     strategy: JoinStrategy,
     sparks: SparksCode,
+    freeInputs: () => Unit,
     metrics: Map[String, SQLMetric],
     taskReport: TaskReport)
     extends Operator(OperatorKind.JOIN, taskReport, join.fields.size) {
@@ -73,13 +78,15 @@ final class JoinOperator(
     metrics("peakMemory").add(figures.peakMemory)
     metrics("spillSize").add(figures.spilledBytes)
     context.taskMetrics().incPeakExecutionMemory(figures.peakMemory)
+    freeInputs()
   }
 
   override def inSpark(): Iterator[InternalRow] = {
     val outputRows = metrics("numOutputRows")
-    sparks(context, left.rows(), right.rows()).map { row =>
+    val joined = sparks(context, left.rows(), right.rows()).map { row =>
       outputRows.add(1)
       row
     }
+    CompletionIterator[InternalRow, Iterator[InternalRow]](joined, freeInputs())
   }
 }
