@@ -82,7 +82,7 @@ public class ReportTest {
                     start.lines
                             .get(0)
                             .matches(
-                                    "Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN; pool 6 MiB.*"));
+                                    "Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN, join; pool 6 MiB.*"));
             assertEquals(
                     end.lines.toString(),
                     1,
