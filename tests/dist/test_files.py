@@ -44,6 +44,14 @@ class Files(unittest.TestCase):
                 for needed in re.findall(r"Shared library: \[(.*)\]", facts):
                     self.assertRegex(needed, r"^(lib(c|m|dl|rt|util|pthread)\.so|ld-linux)")
 
+    def test_the_library_names_its_functions_for_profilers_and_has_no_debug_information(self):
+        for machine in MACHINES:
+            library = self.folder / f"jar/dev/tungsten/spark/linux-{machine}/libtungsten_spark.so"
+            facts = output("readelf", "--wide", "--section-headers", "--notes", "--symbols", library)
+            self.assertRegex(facts, r"FUNC +LOCAL .*8tungsten7shuffle")
+            self.assertIn("Build ID", facts)
+            self.assertNotIn(".debug_info", facts)
+
     def test_the_notices_come_with_every_binary(self):
         notices = (DIST / "THIRD-PARTY-NOTICES.txt").read_text()
         for name in ("zstd-sys", "Meta Platforms", "Yann Collet", "\njni ", "\nclap ", "Rust's standard library"):

@@ -85,6 +85,35 @@ public class SubmitTest {
         }
     }
 
+    /** Prints whether the file that the library is mapped from can be read, and ends by {@code exit} or, like a killed JVM, by {@code halt}. */
+    public static final class Mapped {
+        private Mapped() {}
+
+        public static void main(String[] arguments) throws IOException {
+            assertEquals(java.util.Optional.empty(), NativeLibrary.load());
+            String mapping = Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                    .filter(line -> line.contains("libtungsten_spark"))
+                    .findAny()
+                    .orElseThrow();
+            System.out.println("readable: " + Files.isReadable(Path.of(mapping.substring(mapping.indexOf('/')))));
+            if (arguments[0].equals("halt")) {
+                Runtime.getRuntime().halt(0);
+            }
+        }
+    }
+
+    @Test
+    public void profilersCanReadTheLibraryUntilItsJvmEnds() throws Exception {
+        String running = "libtungsten_spark-" + ProcessHandle.current().pid() + "-1.so";
+        temp.newFile(running);
+        for (String end : List.of("halt", "exit")) {
+            String output = java("022", CLASS_PATH, "-Djava.io.tmpdir=" + temp.getRoot(), Mapped.class.getName(), end);
+            assertTrue(output, output.contains("readable: true"));
+            assertEquals(end.equals("halt") ? 2 : 1, temp.getRoot().list().length);
+        }
+        assertEquals(List.of(running), List.of(temp.getRoot().list()));
+    }
+
     @Test
     public void aPySparkJob() throws Exception {
         String job = System.getenv("TUNGSTEN_SPARK") + "/tests/cluster/pyspark_job.py";

@@ -90,16 +90,16 @@ public final class NativeLibrary {
         String os = System.getProperty("os.name").toLowerCase(Locale.ROOT);
         String platform = os + "-" + System.getProperty("os.arch").replace("amd64", "x86_64");
         try (InputStream in = resource(platform + "/libtungsten_spark.so")) {
-            // The JVM lets only one class loader load a given file, so each gets a copy under a new name. The copy is
-            // made with streams because a channel would fail on an interrupted thread.
-            File copy = Files.createTempFile(folder.toPath(), "tungsten", ".so").toFile();
+            File copy = LibraryCopy.createIn(folder);
             try {
+                // The copy is made with streams because a channel would fail on an interrupted thread.
                 try (OutputStream out = new FileOutputStream(copy)) {
                     IOUtils.copy(in, out);
                 }
                 System.load(copy.getAbsolutePath());
-            } finally {
-                Files.delete(copy.toPath());
+            } catch (IOException | UnsatisfiedLinkError e) {
+                Files.deleteIfExists(copy.toPath());
+                throw e;
             }
         }
     }
