@@ -11,6 +11,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
+import org.apache.spark.HashPartitioner;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.Function;
@@ -21,6 +22,7 @@ import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
+import scala.Tuple2;
 
 /** Runs on the heap, and giving Spark's memory back to its operators in any task. Local tasks share the statics. */
 public class HeapTest {
@@ -214,6 +216,28 @@ public class HeapTest {
                 assertEquals("the second attempt used only the disk", record, SEEN.get());
                 assertEquals(List.of(0L, 0L), List.of(App.manager().poolUsed(), executionMemory()));
             }
+        }
+    }
+
+    /** Spark 4 opens a map task's writer after its iterator, which here has sorted all rows by then. */
+    @Test
+    public void aMapTaskLosesPagesOnlyOnceAlthoughItTookThemBeforeItsWriterOpened() {
+        String sort = "SELECT xxhash64(id) AS key, repeat('tungsten', 120) FROM range(0, 8000, 1, 1) SORT BY key";
+        try (App app = App.tungsten(SMALL)) {
+            var sorted = app.sql.sql(sort).javaRDD().mapPartitions(rows -> {
+                assertTrue(rows.hasNext());
+                assertTrue(SEEN.get() > 0 || executionMemory() > 4 * MIB);
+                return rows;
+            });
+            var keys = sorted.mapToPair(row -> {
+                int attempt = TaskContext.get().attemptNumber();
+                if (SEEN.getAndSet(attempt + 1) == attempt && attempt < 3) {
+                    assertThrows(OutOfMemoryError.class, () -> SEEN.set(new long[1 << 30].length));
+                }
+                return new Tuple2<>(row.getLong(0), 0);
+            });
+            assertEquals(8000, keys.partitionBy(new HashPartitioner(2)).count());
+            assertEquals("the attempts", 2, SEEN.get());
         }
     }
 

@@ -122,8 +122,12 @@ public final class NativeTask {
      * For a map task, in which Spark's own writer might hold none of the heap. If the JVM needs our pages faster than they
      * can move to disk, it frees them, and the task runs again. A barrier task cannot run again by itself.
      */
-    public void keepHeapSoftly() {
+    public void keepHeapSoftly() throws IOException {
         if (heap != null && !(context instanceof BarrierTaskContext)) {
+            if (executor.heapPressure.hasTakenPages) {
+                // An operator may have taken pages before the writer opened. Every attempt could lose those again.
+                returnHeap(Long.MAX_VALUE);
+            }
             heap.keepSoftly();
         }
     }

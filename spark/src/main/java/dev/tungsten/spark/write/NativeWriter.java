@@ -55,10 +55,10 @@ public final class NativeWriter implements AutoCloseable {
                 SparkVersions.wantsRowChecksums(dependency),
                 countsPlainLengths,
                 Batch.SIZE));
-        task.keepHeapSoftly();
         // Spark does not stop a writer after an Error.
         task.onClose(this::close);
         batch.attach(Native.batchAddress(handle));
+        task.keepHeapSoftly();
     }
 
     /** The number by which native code finds this writer. */
