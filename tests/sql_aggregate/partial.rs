@@ -4,7 +4,7 @@ use tungsten::sql::{DataType, Function, Input, Operator, PartialAggregator, RowA
 use tungsten::testing::{CountingLender, Rng};
 use tungsten::{MemoryManager, TaskMemory};
 
-use crate::rows::{aggregate, encode, flush, number, split, task, write};
+use crate::rows::{aggregate, double, encode, flush, number, split, task, write};
 
 fn counter(task: &TaskMemory) -> PartialAggregator {
     RowAggregator::builder([DataType::Long], [0])
@@ -84,6 +84,19 @@ fn with_lent_memory_keys_that_come_back_are_given_once_in_any_budget() {
         let metrics = partial.metrics().spill;
         assert!(metrics.spills > 0 && metrics.spilled_bytes == 0, "{metrics:?}");
     }
+}
+
+#[test]
+fn moments_come_in_parts_although_their_keys_come_back() {
+    let schema = [DataType::Long, DataType::Double];
+    let input: Vec<_> =
+        (0..200_000).flat_map(|row| encode(&schema, &[number(row / 2 % 20_000), double(0.5)])).collect();
+    let moments = RowAggregator::builder(schema, [0])
+        .function(Function::Moments { order: 2, skips_empty: true }, Input::Values(1));
+    let output = moments.build_partial(&lent_task(512 << 10)).unwrap().collect(&[&input]).unwrap();
+    let count = |part: &&[u8]| f64::from_le_bytes(*part[20..].first_chunk().unwrap());
+    let parts = split(&output);
+    assert!(parts.len() > 20_000 && parts.iter().map(count).sum::<f64>() == 200_000.0);
 }
 
 #[test]

@@ -56,8 +56,12 @@ impl Placed {
 
     /// Whether merging parts of a group gives what adding its rows one by one gives.
     pub(super) fn is_associative(&self) -> bool {
+        self.merges_parts() && self.part.accumulators().iter().all(Accumulator::is_associative)
+    }
+
+    /// Whether a later state that it merges may stand for several rows.
+    pub(super) fn merges_parts(&self) -> bool {
         !matches!(self.part, Fixed::Moments(_))
-            && self.part.accumulators().iter().all(Accumulator::is_associative)
     }
 
     /// Starts its part of `state` with what `row` alone adds.

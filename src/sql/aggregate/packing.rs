@@ -59,6 +59,10 @@ impl Packing {
         self.parts.iter().all(Placed::is_associative)
     }
 
+    pub(super) fn merges_parts(&self) -> bool {
+        self.parts.iter().all(Placed::merges_parts)
+    }
+
     /// Adds to `packed` a frame for each row that it has room for, taken from the front of `rows`. `count`
     /// counts all that have been packed.
     pub(super) fn pack(

@@ -30,6 +30,7 @@ const TENTHS_AT_THE_END: u64 = 8;
 ///
 /// In a task that is [lent](crate::Lender) memory, the first million parts wait there. If their keys turn out to come
 /// back, it spills and merges from then on, as a `RowAggregator` does, so a small budget costs the shuffle no rows.
+/// The parts of variances and other moments are never merged.
 ///
 /// Where a group is split depends on memory. That changes the last digits of a floating total, and whether a checked
 /// one overflows on the way, so for such totals use a `RowAggregator` on both sides of the shuffle.
@@ -72,12 +73,13 @@ enum Stage {
 
 impl PartialAggregator {
     pub(super) fn new(packing: Packing, task: &TaskMemory, spill: &SpillSettings) -> Result<Self> {
-        let (packing, is_lent_memory) = (Arc::new(packing), task.lent_page_size().is_some());
+        let may_merge = task.lent_page_size().is_some() && packing.merges_parts();
+        let packing = Arc::new(packing);
         Ok(Self {
             table: PartialTable::new(BoundedTable::new(packing.clone(), task)?, Policy::EAGER, task)?,
             packing,
-            stage: if is_lent_memory { Stage::Undecided } else { Stage::Emitting },
-            repeats: is_lent_memory.then(Repeats::new),
+            stage: if may_merge { Stage::Undecided } else { Stage::Emitting },
+            repeats: may_merge.then(Repeats::new),
             long_keys: LongKeys::new(task, spill)?,
             spill: spill.clone(),
             input_ended: false,
