@@ -14,6 +14,9 @@ use crate::store::{Arena, Frame, KeyPrefix, Pair};
 
 /// How many pairs are handed to the table at a time.
 const SLICE: usize = 256;
+/// What a table of growing states leaves free at least. Buffers on both sides of it grow when a long record first comes,
+/// and a merge of the sorter behind it holds three such records.
+const ROOM_FOR_LONG_RECORDS: usize = 320 << 10;
 
 /// It is either filling or draining. Its combiner's states must not grow, unless it is told that they do.
 pub(crate) struct BoundedTable {
@@ -113,7 +116,10 @@ impl BoundedTable {
                 break;
             }
             // Growing states drain into a sorter that holds its minimum already, so they need leave less room for it.
-            let held = if self.states_grow { self.claim.spillable() / 4 } else { self.claim.spillable() };
+            let held = match self.states_grow {
+                true => (self.claim.spillable() / 4).max(4 * ROOM_FOR_LONG_RECORDS),
+                false => self.claim.spillable(),
+            };
             let Some(granted) = self.task.try_grow_table(held, bytes)? else { break };
             self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
             self.reserved.merge(granted);

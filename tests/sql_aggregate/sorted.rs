@@ -155,6 +155,56 @@ fn sets_of_any_size_have_each_element_once() {
     assert!(run(&last_step, 1 << 20, 0, &expected.repeat(2)).0 == expected);
 }
 
+/// A group has two values for each column. They come in two rows, or each in a row of its own.
+#[test]
+fn a_group_of_many_long_values_need_not_fit() {
+    for (columns, len, budget) in [(100, 4000, 8 << 20), (150, 2500, 1 << 20), (290, 4000, 2 << 20)] {
+        let schema = [vec![Long], vec![Bytes; columns]].concat();
+        let output_schema: Vec<_> =
+            [Long, Long].into_iter().chain((0..columns).flat_map(|_| [Bytes, DataType::Byte])).collect();
+        let counts = RowAggregator::builder(schema.clone(), [0]).function(Function::Count, Input::Rows);
+        let picks = [Function::First { ignore_nulls: true }, Function::Last { ignore_nulls: true }];
+        let builder = (0..columns)
+            .fold(counts, |builder, column| builder.function(picks[column % 2], Input::Values(1 + column)));
+        for rows_per_round in [1, columns] {
+            let (mut input, mut expected) = (vec![], vec![]);
+            for key in 0..(budget / (columns * len) + 2) as u8 {
+                let value =
+                    |column: usize, round| Value::Bytes([key, column as u8, round as u8, 0].repeat(len / 4));
+                for (round, row) in (0..2).flat_map(|round| (0..rows_per_round).map(move |row| (round, row)))
+                {
+                    let values = (0..columns).map(|column| {
+                        if column % rows_per_round == row { value(column, round) } else { Value::Null }
+                    });
+                    input.extend(encode(
+                        &schema,
+                        &[number(key)].into_iter().chain(values).collect::<Vec<_>>(),
+                    ));
+                }
+                let buffers = (0..columns).flat_map(|column| [value(column, column % 2), number(1)]);
+                let group = [number(key), number(2 * rows_per_round as u64)].into_iter().chain(buffers);
+                expected.extend(encode(&output_schema, &group.collect::<Vec<_>>()));
+            }
+            let (output, spills) = run(&builder, budget, 0, &input);
+            assert!(output == expected && spills > 0, "{columns} columns in {rows_per_round} rows");
+        }
+    }
+}
+
+/// The long keys come when the table is at each degree of fullness. Their zeros take twice the room in an ordered key.
+#[test]
+fn a_full_table_leaves_room_for_a_key_that_is_longer_than_any_before() {
+    let maxima = RowAggregator::builder([Bytes, Bytes], [0]).function(Function::Max, Input::Values(1));
+    let row = |key: Vec<u8>| encode(&[Bytes, Bytes], &[Value::Bytes(key), Value::Bytes(vec![7; 4000])]);
+    for short_keys in (0..200_u32).step_by(8) {
+        let long = (0..60).map(|last| [vec![0xFF], vec![0; 16_000], vec![last]].concat());
+        let input: Vec<_> =
+            (0..short_keys).map(|key| key.to_be_bytes().to_vec()).chain(long).flat_map(row).collect();
+        let (output, spills) = run(&maxima, 1 << 20, 0, &input);
+        assert!(output == input && spills > 0, "after {short_keys} short keys");
+    }
+}
+
 #[test]
 fn rows_that_do_not_fit_the_schema_are_refused() {
     let row = encode(&[Long, Bytes], &[number(1), Value::Bytes(vec![7; 9])]);

@@ -1,6 +1,6 @@
 //! Rows into the sorter as records, under their ordered keys. A hash table combines them on the way, while that pays.
 //!
-//! No record in the sorter grows with its group: a state with many elements is cut into several.
+//! No record in the sorter grows with its group: a state with many elements or long values is cut into several.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use crate::sql::aggregate::fixed::Placed;
 use crate::sql::aggregate::partial_table::{PartialTable, Policy};
 use crate::sql::blocking::Filling;
 use crate::sql::key::{KeyColumn, LongKeys, RowKey, RowKeyEncoder};
-use crate::sql::row::{Bytes, Row, Rows};
+use crate::sql::row::{Bytes, MAX_SMALL_ROW, Row, Rows};
 use crate::sql::sort::{RowOrder, RowSorter};
 use crate::store::{Frame, FrameBatch};
 
@@ -151,7 +151,7 @@ impl GroupInput {
             }
             None => self.order.encode_bytes(row.bytes(), key)?,
         }
-        let mut states = States::after_head(&records, state, |state| sink.write(key, state));
+        let mut states = States::after_head(&records, state, |state| sink.write(key, state))?;
         for collection in &records.collections {
             collection.store_each_element(row, long_keys, cell, |element| states.add(element))?;
         }
@@ -219,7 +219,7 @@ impl Sink {
                 Record::State(long) => {
                     let (head, elements) = records.split(long);
                     head.clone_into(state);
-                    let mut states = States::after_head(records, state, |state| push(key, state));
+                    let mut states = States::after_head(records, state, |state| push(key, state))?;
                     // Dropping a set's repeats here keeps the runs of a small set small, however many rows it has.
                     seen.clear();
                     for element in elements {
@@ -255,8 +255,11 @@ struct States<'a, F> {
 
 impl<'a, F: FnMut(&[u8]) -> Result<()>> States<'a, F> {
     /// `state` holds the head.
-    fn after_head(records: &'a Records, state: &'a mut Vec<u8>, take: F) -> Self {
-        Self { records, head_len: state.len(), state, take }
+    fn after_head(records: &'a Records, state: &'a mut Vec<u8>, mut take: F) -> Result<Self> {
+        if state.len() > MAX_SMALL_ROW {
+            records.cut_head(state, &mut take)?;
+        }
+        Ok(Self { records, head_len: state.len(), state, take })
     }
 
     fn add(&mut self, element: Element<'_>) -> Result<()> {

@@ -7,7 +7,7 @@
 //!
 //! The items are the packed key, from which the output's keys are written, and then one for each [`Pick`]. All before
 //! the elements is the state's *head*. A head of zeros and empty items adds nothing to a group, so it can carry the
-//! elements that an earlier state has no room for.
+//! items and the elements that an earlier state has no room for.
 
 use super::cell::MAX_INLINE;
 use super::collection::{Collection, Element, Elements};
@@ -184,6 +184,36 @@ impl Records {
     pub(super) fn write_empty_head(&self, out: &mut Vec<u8>) {
         out.clear();
         out.resize(self.items_at + LENGTH * (1 + self.picks.len()), 0);
+    }
+
+    /// Divides the items of `head` among several heads. The last stays in `head`, and `take` gets the others as states.
+    #[cold]
+    pub(super) fn cut_head(
+        &self,
+        head: &mut Vec<u8>,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let whole = head.clone();
+        let (items, mut cells_len) = (self.items(&whole).1, 0);
+        head.truncate(whole.len() - items.0.len());
+        for (number, cells) in items.enumerate() {
+            if cells_len > MAX_INLINE {
+                let later_items = LENGTH * (self.picks.len() - number);
+                let len = head.len() + later_items;
+                head.resize(len, 0);
+                set_len(head, len);
+                take(head)?;
+                self.write_empty_head(head);
+                head.truncate(head.len() - later_items);
+                cells_len = 0;
+            }
+            push_item(head, |out| {
+                out.extend_from_slice(cells);
+                Ok(())
+            })?;
+            cells_len += cells.len();
+        }
+        Ok(())
     }
 
     /// Replaces `out` by the head of a row of any size, and returns its packed key if that is a long one.
