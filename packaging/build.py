@@ -19,6 +19,8 @@ VERSION = PACKAGE["version"]
 MACHINES = ("x86_64", "aarch64")
 OLDEST_GLIBC = "2.17"
 LIBRARY = "libtungsten_spark.so"
+# Zig's linker gives no build ID unasked, and `perf record` keeps a copy only of a file that has one.
+BUILD_ID = ("--config", 'build.rustflags = ["-Clink-arg=-Wl,--build-id=sha1"]')
 
 WHEEL_METADATA = f"""\
 Metadata-Version: 2.4
@@ -41,7 +43,7 @@ def target(machine: str) -> str:
 
 
 def built(machine: str, name: str) -> Path:
-    return CARGO_OUTPUT / target(machine) / "portable" / name
+    return CARGO_OUTPUT / target(machine) / "portable" / "stripped" / name
 
 
 def compile_for(machine: str) -> None:
@@ -49,7 +51,18 @@ def compile_for(machine: str) -> None:
     run("rustup", "--quiet", "target", "add", target(machine))
     packages = ["-p", "tungsten-shuffle", "-p", "tungsten-spark"]
     aim = f"{target(machine)}.{OLDEST_GLIBC}"
-    run("cargo-zigbuild", "zigbuild", "--locked", "--profile", "portable", "--target", aim, *packages)
+    run("cargo-zigbuild", "zigbuild", "--locked", "--profile", "portable", "--target", aim, *packages, *BUILD_ID)
+    strip(built(machine, "tungsten"), "--strip-all")
+    # Profilers need the names of the library's functions.
+    strip(built(machine, LIBRARY), "--strip-debug")
+
+
+def strip(output: Path, option: str) -> None:
+    """Makes `output` from Cargo's file in the folder above. LLVM's objcopy reads the binaries of every machine."""
+    run("rustup", "--quiet", "component", "add", "llvm-tools")
+    libraries = Path(subprocess.check_output(["rustc", "--print", "target-libdir"], text=True, cwd=ROOT).strip())
+    output.parent.mkdir(exist_ok=True)
+    run(libraries.parent / "bin/llvm-objcopy", option, output.parent.parent / output.name, output)
 
 
 def copy(file: Path, folder: Path) -> None:
