@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _launch
+from ._reasons import explain, report
 
-__all__ = ["configure", "jar_path"]
+__all__ = ["configure", "explain", "jar_path", "report"]
 
 _Builder = TypeVar("_Builder")
 _PLUGIN = "dev.tungsten.spark.TungstenPlugin"

@@ -15,6 +15,5 @@ with tungsten_shuffle.configure(builder).getOrCreate() as spark:
         " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
     )
     totals = spark.sql("SELECT part, sum(value) FROM t GROUP BY 1 ORDER BY 1").collect()
-    gauges = spark._jsc.sc().env().metricsSystem().getSourcesByName("tungsten").head().metricRegistry().getGauges()
-    facts = {"rows": list(map(list, totals)), **{name: gauges[name].getValue() for name in ("sortTasks", "mapTasks")}}
+    facts = {"rows": list(map(list, totals)), **tungsten_shuffle.report(spark)}
 print(json.dumps(facts))

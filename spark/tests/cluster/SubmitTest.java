@@ -115,6 +115,28 @@ public class SubmitTest {
     }
 
     @Test
+    public void pySparkIsToldTheReasonsAndShowsOurLogLinesAlone() throws Exception {
+        String spark = System.getenv("TUNGSTEN_SPARK");
+        Path home = Path.of(System.getenv("SPARK_HOME"));
+        String py4j = home.resolve("python/lib")
+                .toFile()
+                .listFiles((folder, name) -> name.startsWith("py4j"))[0]
+                .getPath();
+        String modules = "PYTHONPATH=" + String.join(":", spark + "/../python", home.getParent() + "", py4j);
+        String job = spark + "/tests/cluster/pyspark_reasons.py";
+        String output = run("env", "-u", "SPARK_CONF_DIR", modules, "python3", "-B", job, JAR);
+        for (String expected : List.of(
+                "HashAggregate [Spark, a fallback: first holds the type interval]",
+                "reported: 2 0",
+                "INFO Startup: Tungsten ",
+                "HashAggregate stays with Spark: first holds the type interval",
+                "INFO DriverReport: Tungsten took: ")) {
+            assertTrue(output, output.contains(expected));
+        }
+        assertTrue(output, !output.contains("INFO DAGScheduler"));
+    }
+
+    @Test
     public void aPySparkJob() throws Exception {
         String job = System.getenv("TUNGSTEN_SPARK") + "/tests/cluster/pyspark_job.py";
         String output = run(SUBMIT, "--master", "local[2]", "--driver-class-path", JAR + ":" + TESTS, job);

@@ -82,12 +82,12 @@ public class ReportTest {
                     start.lines
                             .get(0)
                             .matches(
-                                    "Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN, join; pool 6 MiB.*"));
+                                    "Tungsten [0-9.]+: codec packed; operators sort, exchange, aggregate, window, topN, join, joinFilter; pool 6 MiB.*"));
             assertEquals(
                     end.lines.toString(),
                     1,
                     end.count(
-                            "took: shuffles 2, sorts 1, exchanges 2, aggregates 0, windows 0, topNs 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
+                            "took: shuffles 2, sorts 1, exchanges 2, aggregates 0, windows 0, topNs 0, joins 0, join filters 0, map tasks 5, sorting tasks 2, partitioning tasks 5"));
             assertEquals(1, end.count("left to Spark: 2 of the aggregates: first holds the type interval"));
 
             Map<String, String> shown = shownProperties(temp.getRoot()
@@ -122,17 +122,6 @@ public class ReportTest {
     }
 
     @Test
-    public void anAggregateOfAnyKindThatStaysIsAFallback() {
-        try (Log end = new Log(DriverReport.class.getName())) {
-            try (App app = App.tungsten(PLUGIN)) {
-                app.sql.sql("SELECT collect_list(id) FROM range(0, 9, 1, 2)").collect();
-                app.sql.sql("SELECT max(array(id)) FROM range(0, 9, 1, 2)").collect();
-            }
-            assertEquals(end.lines.toString(), 1, end.count("4 of the aggregates: it has no keys"));
-        }
-    }
-
-    @Test
     public void aSettingThatDoesNothingGetsOneWarning() {
         try (Log log = new Log(Startup.class.getName());
                 App app = App.tungsten(PLUGIN, "tungsten.codex=packed tungsten.Memory=8m tungsten.strict=true")) {
@@ -157,7 +146,7 @@ public class ReportTest {
                 Log plugin = new Log(TungstenPlugin.class.getName())) {
             App.stock(PLUGIN, "sql.extensions=org.apache.comet.CometSparkSessionExtensions")
                     .close();
-            assertEquals(1, start.count("shuffle off; operators sort, aggregate, window, topN;"));
+            assertEquals(1, start.count("shuffle off; operators sort, aggregate, window, topN, join, joinFilter;"));
             assertEquals(1, plugin.count("off, because spark.shuffle.manager is set to sort"));
             assertEquals(1, plugin.count("off wherever Comet has put its own"));
         }

@@ -21,8 +21,9 @@ object AggregateRule extends OperatorRule {
     case node: ObjectHashAggregateExec if isExactly(node, classOf[ObjectHashAggregateExec]) =>
       SortedAggregateExec.obstacle(node).toLeft(SortedAggregateExec.like(node, node.child))
     case node: SortAggregateExec if isExactly(node, classOf[SortAggregateExec]) =>
-      SortedAggregateExec.obstacle(node).toLeft(()).flatMap(_ => SortedAggregateExec.unsortedChild(node)).map(
-        SortedAggregateExec.like(node, _))
+      SortedAggregateExec.unsortedChild(node).flatMap { child =>
+        SortedAggregateExec.obstacle(node).toLeft(SortedAggregateExec.like(node, child))
+      }
   }
 }
 

@@ -8,7 +8,7 @@ import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftExistence, LeftOuter,
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.joins._
 
-import spec.{Effects, JoinSpec, KeySpec}
+import spec.{Effects, JoinSpec, KeySpec, NothingToTake}
 
 /** Takes merge joins and shuffled hash joins. `OrderNeeds` has marked each with what relies on its order. */
 object JoinRule extends OperatorRule {
@@ -17,8 +17,8 @@ object JoinRule extends OperatorRule {
       val Seq(left, right) = sidesOf(node).map { case (side, keys) => unsorted(side, keys).getOrElse(side) }: @unchecked
       Right(JoinExec.like(node, left, right, if (OrderNeeds.of(node).repeats) JoinExec.HashInOrder else JoinExec.Hash))
     case node: SortMergeJoinExec if isExactly(node, classOf[SortMergeJoinExec]) =>
-      obstacle(node)
-        .orElse(because(!node.children.exists(_.isInstanceOf[SortExec]), "its inputs are in order already"))
+      because(!node.children.exists(_.isInstanceOf[SortExec]), NothingToTake.InputsInOrder)
+        .orElse(obstacle(node))
         .orElse(obstacleToReadingAhead(node))
         .toLeft(JoinExec.like(node, node.left, node.right, JoinExec.Merge))
     case node: ShuffledHashJoinExec if isExactly(node, classOf[ShuffledHashJoinExec]) =>

@@ -35,7 +35,7 @@ object MarkOrderNeeds extends Rule[SparkPlan] {
   }
 }
 
-/** Puts our nodes in the place of Spark's, and logs the reason for each that stays. */
+/** Puts our nodes in the place of Spark's, and notes on each that stays why it does. */
 object ReplaceOperators extends Rule[SparkPlan] {
   private val logger = LoggerFactory.getLogger("dev.tungsten.spark.sql.ReplaceOperators")
   private lazy val rules = OperatorKind.values.toSeq.map(kind => kind -> Scala.instance[OperatorRule](kind.rule))
@@ -57,6 +57,14 @@ object ReplaceOperators extends Rule[SparkPlan] {
   override def apply(plan: SparkPlan): SparkPlan = if (!isActive) plan
   else {
     SQLConf.get.getAllConfs.foreach { case (key, value) => Startup.checkSessionSetting(key, value, SparkEnv.get.conf) }
+    val replaced = replace(plan)
+    // Counting comes last, because a join, a top-N or an aggregate may drop the sort below it.
+    replaced.foreachUp(record)
+    replaced
+  }
+
+  /** The plan with our nodes. Nothing is logged or counted. */
+  def replace(plan: SparkPlan): SparkPlan = {
     OrderNeeds.mark(plan)
     replaceFromLeavesUp(if (isOn(OperatorKind.JOIN.setting) && isOn(Names.JOIN_FILTER)) JoinFilterRule(plan) else plan)
   }
@@ -64,17 +72,26 @@ object ReplaceOperators extends Rule[SparkPlan] {
   private def replaceFromLeavesUp(plan: SparkPlan): SparkPlan = {
     val node = plan.mapChildren(replaceFromLeavesUp)
     rules.find(_._2.replace.isDefinedAt(node)).fold(node) { case (kind, rule) =>
-      val report = DriverReport.of(SparkContext.getActive.get)
       (if (isOn(kind.setting)) rule.replace(node) else Left(s"${kind.setting} is false")) match {
         case Right(ours) =>
           // Adaptive execution finds a node's logical plan by a tag.
           ours.copyTagsFrom(node)
-          report.took(Work.nodesOf(kind))
+          Decision.note(ours, kind, None)
           ours
         case Left(reason) =>
-          logger.info(s"${node.nodeName} stays with Spark: $reason")
-          report.left(Work.nodesOf(kind), reason)
+          Decision.note(node, kind, Some(reason))
           node
+      }
+    }
+  }
+
+  private def record(node: SparkPlan): Unit = {
+    def report = DriverReport.of(SparkContext.getActive.get)
+    if (node.isInstanceOf[TungstenJoinFilterExec]) report.took(Work.JOIN_FILTER)
+    Decision.of(node).foreach { decision =>
+      decision.reason.fold(report.took(Work.nodesOf(decision.kind))) { reason =>
+        logger.info(s"${node.nodeName} stays with Spark: $reason")
+        if (decision.isFallback) report.left(Work.nodesOf(decision.kind), reason)
       }
     }
   }

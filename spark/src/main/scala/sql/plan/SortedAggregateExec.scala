@@ -18,7 +18,7 @@ import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, ObjectHashAg
 
 import input.{Input, OperatorRDD}
 import run.{FoldedGroups, Groups, SortOperator}
-import spec.{AggregateSpec, Effects, Folding, KeySpec}
+import spec.{AggregateSpec, Effects, Folding, KeySpec, NothingToTake}
 
 /** An aggregate whose buffers are not all of a fixed width. Its groups come in the order that Spark's node gives them.
   *
@@ -63,13 +63,12 @@ object SortedAggregateExec {
 
   /** What lies below the sort that is there only for this node, or else why the node stays with Spark. */
   def unsortedChild(node: SortAggregateExec): Either[String, SparkPlan] = node.child match {
-    case _
-        if node.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes).forall(it =>
-          UnsafeRow.isMutable(it.dataType)) =>
-      Left("Spark chose it over a hash aggregate")
+    case _ if node.groupingExpressions.isEmpty => Left(NothingToTake.NoKeys)
     case sort: SortExec if !sort.global && sort.sortOrder.corresponds(node.requiredChildOrdering.head)(isSameOrder) =>
-      Right(sort.child)
-    case _ => Left("its input is in order already, so it holds no rows")
+      val buffers = node.aggregateExpressions.flatMap(_.aggregateFunction.aggBufferAttributes)
+      because(buffers.forall(it => UnsafeRow.isMutable(it.dataType)), "Spark chose it over a hash aggregate")
+        .toLeft(sort.child)
+    case _ => Left(NothingToTake.InputInOrder)
   }
 
   private def isSameOrder(a: SortOrder, b: SortOrder): Boolean =

@@ -14,7 +14,7 @@ import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
 import input.{ChecksummedInput, Input, OperatorRDD}
 import run._
-import spec.KeySpec
+import spec.{KeySpec, NothingToTake}
 
 object ExchangeRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
@@ -23,6 +23,7 @@ object ExchangeRule extends OperatorRule {
   }
 
   private def obstacle(node: ShuffleExchangeExec): Option[String] = node.outputPartitioning match {
+    case SinglePartition => Some(NothingToTake.OnePartition)
     case _ if SparkEnv.get.shuffleManager.getClass.getName != Names.MANAGER =>
       Some("the shuffle manager is not Tungsten's")
     case _ if TungstenExchangeExec.isPipelined(node).contains(true) => Some("it is pipelined")

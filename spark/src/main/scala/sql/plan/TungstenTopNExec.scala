@@ -11,7 +11,7 @@ import org.apache.spark.sql.execution.window.{WindowGroupLimitExec, WindowGroupL
 
 import input.Input
 import run.{SortOperator, TopNOperator}
-import spec.TopNSpec
+import spec.{NothingToTake, TopNSpec}
 
 object TopNRule extends OperatorRule {
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
@@ -20,7 +20,8 @@ object TopNRule extends OperatorRule {
         case sort: TungstenSortExec if isSortFor(node, sort) =>
           TopNSpec.of(node).obstacle.toLeft(new TungstenTopNExec(
               node.partitionSpec, node.orderSpec, node.rankLikeFunction, node.limit, node.mode, sort.child))
-        case _ => Left("it has no native sort of its own")
+        case _: SortExec => Left("it has no native sort of its own")
+        case _           => Left(NothingToTake.InputInOrder)
       }
     case node: TakeOrderedAndProjectExec
         if isExactly(node, classOf[TakeOrderedAndProjectExec]) && TungstenCutoffExec.paysBelow(node) =>

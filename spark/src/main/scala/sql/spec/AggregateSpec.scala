@@ -114,7 +114,7 @@ object AggregateSpec {
       because(Description.heldAs(key.dataType) == NativeType.UNKNOWN,
         s"a key has the type ${key.dataType.simpleString}")
         .orElse(because(Effects.countsCalls(key), "a key calls a UDF or is not deterministic"))
-    because(node.groupingExpressions.isEmpty, "it has no keys, and so needs no hash table")
+    because(node.groupingExpressions.isEmpty, NothingToTake.NoKeys)
       .orElse(node.groupingExpressions.flatMap(ofKey(_)).headOption)
   }
 

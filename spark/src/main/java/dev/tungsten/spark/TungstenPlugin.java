@@ -6,8 +6,10 @@ import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.RunningTasks;
 import dev.tungsten.spark.report.DriverReport;
 import dev.tungsten.spark.report.Startup;
+import dev.tungsten.spark.versions.Scala;
 import java.util.Collections;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.TaskContext;
@@ -37,6 +39,7 @@ public final class TungstenPlugin implements SparkPlugin {
                     setManager(context.conf(), spark.version());
                     warnOfComet(context.conf());
                     Startup.announce(context.conf());
+                    showReasonsInTheUi(spark);
                 }
                 return Collections.emptyMap();
             }
@@ -100,6 +103,14 @@ public final class TungstenPlugin implements SparkPlugin {
                     Names.MANAGER);
         } else {
             conf.set(MANAGER_KEY, Names.MANAGER);
+        }
+    }
+
+    private static void showReasonsInTheUi(SparkContext spark) {
+        try {
+            Scala.<Consumer<SparkContext>>instance("report.QueryDetails").accept(spark);
+        } catch (LinkageError e) {
+            LOG.warn("Tungsten's reasons are not in the UI: {}", e.toString());
         }
     }
 

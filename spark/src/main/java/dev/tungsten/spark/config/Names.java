@@ -13,6 +13,7 @@ import org.apache.commons.text.similarity.LevenshteinDistance;
 public final class Names {
     public static final String ENABLED = "spark.tungsten.enabled";
     public static final String JOIN_FILTER = "spark.tungsten.sql.joinFilter.enabled";
+    public static final String LOG_LEVEL = "spark.tungsten.log.level";
     /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
     public static final String REPORT = "spark.tungsten.report.";
 
@@ -33,7 +34,7 @@ public final class Names {
 
     /** Whether a setting is read only when the application starts, so that changing it in a session does nothing. */
     public static boolean isStatic(String key) {
-        return key.equals(CODEC) || key.equals(HEAP) || key.equals(MEMORY) || key.equals(STRICT);
+        return Arrays.asList(CODEC, HEAP, LOG_LEVEL, MEMORY, STRICT).contains(key);
     }
 
     /** If {@code key} looks like one of ours and is not, the one that is nearest to it. */
@@ -41,7 +42,8 @@ public final class Names {
         if (!key.regionMatches(true, 0, PREFIX, 0, PREFIX.length()) || key.startsWith(REPORT)) {
             return Optional.empty();
         }
-        List<String> known = new ArrayList<>(Arrays.asList(ENABLED, JOIN_FILTER, CODEC, HEAP, MEMORY, STRICT));
+        List<String> known =
+                new ArrayList<>(Arrays.asList(ENABLED, JOIN_FILTER, CODEC, HEAP, LOG_LEVEL, MEMORY, STRICT));
         Arrays.stream(OperatorKind.values()).map(OperatorKind::setting).forEach(known::add);
         String typed =
                 key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);

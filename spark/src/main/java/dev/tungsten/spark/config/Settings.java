@@ -101,6 +101,11 @@ public final class Settings {
         return isOn(conf, Names.ENABLED);
     }
 
+    /** The level of our lines in the driver's log, if they have one of their own. */
+    public static Optional<String> logLevel(SparkConf conf) {
+        return Optional.of(new Conf(conf).text(Names.LOG_LEVEL, "")).filter(level -> !level.isEmpty());
+    }
+
     /** One of our switches, which are all on by default. */
     public static boolean isOn(SparkConf conf, String key) {
         return new Conf(conf).flag(key, true);

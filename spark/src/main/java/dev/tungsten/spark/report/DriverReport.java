@@ -46,6 +46,21 @@ public final class DriverReport {
         return current;
     }
 
+    /** What the summary would say now. Asking does not begin a report where Tungsten is off. */
+    public static Map<String, Object> summaryOf(SparkContext spark) {
+        Map<String, Object> summary = new LinkedHashMap<>();
+        if (Startup.isOn(spark.conf())) {
+            DriverReport report = of(spark);
+            report.collect();
+            summary.put("setup", Startup.describe(spark.conf()));
+            summary.putAll(report.totals.snapshot());
+        } else {
+            summary.put("setup", "Tungsten is off");
+            summary.putAll(new Totals().snapshot());
+        }
+        return summary;
+    }
+
     public void took(Work work) {
         totals.add(work.key, 1);
     }

@@ -5,6 +5,7 @@ import dev.tungsten.spark.config.Names;
 import dev.tungsten.spark.config.OperatorKind;
 import dev.tungsten.spark.config.Settings;
 import dev.tungsten.spark.jni.NativeLibrary;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -25,6 +26,7 @@ public final class Startup {
 
     /** Call it once, when the settings name all of Tungsten that is on. */
     public static void announce(SparkConf conf) {
+        Settings.logLevel(conf).ifPresent(LogLevel::set);
         LOG.info("{}", describe(conf));
         WARNED_OF.clear();
         for (Tuple2<String, String> setting : conf.getAll()) {
@@ -47,6 +49,13 @@ public final class Startup {
                         "Tungsten has no setting {}. The nearest is {}", StringEscapeUtils.escapeJava(key), nearest));
     }
 
+    /** Whether the settings turn on any part of Tungsten. */
+    static boolean isOn(SparkConf conf) {
+        return Settings.isEnabled(conf)
+                && (Settings.lists(conf, "spark.shuffle.manager", Names.MANAGER)
+                        || Settings.lists(conf, "spark.sql.extensions", Names.EXTENSIONS));
+    }
+
     /** Such as "Tungsten 0.1.0: codec packed; operators sort, exchange, aggregate; pool 96 MiB on each executor". */
     static String describe(SparkConf conf) {
         boolean shuffles = Settings.lists(conf, "spark.shuffle.manager", Names.MANAGER);
@@ -55,7 +64,10 @@ public final class Startup {
                 .filter(operator ->
                         Settings.isOn(conf, operator.setting()) && (shuffles || operator != OperatorKind.EXCHANGE))
                 .map(operator -> operator.key)
-                .collect(Collectors.toList());
+                .collect(Collectors.toCollection(ArrayList::new));
+        if (operators.contains(OperatorKind.JOIN.key) && Settings.isOn(conf, Names.JOIN_FILTER)) {
+            operators.add("joinFilter");
+        }
         return "Tungsten " + NativeLibrary.jarVersion()
                 + ": " + (shuffles ? "codec " + new Settings(conf).codec : "shuffle off")
                 + "; operators " + (operators.isEmpty() ? "off" : String.join(", ", operators))

@@ -56,6 +56,13 @@ final class Totals {
                 .collect(Collectors.joining(", "));
     }
 
+    /** Every count by its name, and under `leftToSpark` those of single fallbacks. */
+    synchronized Map<String, Object> snapshot() {
+        Map<String, Object> all = new LinkedHashMap<>(counts);
+        all.put("leftToSpark", new LinkedHashMap<>(fallbacks));
+        return all;
+    }
+
     /** Such as "2 sorts: a key is not deterministic", the most frequent first. */
     synchronized List<String> fallbacks() {
         return fallbacks.entrySet().stream()

@@ -8,6 +8,7 @@ import java.util.List;
 /** A kind of work that Tungsten either takes or leaves to Spark. The driver decides on shuffles and nodes, and a task on itself. */
 public final class Work {
     public static final Work SHUFFLE = new Work("shuffles", "shuffles");
+    public static final Work JOIN_FILTER = new Work("joinFilters", "join filters");
     public static final Work MAP_TASK = new Work("mapTasks", "map tasks");
 
     /** Its name among the metrics and in the event log. Dashboards and `tungsten advise` read it, so it never changes. */
@@ -34,6 +35,7 @@ public final class Work {
         List<Work> all = new ArrayList<>();
         all.add(SHUFFLE);
         Arrays.stream(OperatorKind.values()).map(Work::nodesOf).forEach(all::add);
+        all.add(JOIN_FILTER);
         all.add(MAP_TASK);
         Arrays.stream(OperatorKind.values()).map(Work::tasksOf).forEach(all::add);
         return all;
