@@ -1,7 +1,7 @@
 """Measures Tungsten against stock Spark, and prints the Markdown tables of docs/performance.md.
 
-A table is one of write, jobs, tpch, comet, sort, exchange, groups, rdd and mllib. It runs with Spark's default memory,
-unless its name is followed by some of these, which hold for every side:
+A table is one of write, jobs, tpch, comet, other-manager, sort, exchange, groups, rdd and mllib. It runs with Spark's
+default memory, unless its name is followed by some of these, which hold for every side:
 
     +off-heap   2 GiB of off-heap memory
     +tight      64 MiB of off-heap memory, so that sorts spill

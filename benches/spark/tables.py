@@ -28,6 +28,11 @@ COMET_SHUFFLE_ONLY = [
 STOCK = Side("Spark")
 MANAGER_ALONE = Side("Manager alone", MANAGER)
 WHOLE_PLUG_IN = Side("Whole plug-in", [*PACKED, "spark.plugins=dev.tungsten.spark.TungstenPlugin"])
+OPERATORS_ALONE = Side(
+    "Beside another manager",
+    ["spark.plugins=dev.tungsten.spark.TungstenPlugin", "spark.shuffle.manager=sort"],
+    plan="Tungsten(Sort|Aggregate|Join)",
+)
 CODECS = [STOCK, Side("LZ4", MANAGER), Side("`packed`", PACKED)]
 COMETS = [
     Side("Comet's shuffle alone", COMET + COMET_SHUFFLE_ONLY, plan="CometColumnarExchange"),
@@ -111,8 +116,13 @@ def require_took_part(side: Side, rounds: Rounds, at: int) -> None:
     last = rounds.answers[at][-1]
     if not re.search(side.plan, last["plan"]):
         sys.exit(f"{side.name} has no {side.plan} in its plan:\n{last['plan']}")
-    if side.is_tungsten() and last["plan"] and not last["native_writes"]:
+    if MANAGER[0] in side.settings and last["plan"] and not last["native_writes"]:
         sys.exit(f"{side.name} wrote no map task of {rounds.request}")
+
+
+def keyed_tpch(_scale: float) -> dict[str, workloads.Job]:
+    """Query 6 only sums a scan, so it has no operator to take."""
+    return {name: job for name, job in workloads.tpch(str(inputs.tpch_queries())).items() if name != "q6"}
 
 
 TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
@@ -123,6 +133,7 @@ TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
         partial(jobs, lambda _: workloads.beside_comet(), [], version=inputs.SPARK_FOR_COMET),
         [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN, *COMETS],
     ),
+    "other-manager": (partial(jobs, keyed_tpch, []), [STOCK, OPERATORS_ALONE]),
     "sort": (partial(jobs, workloads.sorts, [OPERATOR, SPILLS]), [STOCK, WHOLE_PLUG_IN]),
     "exchange": (partial(jobs, workloads.exchanges, []), [STOCK, WHOLE_PLUG_IN]),
     "groups": (partial(jobs, lambda _: workloads.few_groups(), []), [STOCK, WHOLE_PLUG_IN]),

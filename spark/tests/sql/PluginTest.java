@@ -63,15 +63,6 @@ public class PluginTest {
     }
 
     @Test
-    public void anotherManagerStaysAndTheSortStillRuns() {
-        try (App app = App.stock(PLUGIN)) {
-            Dataset<Row> query = compare(app, SORT).ours();
-            assertEquals(3000, metric(query, "TungstenSort", "nativeRows"));
-            assertEquals(1, nodes(query, "Exchange").size());
-        }
-    }
-
-    @Test
     public void theManagerAloneOrTheSwitchOffChangesNoPlan() {
         for (String settings : List.of("", PLUGIN + " tungsten.enabled=false")) {
             try (App app = App.tungsten(settings)) {
