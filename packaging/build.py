@@ -1,4 +1,4 @@
-"""Fills target/dist with the jar, and for each machine a wheel and an archive of the command. Run `make dist`."""
+"""Fills target/dist with the jar, its POM, and each machine's wheel and archive of the command. Run `make dist`."""
 
 import hashlib
 import os
@@ -119,6 +119,7 @@ def main() -> None:
         write_licences(output, third_party)
         jar = make_jar(work / "jar", third_party)
         shutil.copy(jar, output / f"tungsten-spark-{VERSION}.jar")
+        shutil.copy(ROOT / "spark/pom.xml", output / f"tungsten-spark-{VERSION}.pom")
         for machine in MACHINES:
             make_archive(machine, work, third_party, output)
             make_wheel(machine, work, jar, third_party, output)

@@ -1,11 +1,18 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Build it with `make jar`, which puts the native library in target/native first. -->
+<!-- Build it with `make jar`, which puts the native library in target/native first. `make dist` ships this file with the jar. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>dev.tungsten</groupId>
   <artifactId>tungsten-spark</artifactId>
   <!-- It must equal the version in native/Cargo.toml, or the library is refused. -->
   <version>0.1.0</version>
+
+  <name>Tungsten for Spark</name>
+  <description>A native shuffle and SQL operators for Apache Spark 3.5 and 4.x</description>
+  <licenses>
+    <license><name>MIT</name><comments>Either licence, at your choice</comments></license>
+    <license><name>Apache-2.0</name></license>
+  </licenses>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>

@@ -8,6 +8,7 @@ import tempfile
 import unittest
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 ROOT = Path(__file__).resolve().parents[2]
 DIST = ROOT / "target/dist"
@@ -51,6 +52,11 @@ class Files(unittest.TestCase):
             self.assertRegex(facts, r"FUNC +LOCAL .*8tungsten7shuffle")
             self.assertIn("Build ID", facts)
             self.assertNotIn(".debug_info", facts)
+
+    def test_the_pom_beside_the_jar_is_the_one_in_it_and_has_the_files_version(self):
+        pom = next(DIST.glob("*.pom"))
+        self.assertEqual(pom.read_text(), next(self.folder.glob("jar/META-INF/maven/*/*/pom.xml")).read_text())
+        self.assertEqual(pom.stem, "tungsten-spark-" + ElementTree.parse(pom).findtext("{*}version"))
 
     def test_the_notices_come_with_every_binary(self):
         notices = (DIST / "THIRD-PARTY-NOTICES.txt").read_text()

@@ -22,6 +22,14 @@ public class Other implements SparkPlugin {
   public ExecutorPlugin executorPlugin() { return null; }
 }
 """
+WITHOUT_CONFIGURE = """
+import tungsten_shuffle
+from pyspark.sql import SparkSession
+
+spark = SparkSession.builder.getOrCreate()
+spark.sql("SELECT sum(id) FROM range(0, 3000, 1, 2) GROUP BY id % 3").collect()
+print("native map tasks:", tungsten_shuffle.report(spark)["mapTasks"])
+"""
 CONNECT = """
 import socket
 import tungsten_shuffle
@@ -141,6 +149,18 @@ class WheelTests:
 
 class Spark4(WheelTests, unittest.TestCase):
     version, scala = "4.3.0", "2.13"
+
+    def test_packages_finds_the_jar_in_a_local_maven_repository(self):
+        pom, repository = next((ROOT / "target/dist").glob("*.pom")), self.folder / "repository"
+        files = [f"-Dfile={pom.with_suffix('.jar')}", f"-DpomFile={pom}", f"-DlocalRepositoryPath={repository}"]
+        subprocess.run(["mvn", "-B", "-q", "install:install-file", *files], cwd=self.folder, check=True)
+        (self.folder / "plain.py").write_text(WITHOUT_CONFIGURE)
+        flags = ["--packages", "dev.tungsten:tungsten-spark:" + pom.stem.removeprefix("tungsten-spark-")]
+        for setting in (CLUSTER, f"spark.jars.ivy={self.folder}/ivy", "spark.plugins=dev.tungsten.spark.TungstenPlugin"):
+            flags += ["--conf", setting]
+        # The variable takes the place of Spark's public repositories.
+        shown = self.run_in_env("spark-submit", *flags, "plain.py", DEFAULT_ARTIFACT_REPOSITORY=repository.as_uri())
+        self.assertIn("native map tasks: 2", shown)
 
     def test_a_spark_connect_server_uses_the_operators(self):
         subprocess.run([self.bin / "pip", "install", "-q", f"pyspark[connect]=={self.version}"], check=True)
