@@ -128,6 +128,17 @@ impl StateSlot {
             .max()
     }
 
+    /// Moves the long values of a state's `slots` together, from `start` on, and leaves each only the room that it fills.
+    pub fn pack(slots: impl IntoIterator<Item = Self>, state: &mut [u8], mut start: usize) {
+        let mut long: Vec<_> = slots.into_iter().filter_map(|slot| Some((slot.tail(state)?, slot))).collect();
+        long.sort_unstable_by_key(|&([offset, ..], _)| offset);
+        for ([offset, _, len], slot) in long {
+            state.copy_within(offset..offset + len, start);
+            slot.set(state, bytemuck::cast([start, len, len, 0].map(|it| it as u32)), LONG);
+            start += len;
+        }
+    }
+
     #[inline]
     fn tail(self, state: &[u8]) -> Option<[usize; 3]> {
         let (payload, tag) = self.parts(state);
@@ -171,6 +182,19 @@ mod tests {
             assert_eq!(slots.map(|slot| slot.load(&state)), expected);
         }
         assert!(state.len() < FIXED + 3 * 4 * 375, "{}", state.len());
+    }
+
+    #[test]
+    fn packing_keeps_the_values_and_drops_all_other_room() {
+        const FIXED: usize = 2 * StateSlot::SIZE;
+        let (slots, mut state) = ([0, StateSlot::SIZE].map(StateSlot::at), vec![0; 1000]);
+        for (index, len) in [(0, 40), (1, 50), (0, 60)] {
+            let free = StateSlot::tail_end(slots, &state).unwrap_or(FIXED);
+            slots[index].store_bytes(&mut state, &vec![len as u8; len], free);
+        }
+        StateSlot::pack(slots, &mut state, FIXED);
+        assert_eq!(StateSlot::tail_end(slots, &state), Some(FIXED + 110));
+        assert_eq!(slots.map(|slot| slot.load(&state)), [&[60; 60][..], &[50; 50]].map(SlotValue::Bytes));
     }
 
     #[test]

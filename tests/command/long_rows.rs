@@ -76,3 +76,26 @@ fn runs_that_can_be_merged_only_in_pairs_are_copied_once_per_level() {
     let copies = task.spilled_bytes() / (256 * value.len() as u64);
     assert!((2..=8).contains(&copies), "{copies}");
 }
+
+#[test]
+fn more_runs_than_may_pile_up_wait_for_the_memory_of_the_reader() {
+    let (task, value) = (MemoryManager::new(512 << 10).task(), vec![7; 110 << 10]);
+    let mut sorter = Sorter::builder().merge_width(2).spill_after_records(1).build(&task).unwrap();
+    let reader = task.reserve(200 << 10, "a test").unwrap();
+    (0..40).rev().for_each(|key: u8| sorter.write([key], &value).unwrap());
+    drop(reader);
+    let mut pairs = sorter.finish().unwrap();
+    (0..40).for_each(|key| assert_eq!(pairs.next_pair().unwrap().unwrap().0, [key]));
+    assert!(pairs.metrics().spills > 32);
+}
+
+#[test]
+fn measures_that_grow_to_the_limit_take_no_more_room_than_they_fill() {
+    let row = |group, [a, b]: [usize; 2]| format!("{group},{},{}\n", "a".repeat(a), "b".repeat(b));
+    let sizes = [[30_000, 5_000], [60_000, 0], [0, 40_000], [120_000, 0], [130_000, 0], [0, 50_000]];
+    let rows = (0..16).flat_map(|at| sizes.map(|sizes| row(at % 8, sizes)));
+    let desk = Desk::with("in.csv", format!("k,a,b\n{}", rows.collect::<String>()));
+    let groups = (0..8).map(|group| row(group, [130_000, 50_000]));
+    let printed = desk.run("tungsten aggregate in.csv -k k --last a --max b:text --sorted --memory 1m");
+    assert!(printed == format!("k,last_a,max_b\n{}", groups.collect::<String>()));
+}

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::config::Plan;
 use super::{BatchSource, Cursor, Merge, MergeRules, SharedMetrics, SortBuffer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::spill::{Buffer, Shortage};
 use crate::storage::runs::{SortedRun, SpillFiles, smallest_neighbours};
@@ -57,6 +57,11 @@ impl<B: SortBuffer> Buffer for B {
     }
 
     fn merge_runs(runs: &mut Runs, reserved: &mut Reservation) -> Result<usize> {
+        // The writer of long pairs holds copies of one, and gives those back before the last merge. Until then
+        // the list grows beyond its reservation, by a few words for each run that filled the budget.
+        if !runs.can_merge(reserved)? {
+            return Ok(runs.plan.max_runs() - runs.plan.merge_width);
+        }
         let mut out = runs.buffer(runs.largest(), true, reserved)?.expect("it is essential");
         runs.merge_smallest(runs.plan.merge_width, &mut out, reserved)?;
         out.free_into(reserved);
@@ -122,6 +127,18 @@ impl Runs {
     /// The size of a buffer that can read any of the runs.
     pub(super) fn largest(&self) -> usize {
         self.list.iter().map(SortedRun::buffer_size).max().unwrap_or(0)
+    }
+
+    /// Whether `reserved` and the budget have room for two sources, their result and any state that grows.
+    fn can_merge(&self, reserved: &Reservation) -> Result<bool> {
+        if self.largest() <= self.plan.batch_size {
+            return Ok(true);
+        }
+        let needed = (3 + usize::from(self.rules.fold.is_some())) * MemoryBlock::cost(self.largest());
+        match self.task.reserve(needed.saturating_sub(reserved.bytes()), "a merge of runs") {
+            Err(Error::BudgetTooSmall { .. }) => Ok(false),
+            outcome => outcome.map(|_| true),
+        }
     }
 
     /// Makes one run of up to `count` small neighbours, with buffers from `reserved` or else from the budget.

@@ -13,6 +13,8 @@ use crate::number::{Total, WideTotal};
 use crate::refusal::Refusal;
 
 const COUNT: usize = size_of::<u64>();
+/// A state that takes in a longer one than this is packed, since spare room could put it over the limit of a row.
+const LONG_STATE: usize = 4 << 10;
 
 /// A measure, and where its parts are in a state.
 #[derive(Clone)]
@@ -139,8 +141,47 @@ impl StateLayout {
 
     /// Where the unused end of `state` starts.
     fn used(&self, state: &[u8]) -> usize {
-        StateSlot::tail_end(self.fields.iter().filter_map(|field| field.slot), state)
-            .unwrap_or(self.empty.len())
+        StateSlot::tail_end(self.slots(), state).unwrap_or(self.empty.len())
+    }
+
+    fn slots(&self) -> impl Iterator<Item = StateSlot> {
+        self.fields.iter().filter_map(|field| field.slot)
+    }
+
+    /// Each slot, and what it is to hold once `later` has been added to `state`.
+    fn updates<'a>(&self, state: &[u8], later: &'a [u8]) -> Vec<(StateSlot, Update<'a>)> {
+        let update = |field: &Field| field.slot.map(|it| (it, field.update(it.load(state), it.load(later))));
+        self.fields.iter().filter_map(update).collect()
+    }
+
+    /// The most that `state` fills after [`merge_packed`](Self::merge_packed).
+    #[cold]
+    fn packed_size(&self, state: &[u8], later: &[u8]) -> usize {
+        let room = |(slot, update): (StateSlot, Update<'_>)| match (update, slot.load(state)) {
+            (Update::Keep, SlotValue::Bytes(kept)) => kept.len(),
+            (Update::Bytes(bytes), _) => slot.room_for(&self.empty, bytes.len()),
+            _ => 0,
+        };
+        self.empty.len() + self.updates(state, later).into_iter().map(room).sum::<usize>()
+    }
+
+    /// Adds the slots of `later` to `state`. The values that stay move together, and the new ones follow them.
+    #[cold]
+    fn merge_packed(&self, state: &mut [u8], later: &[u8]) {
+        let mut updates = self.updates(state, later);
+        updates.retain(|(_, update)| !matches!(update, Update::Keep));
+        updates.iter().for_each(|(slot, _)| slot.clear(state));
+        StateSlot::pack(self.slots(), state, self.empty.len());
+        updates.into_iter().for_each(|(slot, update)| self.apply(slot, update, state));
+    }
+
+    #[inline(always)]
+    fn apply(&self, slot: StateSlot, update: Update<'_>, state: &mut [u8]) {
+        match update {
+            Update::Keep => {}
+            Update::Total(total) => slot.store_decimal(state, total.units, total.scale),
+            Update::Bytes(bytes) => slot.store_bytes(state, &bytes, self.used(state)),
+        }
     }
 }
 
@@ -213,7 +254,11 @@ impl Combiner for StateLayout {
                 Some((slot, Update::Bytes(bytes))) => slot.room_for(state, bytes.len()),
                 _ => 0,
             };
-        if later.is_empty() { 0 } else { self.fields.iter().map(room).sum() }
+        match later.len() {
+            0 => 0,
+            1..=LONG_STATE => self.fields.iter().map(room).sum(),
+            _ => self.packed_size(state, later).saturating_sub(state.len()),
+        }
     }
 
     fn merge(&self, state: &mut [u8], later: &[u8]) -> tungsten::Result<()> {
@@ -221,12 +266,12 @@ impl Combiner for StateLayout {
             if let Some(at) = field.count {
                 set_count(state, at, count(state, at) + count(later, at));
             }
-            let Some(slot) = field.slot else { continue };
-            match field.update(slot.load(state), slot.load(later)) {
-                Update::Keep => {}
-                Update::Total(total) => slot.store_decimal(state, total.units, total.scale),
-                Update::Bytes(bytes) => slot.store_bytes(state, &bytes, self.used(state)),
+            if let Some(slot) = field.slot.filter(|_| later.len() <= LONG_STATE) {
+                self.apply(slot, field.update(slot.load(state), slot.load(later)), state);
             }
+        }
+        if later.len() > LONG_STATE {
+            self.merge_packed(state, later);
         }
         Ok(())
     }
