@@ -52,3 +52,9 @@ fn a_caseless_key_is_printed_as_its_first_row_has_it_under_every_budget() {
         assert!(printed == expected.as_bytes())
     });
 }
+
+#[test]
+fn the_capital_sharp_s_has_no_case_either() {
+    let desk = Desk::with("in.csv", "k\nSTRAẞE\nstraße\nStrasse\n");
+    assert_eq!(desk.run("tungsten aggregate in.csv -k k:nocase --count"), "k,count\nSTRAẞE,3\n");
+}

@@ -71,7 +71,12 @@ fn a_tsv_with_a_quoted_header_is_read_with_quotes() {
 #[test]
 fn files_that_cat_has_joined_lose_their_marks_and_later_headers() {
     let (first, rest) = CLEAN.split_at(CLEAN.find("Oslo").unwrap());
-    for header in ["\u{FEFF}city,day,n\n", "\u{FEFF}\"City\",\"day\",\"n\"\r\n", "city,day,n\n"] {
+    for header in [
+        "\u{FEFF}city,day,n\n",
+        "\u{FEFF}\"City\",\"day\",\"n\"\r\n",
+        "city,day,n\n",
+        "\"city\",\"day\",\"n\"\n",
+    ] {
         let desk = Desk::with("in.csv", format!("\u{FEFF}{first}{header}{rest}"));
         assert_eq!(desk.run(&format!("tungsten {TOTALS} in.csv")), EXPECTED);
         desk.fails(
@@ -121,4 +126,22 @@ fn columns_by_name_are_the_same_in_any_order_of_the_files() {
     desk.fails("tungsten sort jan.csv - --by-name < mar.csv", 1, &["no column \"note\"", "first"]);
     desk.put("bare.csv", "d,4\n");
     desk.fails("tungsten sort jan.csv bare.csv --by-name", 1, &["\"bare.csv\" has no column in common"]);
+}
+
+#[test]
+fn a_repeated_header_is_left_out_of_an_input_whose_columns_are_rearranged() {
+    let desk = Desk::with("jan.csv", "v,k\n1,a\nv,k\n2,b\n\u{FEFF}V,K\n3,c\n");
+    desk.put("feb.csv", "k,day,v\nd,x,4\n");
+    for files in ["jan.csv feb.csv", "feb.csv jan.csv"] {
+        let printed = desk.run(&format!("tungsten sort {files} --by-name -k k"));
+        assert_eq!(printed, "k,day,v\na,,1\nb,,2\nc,,3\nd,x,4\n");
+    }
+}
+
+#[test]
+fn a_title_that_could_be_rows_gets_a_warning() {
+    for text in ["name,\nann,\nbob,x\ncy,5\n", "pear\nfig\nSmith, John\nRoom 1, 2\n"] {
+        let phrases = ["line 3", "left out as a title", "--skip-rows 2"];
+        Desk::with("in.csv", text).fails("tungsten sort in.csv -q", 0, &phrases);
+    }
 }

@@ -29,6 +29,9 @@ fn dates_order_by_time_in_every_command() {
         ["05/03/2024", "25/12/2023", "", "31/01/2024"],
         ["March 5th, 2024", "2023-12-25", "", "31-Jan-24"],
         ["3/25/2024 1:05 PM", "3/25/2024 12:30 AM", "", "3/25/2024 9:00 AM"],
+        ["2024-03-25 01:05 PM", "2024-03-25 12:30 AM", "", "2024-03-25 09:00 AM"],
+        ["2024-03-25 13:05", "2024-03-25 0:30", "", "2024-03-25 9:00"],
+        ["2024-03-25T08:00:00-05:00", "2024-03-25T10:00:00+05:00", "", "2024-03-25T09:00:00Z"],
     ] {
         let (desk, [last, first, _, middle]) = (column(&dates), dates);
         assert_eq!(["-k v", "-k v:date:desc"].map(|flags| order(&desk, flags)), ["cbda", "adbc"], "{last}");
@@ -150,4 +153,35 @@ fn numbers_with_two_readings_or_none_are_named() {
         column(&values).fails("tungsten aggregate in.csv --sum v -q", status, phrases);
     }
     column(&["1.5"]).fails("tungsten aggregate in.csv --sum v --decimal-comma", 1, &["leave out"]);
+}
+
+#[test]
+fn a_late_date_in_another_form_is_ordered_among_iso_dates() {
+    let desk = long_column("2024-01-02", "12/25/2025");
+    assert_eq!(order(&desk, "-k v:desc --limit 2"), "za");
+    assert_eq!(desk.run("tungsten aggregate in.csv -k v --sorted"), "v\n2024-01-02\n12/25/2025\n");
+    desk.fails("tungsten sort -k v < in.csv", 1, &["line 5002", "\"v:date\""]);
+    assert_eq!(order(&long_column("2024-01-02", "unknown"), "-k v:desc --limit 2"), "za");
+}
+
+#[test]
+fn dates_that_are_ordered_as_text_get_a_warning() {
+    for values in [
+        ["3/25/2024 10:00 EST", "12/1/2023 10:00 EST"],
+        ["5 Mai 2024", "1. Okt. 2024"],
+        ["Mar 2024", "Apr 2024"],
+        ["03/2024", "04/2023"],
+        ["Tue Mar  5 10:00:00 2024", "Mon Apr  1 10:00:00 2024"],
+        ["3/25/2024", "n/a"],
+    ] {
+        column(&values).fails("tungsten sort in.csv -k v -q", 0, &["warning", "ordered as text"]);
+    }
+    let others = column(&["Budget 2024", "1.2024", "May"]);
+    assert_eq!(others.run("tungsten sort in.csv -k v -q 2>&1 > /dev/null"), "");
+}
+
+#[test]
+fn a_doubt_that_the_survey_settles_gets_no_warning() {
+    let printed = long_column("1.000", "0,5").run("tungsten aggregate in.csv --sum v -q 2>&1");
+    assert_eq!(printed, "sum_v\n5000000,5\n");
 }

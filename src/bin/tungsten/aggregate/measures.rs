@@ -108,7 +108,9 @@ impl Measure {
             Kind::Min | Kind::Max if as_text.is_none() => match notations.kind_of_dates(table, &column) {
                 Dates::Iso => Reading::IsoDate,
                 Dates::Other | Dates::Perhaps => Reading::Date(notations.dates(table, &column, name)),
-                Dates::Unknown | Dates::No => Reading::Number(notations.numbers(table, &column, name)),
+                Dates::Unknown | Dates::No | Dates::Unreadable => {
+                    Reading::Number(notations.numbers(table, &column, name))
+                }
             },
             _ => Reading::Text,
         };

@@ -62,6 +62,11 @@ pub struct Aggregate {
 }
 
 impl Aggregate {
+    /// Whether ordered groups are ordered by this key, as its values show it should be.
+    fn orders_by(&self, key: &str) -> bool {
+        self.order_by.is_empty() || self.order_by.iter().any(|it| it.trim_end_matches(":desc") == key)
+    }
+
     pub fn run(self, mut job: Job) -> Result<()> {
         job.plan_output(&self.output);
         let selection = Selection::all().limit(self.limit);
@@ -76,7 +81,12 @@ impl Aggregate {
                 let mut measures = self.measures.resolve(&table, notations, !self.keys.is_empty())?;
                 let keys =
                     self.keys.iter().map(|key| GroupKey::resolve(key, &table, notations, &mut measures));
-                let keys = keys.collect::<Result<Vec<_>>>()?;
+                let mut keys = keys.collect::<Result<Vec<_>>>()?;
+                for key in
+                    keys.iter_mut().filter(|key| is_ordered && key.is_open && self.orders_by(&key.name))
+                {
+                    key.column.canonical = notations.iso_check(&table, &key.column, &key.name);
+                }
                 let layout = StateLayout::new(measures);
                 let mut printer = Printer::new(
                     &table.schema,

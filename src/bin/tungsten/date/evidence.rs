@@ -1,6 +1,6 @@
 //! What the cells of a column show: whether they are dates, and which field comes first in them.
 
-use super::parse::{DateText, FieldOrder, is_iso};
+use super::parse::{DateText, FieldOrder, is_iso, resembles_date};
 
 /// What a column holds, by most of its cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub enum Dates {
     Other,
     /// Cells such as `24.03.05`, which could be dates or codes.
     Perhaps,
+    /// Many cells are dates or look like them, and too few can be read.
+    Unreadable,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +24,7 @@ pub struct DateEvidence {
     iso: u64,
     other: u64,
     perhaps: u64,
+    unreadable: u64,
     /// For each [`FieldOrder`], whether some date is impossible in it.
     ruled_out: [bool; 3],
     /// Whether some date that needs an order has points between its fields, and whether some has other marks.
@@ -37,11 +40,12 @@ impl DateEvidence {
             self.iso += 1;
             return;
         }
-        let Some(date) = DateText::split(text) else { return };
-        let ruled_out = FieldOrder::ALL.map(|order| date.instant(order).is_none());
-        if ruled_out == [true; 3] {
+        let date = DateText::split(text);
+        let ruled_out = FieldOrder::ALL.map(|order| date.as_ref().and_then(|it| it.instant(order)).is_none());
+        let Some(date) = date.filter(|_| ruled_out != [true; 3]) else {
+            self.unreadable += u64::from(resembles_date(text));
             return;
-        }
+        };
         let (needs_order, is_sure) = (date.needs_order(), !date.could_be_a_code());
         self.merge(Self {
             other: is_sure.into(),
@@ -58,15 +62,18 @@ impl DateEvidence {
         self.iso += more.iso;
         self.other += more.other;
         self.perhaps += more.perhaps;
+        self.unreadable += more.unreadable;
         self.ruled_out.iter_mut().zip(more.ruled_out).for_each(|(known, new)| *known |= new);
         self.has_points |= more.has_points;
         self.has_other_marks |= more.has_other_marks;
     }
 
     pub fn dates(&self) -> Dates {
+        let has_few_dates = 2 * (self.iso + self.other + self.perhaps) <= self.values;
         match (self.other, self.perhaps) {
             _ if self.values == 0 => Dates::Unknown,
-            _ if 2 * (self.iso + self.other + self.perhaps) <= self.values => Dates::No,
+            _ if has_few_dates && 10 * (self.other + self.unreadable) > self.values => Dates::Unreadable,
+            _ if has_few_dates => Dates::No,
             (1.., _) => Dates::Other,
             (_, 1..) => Dates::Perhaps,
             _ => Dates::Iso,

@@ -103,11 +103,37 @@ pub fn is_date(text: &[u8]) -> bool {
     DateText::split(text).is_some_and(|date| FieldOrder::ALL.iter().any(|&it| date.instant(it).is_some()))
 }
 
-/// Whether `text` starts as 2024-01-31 does. Such dates are in order when their bytes are.
+/// Whether `text` starts as a date or a month does, whatever follows and whichever language names its month.
+pub(super) fn resembles_date(text: &[u8]) -> bool {
+    let mut rest = without_weekday(text);
+    let fields = [(); 3].map(|()| (take_field(&mut rest), take_gap(&mut rest)).0.unwrap_or(b"-"));
+    let is_year = |field: &[u8]| matches!(field, [b'1', b'9', _, _] | [b'2', b'0', _, _]);
+    let is_month = |field| month_of(field).is_some_and(|month| (1..=12).contains(&month));
+    let [first, second, third] = fields;
+    let has_day = short_number(first).is_some() && (is_word(second) || short_number(second).is_some());
+    (is_word(first) && second[0].is_ascii_digit() && is_month(first))
+        || (is_year(second) && text.get(first.len()) == Some(&b'/') && is_month(first))
+        || (is_year(third) && has_day)
+}
+
+/// Whether `text` starts as 2024-01-31 does, and has no time that would put its bytes out of order.
 #[inline]
 pub fn is_iso(text: &[u8]) -> bool {
     let fits = |(byte, model): (&u8, &u8)| if *model == b'-' { byte == model } else { byte.is_ascii_digit() };
-    text.len() >= 10 && text.iter().zip(b"0000-00-00").all(fits)
+    let Some((day, time)) = text.split_at_checked(10) else { return false };
+    day.iter().zip(b"0000-00-00").all(fits) && (is_ordered_time(time) || !is_date(text))
+}
+
+/// False if what follows an ISO date may have an hour of one digit, AM or PM, or an offset from UTC.
+#[inline]
+fn is_ordered_time(time: &[u8]) -> bool {
+    match time {
+        [_, _, b':', ..] | [.., b'M' | b'm'] => false,
+        _ => match time.iter().rposition(|byte| matches!(byte, b'+' | b'-')) {
+            Some(sign) => time[sign + 1..].iter().all(|byte| matches!(byte, b'0' | b':')),
+            None => true,
+        },
+    }
 }
 
 fn take_while<'a>(text: &mut &'a [u8], test: impl Fn(&u8) -> bool) -> &'a [u8] {

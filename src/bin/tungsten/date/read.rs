@@ -1,6 +1,7 @@
 //! From a cell of one column to its instant, or to the flag that would make it a date.
 
-use super::parse::{DateText, FieldOrder, Instant};
+use super::parse::{DateText, FieldOrder, Instant, is_iso};
+use super::{DateEvidence, Dates};
 use crate::missing::Missing;
 use crate::refusal::{Refusal, Retry};
 
@@ -33,6 +34,24 @@ impl DateReader {
             Some(only) if order.is_none() && possible.all(|other| other == only) => Ok(Some(only)),
             _ => Err(self.explain(text, readings)),
         }
+    }
+
+    /// Refuses a date that its bytes would put out of order among ISO dates.
+    #[inline]
+    pub fn check_among_iso(&self, cell: &[u8]) -> Result<(), Refusal> {
+        if is_iso(cell) || self.missing.includes(cell) {
+            return Ok(());
+        }
+        let mut evidence = DateEvidence::default();
+        evidence.add(cell.trim_ascii());
+        if evidence.dates() != Dates::Other {
+            return Ok(());
+        }
+        let [as_dates, as_text] = ["date", "text"].map(|suffix| format!("{}:{suffix}", self.column));
+        let problem = format!(
+            "is a date, and other cells are written otherwise; order them with {as_dates:?} or {as_text:?}"
+        );
+        Err(Refusal::of_cell(cell, &self.column, &problem).retry(Retry::AfterSurvey))
     }
 
     /// `readings` has the instant for each [`FieldOrder`] in which `text` is a date.

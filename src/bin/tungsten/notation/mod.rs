@@ -31,6 +31,8 @@ pub struct Notations {
     has_more_rows: bool,
     /// What the summary says of the latest attempt.
     notes: Vec<String>,
+    /// Its warnings, which wait for its end since a survey may settle them.
+    warnings: Vec<String>,
 }
 
 /// Like [`Job::with_table`], for `work` that reads numbers or dates, and prints nothing before it has read all rows.
@@ -50,15 +52,18 @@ pub fn with_table<T>(
         surveyed: 0,
         has_more_rows: false,
         notes: vec![],
+        warnings: vec![],
     };
     loop {
         let outcome = job.with_table(inputs, mentions, |table, resources| {
             notations.has_more_rows = table.has_more_to_read_again();
             notations.notes.clear();
+            notations.warnings.clear();
             work(table, resources, &mut notations)
         });
         let retry = outcome.as_ref().err().and_then(Malformed::retry_of);
         if retry != Some(Retry::AfterSurvey) || !notations.can_survey() {
+            notations.warnings.iter().for_each(|warning| warn(warning));
             notations.notes.into_iter().for_each(note);
             return outcome;
         }
@@ -80,7 +85,7 @@ impl Notations {
         // Spreadsheets write semicolons where the decimal mark is a comma.
         if basis != Basis::Flags && evidence.has_doubtful_points() && table.schema.dialect.delimiter() == b';'
         {
-            warn(&format!(
+            self.warnings.push(format!(
                 "the points in column {name:?} are read as decimal points; if they group digits, \
                  use --decimal-comma --thousands ., or confirm with --thousands ,"
             ));
@@ -109,20 +114,26 @@ impl Notations {
         column: &Column,
         name: &str,
     ) -> Result<Option<DateReader>> {
-        // A slice of a date can look like another date, and a line is no cell.
-        if column.slice.is_some() || table.schema.dialect.syntax == Syntax::Lines {
+        if !may_hold_dates(table, column) {
             return Ok(None);
         }
+        let [as_dates, as_text] = ["date", "text"].map(|suffix| format!("{name}:{suffix}"));
         let has_dates = match self.kind_of_dates(table, column) {
             Dates::Unknown if self.can_survey() => {
                 let problem = format!("the first rows have no value in column {name:?}");
                 return Err(Refusal::from(problem).retry(Retry::AfterSurvey).into());
             }
             Dates::Perhaps if self.field_order.is_none() => {
-                let [as_dates, as_text] = ["date", "text"].map(|suffix| format!("{name}:{suffix}"));
-                warn(&format!(
+                self.warnings.push(format!(
                     "column {name:?} may hold dates, and is ordered as text; \
                      order it by time with {as_dates:?}, or confirm with {as_text:?}"
+                ));
+                false
+            }
+            Dates::Unreadable => {
+                self.warnings.push(format!(
+                    "column {name:?} seems to hold dates, and is ordered as text, since too few can be read; \
+                     {as_dates:?} names the first that cannot, or confirm with {as_text:?}"
                 ));
                 false
             }
@@ -130,6 +141,14 @@ impl Notations {
             Dates::Unknown | Dates::No | Dates::Iso => false,
         };
         Ok(has_dates.then(|| self.dates(table, column, name)))
+    }
+
+    /// The check for later cells of a sort key without a suffix, if it is ordered as the ISO dates of its first ones.
+    pub fn iso_check(&mut self, table: &Table<'_>, column: &Column, name: &str) -> Option<Canonical> {
+        let is_iso = may_hold_dates(table, column) && self.kind_of_dates(table, column) == Dates::Iso;
+        let missing = self.missing.clone();
+        let reader = DateReader { column: name.into(), missing, order: None, is_order_given: false };
+        is_iso.then_some(Canonical::IsoDate(reader))
     }
 
     /// Like [`Schema::key`](crate::table::Schema::key). With `:date`, two spellings of one date are equal too.
@@ -155,4 +174,9 @@ impl Notations {
         });
         self.evidence[at]
     }
+}
+
+/// A slice of a date can look like another date, and a line is no cell.
+fn may_hold_dates(table: &Table<'_>, column: &Column) -> bool {
+    column.slice.is_none() && table.schema.dialect.syntax != Syntax::Lines
 }

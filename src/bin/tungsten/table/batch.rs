@@ -41,7 +41,7 @@ pub struct BatchParser<'a> {
     respells: bool,
     options: &'a TableOptions,
     /// How to arrange the cells of the current input, if its columns are not the schema's.
-    pub reorder: Option<Reorder>,
+    reorder: Option<Reorder>,
     pub checks: RowChecks<'a>,
     /// Where the current row's cells end, up to the last wanted column, and then scratch for the parser.
     ends: Vec<usize>,
@@ -73,6 +73,12 @@ impl<'a> BatchParser<'a> {
         };
         parser.replace_arena(0, task)?;
         Ok(parser)
+    }
+
+    /// Starts on an input, whose cells are to be arranged so.
+    pub fn start(&mut self, reorder: Option<Reorder>) {
+        self.checks.start(reorder.as_ref().map(|reorder| &reorder.header[..]));
+        self.reorder = reorder;
     }
 
     /// Doubles the room for unescaped values, after a batch came out empty for lack of it.

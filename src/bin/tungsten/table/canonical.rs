@@ -13,6 +13,8 @@ pub enum Canonical {
     Caseless,
     /// The value's instant.
     Date(DateReader),
+    /// The value as it is, unless that is a date in another form than 2024-01-31.
+    IsoDate(DateReader),
     /// In place of one value, the whole row, with quotes only where they are needed.
     Row,
 }
@@ -32,6 +34,7 @@ impl Canonical {
                 Some(instant) => arena.try_alloc(instant).ok().map(|instant| &instant[..]),
                 None => Some(&[]),
             },
+            Self::IsoDate(dates) => dates.check_among_iso(value).map(|()| Some(value))?,
             Self::Row => plainly_quoted(row, dialect, arena),
         })
     }

@@ -63,8 +63,10 @@ impl Doubt {
 pub struct RowChecks<'a> {
     schema: &'a Schema,
     is_format_given: bool,
-    /// The header's length, or one that no row has.
-    header_len: usize,
+    /// The current input's header as it is written, and then with quotes round all cells or round none.
+    headers: [Vec<u8>; 2],
+    /// Their lengths, or one that no row has.
+    header_lens: [usize; 2],
     /// The last line that started with a byte-order mark, or 0.
     pub marked_line: u64,
     pub found: Vec<(Doubt, u64)>,
@@ -72,8 +74,26 @@ pub struct RowChecks<'a> {
 
 impl<'a> RowChecks<'a> {
     pub fn new(schema: &'a Schema, options: &TableOptions) -> Self {
-        let header_len = schema.header.as_ref().filter(|_| schema.width > 1).map_or(usize::MAX, Vec::len);
-        Self { schema, is_format_given: options.format.is_some(), header_len, marked_line: 0, found: vec![] }
+        let (is_format_given, headers, header_lens) =
+            (options.format.is_some(), [vec![], vec![]], [usize::MAX; 2]);
+        Self { schema, is_format_given, headers, header_lens, marked_line: 0, found: vec![] }
+    }
+
+    /// Starts on an input. It has its `own` header if its columns are not the schema's.
+    pub fn start(&mut self, own: Option<&[u8]>) {
+        self.marked_line = 0;
+        let Some(header) = own.or(self.schema.header.as_deref()) else { return };
+        let dialect = self.schema.dialect;
+        let quote: &[u8] = if header.contains(&b'"') || !dialect.has_quoting() { b"" } else { b"\"" };
+        let mut requoted = vec![];
+        for name in self.schema.values(header) {
+            requoted.extend([quote, &name, quote, &[dialect.delimiter()]].concat());
+        }
+        requoted.pop();
+        self.headers = [header.to_vec(), requoted];
+        // In a single column, a value may well equal the name.
+        let has_columns = dialect.cells(header).nth(1).is_some();
+        self.header_lens = self.headers.each_ref().map(|it| if has_columns { it.len() } else { usize::MAX });
     }
 
     /// Checks the row that `bytes` start with, and returns whether it is data. An ordinary row costs a few comparisons.
@@ -82,7 +102,8 @@ impl<'a> RowChecks<'a> {
         if shape.literal_quotes
             | (shape.inner_breaks > 0)
             | (shape.len + 1 == shape.cells)
-            | (shape.len == self.header_len)
+            | (shape.len == self.header_lens[0])
+            | (shape.len == self.header_lens[1])
             | (bytes[0] == b'#')
             | (line == self.marked_line)
             && let Some(doubt) = self.examine(bytes, shape, line == self.marked_line)
@@ -116,9 +137,10 @@ impl<'a> RowChecks<'a> {
             None
         } else if is_marked && self.schema.header.is_some() {
             let fold = |name: Vec<u8>| fold_name(&name);
-            let is_header = self.schema.values(text).map(fold).eq(self.schema.names().map(fold));
+            let is_header =
+                self.schema.values(text).map(fold).eq(self.schema.values(&self.headers[0]).map(fold));
             Some(if is_header { Doubt::RepeatedHeader } else { Doubt::OtherFile })
-        } else if shape.len == self.header_len && self.schema.header.as_deref() == Some(text) {
+        } else if self.header_lens.contains(&shape.len) && self.headers.iter().any(|header| header == text) {
             Some(if self.schema.is_confirmed { Doubt::RepeatedHeader } else { Doubt::RepeatedFirstRow })
         } else if shape.cells > 1 && shape.len + 1 == shape.cells {
             Some(Doubt::EmptyRow)

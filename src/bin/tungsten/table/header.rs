@@ -84,7 +84,10 @@ impl Schema {
         if !options.any_header && !theirs().eq(ours()) {
             let charge = rows.task.reserve(Reorder::cost(self.width + header.cells), "matching columns")?;
             let differs = format!("the header differs from that of {}", self.origin);
-            let problem = match (Reorder::new(ours(), theirs(), self.dialect, charge), options.by_name) {
+            let problem = match (
+                Reorder::new(ours(), &rows.unread()[..header.len], self.dialect, charge),
+                options.by_name,
+            ) {
                 (Ok(found), true) => {
                     reorder = Some(found);
                     None

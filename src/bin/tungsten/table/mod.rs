@@ -111,7 +111,8 @@ impl<'a> Table<'a> {
         let mut reorder = None;
         if let Some(mut union) = headers.map(|headers| headers.union(&schema)).transpose()?.flatten() {
             let charge = task.reserve(Reorder::cost(union.width + schema.width), "matching columns")?;
-            let [all, own] = [&union, &schema].map(|it| it.names().map(|name| fold_name(&name)));
+            let (all, own) =
+                (union.names().map(|name| fold_name(&name)), schema.header.as_deref().unwrap_or_default());
             reorder = Some(
                 Reorder::new(all, own, schema.dialect, charge)
                     .map_err(|it| rows.malformed(schema.line, it))?,

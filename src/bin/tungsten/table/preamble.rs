@@ -9,6 +9,7 @@ use super::dialect::{Dialect, Parsed, Syntax};
 use super::names::Mentions;
 use super::sample::is_figure;
 use super::{RowReader, TableOptions, sniff};
+use crate::failure::warn;
 
 /// The header is looked for in this many lines.
 const LINES: usize = 50;
@@ -47,8 +48,19 @@ pub fn skip_title(
     let dialects: Vec<_> =
         syntaxes.into_iter().map(|it| Dialect { trim: true, ..options.dialect(it) }).collect();
     let top = Top { lines: first_lines(rows, options), dialects, last: rows.last, is_ragged: options.ragged };
-    let header = top.header_by_name(mentions).or_else(|| top.header_by_shape()).filter(|&at| at > 0);
-    let Some(lines) = header.map(|at| top.lines[at].number) else { return Ok(false) };
+    let by_name = top.header_by_name(mentions);
+    let Some(at) = by_name.or_else(|| top.header_by_shape()).filter(|&at| at > 0) else { return Ok(false) };
+    let lines = top.lines[at].number;
+    // By their shape alone, several lines of one cell could as well be a header and its first rows.
+    let has_text = |line: &&Line<'_>| !line.is_remark() && top.dialects.iter().all(|&it| line.filled(it) > 0);
+    if by_name.is_none() && top.lines[..at].iter().filter(has_text).count() > 1 {
+        let doubt = format!(
+            "the lines above are left out as a title; \
+             if they are data, use --header or --no-header, or confirm with --skip-rows {}",
+            rows.line - 1 + lines
+        );
+        warn(&rows.origin.at(rows.line + lines, &doubt));
+    }
     rows.skip_lines(lines)?;
     rows.fill();
     Ok(true)

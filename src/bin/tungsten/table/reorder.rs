@@ -6,9 +6,12 @@ use bumpalo::Bump;
 use tungsten::Reservation;
 
 use super::dialect::{Dialect, Syntax};
+use super::names::fold_name;
 
 pub struct Reorder {
     dialect: Dialect,
+    /// The input's header as it is written.
+    pub header: Vec<u8>,
     /// For each column of the table, the input's column of that name, if it has one.
     sources: Vec<Option<usize>>,
     /// Where each cell of the input's current row ends.
@@ -22,10 +25,10 @@ impl Reorder {
         128 * columns
     }
 
-    /// Matches an input's `names` with the table's. A name that repeats is matched in order.
+    /// Matches the names in an input's `header` with the table's. A name that repeats is matched in order.
     pub fn new(
         table: impl Iterator<Item = Vec<u8>>,
-        names: impl Iterator<Item = Vec<u8>>,
+        header: &[u8],
         dialect: Dialect,
         charge: Reservation,
     ) -> Result<Self, String> {
@@ -35,7 +38,9 @@ impl Reorder {
             sources.push(None);
         }
         let mut ends = vec![];
-        for (source, name) in names.enumerate() {
+        for (source, name) in
+            dialect.cells(header).map(|cell| fold_name(&dialect.value(cell).to_vec())).enumerate()
+        {
             let Some(column) = unmatched.get_mut(&name).and_then(VecDeque::pop_front) else {
                 let name = String::from_utf8_lossy(&name);
                 return Err(format!("that has no column {name:?}; give this input first, or as a file"));
@@ -46,7 +51,7 @@ impl Reorder {
         if dialect.syntax == Syntax::Whitespace && ends.len() < sources.len() {
             return Err("a column is missing, and cells between spaces cannot be empty".into());
         }
-        Ok(Self { dialect, sources, ends, _charge: charge })
+        Ok(Self { dialect, header: header.to_vec(), sources, ends, _charge: charge })
     }
 
     /// The input's column for this column of the table.

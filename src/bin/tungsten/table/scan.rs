@@ -70,7 +70,7 @@ impl Table<'_> {
             let task = rows.as_ref().map_or_else(|| source.resources.task(), |rows| rows.task.clone());
             let overhead = task.reserve(if span == 0 { 0 } else { THREAD_OVERHEAD }, "a thread")?;
             let mut parser = BatchParser::new(&schema, columns, source.options, &task)?;
-            parser.reorder = reorder.take();
+            parser.start(reorder.take());
             let sink = open_sink(span, &task)?;
             let next = span + 1;
             let worker = Worker {
@@ -193,10 +193,10 @@ impl Worker<'_> {
 
     fn open(&mut self, position: Position) -> Result<RowReader> {
         let (source, Position { input, offset }) = (self.source, position);
-        (self.parser.reorder, self.parser.checks.marked_line) = (None, 0);
+        self.parser.start(None);
         if offset == 0 || source.options.by_name {
             let mut rows = source.open(input, 0, &self.task)?;
-            self.parser.reorder = self.schema.match_header(&mut rows, source.options)?;
+            self.parser.start(self.schema.match_header(&mut rows, source.options)?);
             if offset == 0 {
                 return Ok(rows);
             }
