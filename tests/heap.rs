@@ -2,7 +2,12 @@
 //!
 //! It has a binary of its own and one test, because the allocator counts the whole process.
 
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBatch, new_null_array};
+use arrow_schema::DataType;
 use peak_alloc::PeakAlloc;
+use tungsten::arrow::{BatchShuffle, BatchSorter};
 use tungsten::{
     Aggregator, Allocator, Codec, Count, Format, Framing, HashPartitioner, KeyOrder, MapOutput,
     MemoryManager, Result, ShuffleManager, ShuffleSpec, ShuffleWriter, Sorter, TaskMemory, Tuning,
@@ -64,5 +69,39 @@ fn no_writer_or_reader_takes_more_heap_than_its_budget() {
         keys().try_for_each(|key| writer.write(key, ""))?;
         writer.commit()?;
         Ok(shuffle.reader(task, 0..shuffle.partitions())?.spill_metrics().spills)
+    });
+    batches_are_converted_within_the_budget(folder.path());
+}
+
+/// One long batch needs no copy of a column, and wide nulls come back one batch at a time.
+fn batches_are_converted_within_the_budget(folder: &std::path::Path) {
+    const ROWS: usize = 300_000;
+    let floats: ArrayRef = Arc::new(Float64Array::from_iter_values((0..ROWS).map(|at| at as f64)));
+    let distinct: ArrayRef =
+        Arc::new(DictionaryArray::new(Int32Array::from_iter_values(0..ROWS as i32), floats.clone()));
+    let long = RecordBatch::try_from_iter([("distinct", distinct), ("float", floats)]).unwrap();
+    let nulls = new_null_array(&DataType::FixedSizeBinary(20_000), 10);
+    let wide = RecordBatch::try_from_iter([("null", nulls)]).unwrap();
+    assert_within_budget(|task| {
+        let mut spills = 0;
+        for (map, batch, times) in [(2, &long, 1), (3, &wide, 200)] {
+            let keys = [(0, Default::default())];
+            let shuffle = BatchShuffle::range(batch.schema(), keys, 1, &[batch.column(0).slice(0, 0)])?;
+            let (mut writer, output) = (shuffle.writer(task)?, MapOutput::new(folder, 0, map));
+            (0..times).try_for_each(|_| writer.write(batch))?;
+            writer.commit(&output)?;
+            let mut reader = shuffle.reader(task, [output], 0..1)?;
+            let (mut sorter, mut rows) = (BatchSorter::builder(batch.schema(), keys).build(task)?, 0);
+            while let Some((_, batch)) = reader.next_batch()? {
+                sorter.write(&batch)?;
+            }
+            let mut sorted = sorter.finish()?;
+            while let Some(batch) = sorted.next_batch()? {
+                rows += batch.num_rows();
+            }
+            assert_eq!(rows, times * batch.num_rows());
+            spills += sorted.metrics().spill.spills;
+        }
+        Ok(spills)
     });
 }

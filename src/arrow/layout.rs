@@ -1,7 +1,8 @@
 //! Which of Arrow's types are taken, and how their values lie in a row.
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, GenericListArray, OffsetSizeTrait};
+use arrow_array::{Array, ArrayRef};
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, FieldRef, Schema};
 
 use crate::error::{Error, Result};
@@ -98,22 +99,35 @@ pub(super) fn invert_sign(mut bytes: [u8; 32]) -> [u8; 32] {
     bytes
 }
 
-/// The elements of any kind of list, and where among them each list starts and the last one ends.
-pub(super) fn list_parts(lists: &dyn Array) -> (ArrayRef, Vec<usize>) {
-    fn by_offsets<O: OffsetSizeTrait>(lists: &GenericListArray<O>) -> (ArrayRef, Vec<usize>) {
-        let first = lists.value_offsets()[0].as_usize();
-        let bounds: Vec<_> = lists.value_offsets().iter().map(|offset| offset.as_usize() - first).collect();
-        (lists.values().slice(first, bounds[lists.len()]), bounds)
-    }
-    match lists.data_type() {
-        DataType::List(_) => by_offsets(lists.as_list::<i32>()),
-        DataType::LargeList(_) => by_offsets(lists.as_list::<i64>()),
-        _ => {
-            let lists = lists.as_fixed_size_list();
-            let bounds = (0..=lists.len()).map(|list| list * lists.value_length() as usize);
-            (lists.values().clone(), bounds.collect())
+/// Where among their elements the lists of an array start.
+pub(super) enum Bounds {
+    Offsets(OffsetBuffer<i32>),
+    LargeOffsets(OffsetBuffer<i64>),
+    Every(usize),
+}
+
+impl Bounds {
+    /// Where a list starts, and so where the one before it ends.
+    pub(super) fn at(&self, list: usize) -> usize {
+        match self {
+            Self::Offsets(offsets) => (offsets[list] - offsets[0]) as usize,
+            Self::LargeOffsets(offsets) => (offsets[list] - offsets[0]) as usize,
+            Self::Every(len) => list * len,
         }
     }
+}
+
+/// The elements of any kind of list, without those that a slice has left out.
+pub(super) fn list_parts(lists: &dyn Array) -> (ArrayRef, Bounds) {
+    let (elements, first, bounds) = if let Some(lists) = lists.as_list_opt::<i32>() {
+        (lists.values(), lists.offsets()[0] as usize, Bounds::Offsets(lists.offsets().clone()))
+    } else if let Some(lists) = lists.as_list_opt::<i64>() {
+        (lists.values(), lists.offsets()[0] as usize, Bounds::LargeOffsets(lists.offsets().clone()))
+    } else {
+        let lists = lists.as_fixed_size_list();
+        (lists.values(), 0, Bounds::Every(lists.value_length() as usize))
+    };
+    (elements.slice(first, bounds.at(lists.len())), bounds)
 }
 
 /// The null bits and slots of a row or an array, which its variable-length values follow.

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use arrow_array::{ArrayRef, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
 use super::decode::Decoder;
-use super::encode::Encoder;
+use super::encode::{Encoder, Source};
+use super::layout::check_columns;
 use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::spill::FailureLatch;
@@ -22,8 +23,16 @@ pub(super) trait Results: Send {
     fn of_no_rows(&self) -> Option<RecordBatch>;
 }
 
+/// The batches that an operator takes, and what its key rows and its rows hold of them.
+pub(super) struct Intake {
+    pub(super) schema: SchemaRef,
+    pub(super) keys: Vec<Source>,
+    pub(super) fields: Vec<Source>,
+}
+
 /// An operator that is taking its input.
 pub(super) struct Filling {
+    intake: Intake,
     encoder: Encoder,
     output: Batches,
 }
@@ -32,6 +41,7 @@ impl Filling {
     /// The operator gives rows of the schema `rows`. They are the result, unless `results` makes another of them.
     pub(super) fn new(
         task: &TaskMemory,
+        intake: Intake,
         operator: Box<dyn Operator>,
         rows: SchemaRef,
         results: Option<Box<dyn Results>>,
@@ -41,35 +51,32 @@ impl Filling {
         let decoder = Some(Decoder::new(task, rows, batch_rows)?);
         let (rows, failure) = (RowBatch::default(), FailureLatch::default());
         let output = Batches { schema, operator, rows, is_done: false, decoder, results, failure };
-        Ok(Self { encoder: Encoder::new(task)?, output })
+        Ok(Self { intake, encoder: Encoder::new(task)?, output })
     }
 
-    /// Pushes `len` rows. `columns` gives those of their key rows, and their own.
-    pub(super) fn write(
-        &mut self,
-        len: usize,
-        columns: impl FnOnce() -> Result<(Vec<ArrayRef>, Vec<ArrayRef>)>,
-    ) -> Result<()> {
+    pub(super) fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let Intake { schema, keys, fields } = &self.intake;
         let Batches { operator, rows: none, failure, .. } = &mut self.output;
+        let push = |chunk: &[u8]| {
+            let mut rows = Rows::new(chunk);
+            while !rows.is_empty() {
+                assert_eq!(
+                    operator.poll(none)?,
+                    Step::NeedsInput(0),
+                    "no row comes out before the last goes in"
+                );
+                operator.push(0, &mut rows)?;
+            }
+            Ok(())
+        };
         failure.run(|| {
-            let (keys, columns) = columns()?;
-            self.encoder.encode(&keys, &columns, len, |chunk| {
-                let mut rows = Rows::new(chunk);
-                while !rows.is_empty() {
-                    assert_eq!(
-                        operator.poll(none)?,
-                        Step::NeedsInput(0),
-                        "no row comes out before the last goes in"
-                    );
-                    operator.push(0, &mut rows)?;
-                }
-                Ok(())
-            })
+            check_columns(schema.fields(), batch.columns())?;
+            self.encoder.encode(batch.columns(), keys, fields, batch.num_rows(), push)
         })
     }
 
     pub(super) fn finish(self) -> Result<Batches> {
-        let Self { encoder, mut output } = self;
+        let Self { encoder, mut output, .. } = self;
         drop(encoder);
         output.failure.run(|| output.operator.end(0))?;
         Ok(output)
@@ -101,13 +108,16 @@ impl Batches {
             let Some(decoder) = open else { return Ok(None) };
             let batch = loop {
                 match decoder.pop() {
-                    None if !*is_done => rows.clear(),
+                    None if !rows.is_empty() => rows.consume(|rows| decoder.write_rows(rows))?,
+                    None if !*is_done => {
+                        rows.clear();
+                        match operator.poll(rows)? {
+                            Step::Rows => {}
+                            Step::NeedsInput(_) => unreachable!("the input has ended"),
+                            Step::Done => *is_done = decoder.flush().map(|()| true)?,
+                        }
+                    }
                     batch => break batch,
-                }
-                match operator.poll(rows)? {
-                    Step::Rows => rows.rows().read(|piece| decoder.write(piece))?,
-                    Step::NeedsInput(_) => unreachable!("the input has ended"),
-                    Step::Done => *is_done = decoder.flush().map(|()| true)?,
                 }
             };
             if batch.is_none() {

@@ -1,6 +1,5 @@
 //! Partitioning batches into map outputs, and reading partitions back as batches.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::ops::Range;
 
@@ -8,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{SchemaRef, SortOptions};
 
 use super::decode::{BATCH_ROWS, Decoder};
-use super::encode::Encoder;
+use super::encode::{Encoder, Form};
 use super::layout::{PREFIX, check_columns, check_type, checked_row_type, field};
 use super::order::Order;
 use crate::codec::Codec;
@@ -112,13 +111,7 @@ impl BatchShuffle {
     /// Takes batches from a reader of this shuffle's [`format`](Self::format), such as one over your own transport.
     pub fn read_from(&self, task: &TaskMemory, reader: ShuffleReader) -> Result<BatchReader> {
         let decoder = Decoder::new(task, self.schema.clone(), self.batch_rows)?;
-        Ok(BatchReader {
-            reader,
-            decoder,
-            partition: 0,
-            ended: VecDeque::new(),
-            failure: FailureLatch::default(),
-        })
+        Ok(BatchReader { reader, decoder, partition: 0, failure: FailureLatch::default() })
     }
 }
 
@@ -130,8 +123,8 @@ fn checked_format(schema: &SchemaRef, partitions: u32) -> Result<Format> {
 /// The rows of `sample` that divide it into `partitions` even ranges, in rising order.
 fn bounds(order: &Order, sample: &[ArrayRef], partitions: usize) -> Result<Vec<u8>> {
     let (encoder, mut rows) = (RowKeyEncoder::new(order.key_of_keys_alone()?), vec![]);
-    let (keys, len) = (order.comparable_keys(sample.iter()), sample.first().map_or(0, |keys| keys.len()));
-    Encoder::default().encode(&[], &keys, len, |mut chunk| {
+    let len = sample.first().map_or(0, |keys| keys.len());
+    Encoder::default().encode(sample, &[], &order.keys_in(0..), len, |mut chunk| {
         while let Some(row) = framed_size(chunk).and_then(|size| chunk.split_off(..size)) {
             let mut key = vec![];
             encoder.encode(&row[PREFIX..], &mut key)?;
@@ -160,8 +153,9 @@ impl BatchWriter {
         let BatchShuffle { schema, partitioner, order, .. } = &mut self.shuffle;
         self.failure.run(|| {
             check_columns(schema.fields(), batch.columns())?;
-            let (keys, mut rows) = (order.as_ref().map(|order| order.key_row(batch)).unwrap_or_default(), 0);
-            self.encoder.encode(&keys, batch.columns(), batch.num_rows(), |chunk| {
+            let keys = order.as_ref().map(Order::key_row).unwrap_or_default();
+            let (fields, mut rows) = (Form::all_plain(batch.num_columns()), 0);
+            self.encoder.encode(batch.columns(), &keys, &fields, batch.num_rows(), |chunk| {
                 // A chunk has about as many rows as the one before it.
                 let mut placed = Vec::with_capacity(rows + rows / 8);
                 partitioner.partition(chunk, &mut placed)?;
@@ -194,28 +188,27 @@ pub struct BatchReader {
     decoder: Decoder,
     /// The partition of the rows in the decoder.
     partition: u32,
-    /// The last batches of the partition before that one.
-    ended: VecDeque<(u32, RecordBatch)>,
     failure: FailureLatch,
 }
 
 impl BatchReader {
     /// The next batch, which is never empty, and its partition. The task is no longer charged for it.
     pub fn next_batch(&mut self) -> Result<Option<(u32, RecordBatch)>> {
-        let Self { reader, decoder, partition, ended, failure } = self;
+        let Self { reader, decoder, partition, failure } = self;
         failure.run(|| {
             loop {
-                if let Some(next) = ended.pop_front().or_else(|| Some((*partition, decoder.pop()?))) {
-                    return Ok(Some(next));
+                if let Some(batch) = decoder.pop() {
+                    return Ok(Some((*partition, batch)));
                 }
-                let next = reader.next_bytes()?;
-                if next.is_none_or(|(next, _)| next != *partition) {
-                    decoder.flush()?;
-                    ended.extend(std::iter::from_fn(|| Some((*partition, decoder.pop()?))));
+                match reader.peek_bytes()? {
+                    Some((next, bytes)) if next == *partition || decoder.is_empty() => {
+                        *partition = next;
+                        let taken = decoder.write(bytes)?;
+                        reader.skip_bytes(taken);
+                    }
+                    None if decoder.is_empty() => return Ok(None),
+                    _ => decoder.flush()?,
                 }
-                let Some((next, bytes)) = next else { return Ok(ended.pop_front()) };
-                *partition = next;
-                decoder.write(bytes)?;
             }
         })
     }

@@ -6,8 +6,9 @@ use arrow_array::RecordBatch;
 use arrow_schema::{SchemaRef, SortOptions};
 
 use super::decode::BATCH_ROWS;
-use super::layout::{check_columns, check_type};
-use super::operator::{Batches, Filling};
+use super::encode::Form;
+use super::layout::check_type;
+use super::operator::{Batches, Filling, Intake};
 use super::order::Order;
 use crate::error::Result;
 use crate::memory::TaskMemory;
@@ -18,7 +19,6 @@ use crate::storage::runs::{SpillSettings, spill_setters};
 /// Sorts any number of batches in what memory the task's budget grants, in the order of Arrow's `lexsort`. Rows with
 /// equal keys stay in the order written. It is a [`RowSorter`] underneath.
 pub struct BatchSorter {
-    schema: SchemaRef,
     order: Order,
     sorter: Filling,
 }
@@ -36,10 +36,7 @@ impl BatchSorter {
 
     /// Copies a batch in.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.sorter.write(batch.num_rows(), || {
-            check_columns(self.schema.fields(), batch.columns())?;
-            Ok((self.order.key_row(batch), batch.columns().to_vec()))
-        })
+        self.sorter.write(batch)
     }
 
     /// Ends the input, and returns it in order.
@@ -78,7 +75,9 @@ impl BatchSorterBuilder {
         let order = Order::new(&self.schema, self.keys.clone())?;
         let by_key = RowOrder::Key(RowKeyEncoder::new(order.row_key()?));
         let rows = RowSorter::new(task, by_key, &Sorter::builder().spilling(&self.spill))?;
-        let sorter = Filling::new(task, Box::new(rows), self.schema.clone(), None, self.batch_rows)?;
-        Ok(BatchSorter { schema: self.schema.clone(), order, sorter })
+        let fields = Form::all_plain(self.schema.fields().len());
+        let intake = Intake { schema: self.schema.clone(), keys: order.key_row(), fields };
+        let sorter = Filling::new(task, intake, Box::new(rows), self.schema.clone(), None, self.batch_rows)?;
+        Ok(BatchSorter { order, sorter })
     }
 }

@@ -41,10 +41,6 @@ fn pick(array: &dyn Array, rows: impl Iterator<Item = Option<u32>>) -> ArrayRef 
     take(array, &rows.collect::<UInt32Array>(), None).unwrap()
 }
 
-fn without_dictionary(array: &ArrayRef) -> ArrayRef {
-    array.as_any_dictionary_opt().map_or(array.clone(), |it| take(it.values(), it.keys(), None).unwrap())
-}
-
 /// Checks the result of grouping by column 0. `expected` has a column for each aggregate.
 fn check(table: &RecordBatch, aggregates: &[Aggregate], expected: Vec<ArrayRef>, budget: usize) -> u64 {
     let keys = pick(table.column(0), groups_by(table, 0).iter().map(|group| Some(group[0])));
@@ -128,6 +124,27 @@ fn both_aggregators_spill_and_give_the_same_batches_in_any_budget() {
         let rows =
             |budget| all_rows(&aggregate(&table, &[0], &[Max(1), Min(1), First(1), Average(2)], budget).0);
         assert!(rows(2 << 20) == rows(64 << 20));
+    }
+}
+
+#[test]
+fn long_keys_and_values_are_grouped_among_short_ones() {
+    let rng = &mut Rng::new(6);
+    let mut texts = || -> ArrayRef {
+        let text = |_| {
+            let text =
+                "a".repeat(rng.pick(&[0, 0, 9, 9, 16_350, 32_740, 200_000])) + rng.pick(&["", "b", "c"]);
+            (rng.below(8) > 0).then_some(text)
+        };
+        Arc::new(StringViewArray::from_iter((0..60).map(text)))
+    };
+    let floats: ArrayRef = Arc::new(Float32Array::from_iter_values((0..60).map(|at| (at % 2) as f32 * -0.0)));
+    let fields =
+        [("float", DataType::Float32), ("text", DataType::Utf8View)].map(|it| Field::new(it.0, it.1, true));
+    let nested: ArrayRef = Arc::new(StructArray::new(fields.to_vec().into(), vec![floats, texts()], None));
+    let numbers: ArrayRef = Arc::new(UInt32Array::from_iter_values(0..60));
+    for columns in [[texts(), nested.clone()], [nested, texts()]] {
+        check_picks(&batch_of(columns.into_iter().chain([numbers.clone()])), true, 2 << 20);
     }
 }
 

@@ -9,6 +9,7 @@ use arrow_data::ArrayData;
 use arrow_ord::sort::{SortColumn, lexsort_to_indices};
 use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, Field, SortOptions, TimeUnit};
+use arrow_select::take::take;
 use tungsten::arrow::Batches;
 use tungsten::testing::Rng;
 use tungsten::{MemoryManager, TaskMemory};
@@ -58,6 +59,16 @@ pub fn all_types() -> Vec<DataType> {
         DataType::new_fixed_size_list(Decimal32(5, 1), 3, true),
         record(&[Int16, Utf8, Float64]),
         record(&[record(&[UInt64, Decimal128(20, 0)]), list(Int64)]),
+        list(Null),
+        list(Boolean),
+        list(UInt16),
+        list(dictionary(Int32, Float32)),
+        record(&[Null, dictionary(Int8, Decimal128(30, 2)), Decimal256(40, 0)]),
+        dictionary(Int64, Utf8View),
+        dictionary(Int8, Boolean),
+        dictionary(Int16, list(Float64)),
+        dictionary(Int16, record(&[Float32, Utf8])),
+        DataType::new_fixed_size_list(record(&[Float64, FixedSizeBinary(2)]), 2, true),
     ];
     [&integers[..], &fractions, &times, &strings, &others].concat()
 }
@@ -143,7 +154,11 @@ fn number(rng: &mut Rng, data_type: &DataType) -> i256 {
     use DataType::*;
     let random = rng.word() as i64;
     let float = rng.pick(&[0.0, -0.0, 1.5, -1.5, f64::INFINITY, f64::NAN, -f64::NAN, random as f64 / 7.0]);
+    // A NaN that signals keeps its bits only if no arithmetic or conversion touches it.
+    let signals = rng.below(20) == 0;
     let highest = match *data_type {
+        Float32 if signals => return i256::from(0x7F80_0001),
+        Float64 if signals => return i256::from(0x7FF0_0000_0000_0001_i64),
         Float32 => return i256::from_i128((float as f32).to_bits().into()),
         Float64 => return i256::from_i128(float.to_bits().into()),
         Decimal32(digits, _) | Decimal64(digits, _) | Decimal128(digits, _) | Decimal256(digits, _) => {
@@ -176,10 +191,16 @@ pub fn slices(rng: &mut Rng, table: &RecordBatch) -> Vec<RecordBatch> {
     slices
 }
 
+pub fn without_dictionary(array: &ArrayRef) -> ArrayRef {
+    array.as_any_dictionary_opt().map_or(array.clone(), |it| take(it.values(), it.keys(), None).unwrap())
+}
+
 /// Each row in Arrow's row format, in which rows are equal if their values are.
 pub fn rows_of(columns: &[ArrayRef]) -> Vec<Vec<u8>> {
+    // That format takes no dictionary of nested values.
+    let columns: Vec<_> = columns.iter().map(without_dictionary).collect();
     let fields = columns.iter().map(|column| SortField::new(column.data_type().clone()));
-    let rows = RowConverter::new(fields.collect()).unwrap().convert_columns(columns).unwrap();
+    let rows = RowConverter::new(fields.collect()).unwrap().convert_columns(&columns).unwrap();
     rows.iter().map(|row| row.as_ref().to_vec()).collect()
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::types::Int8Type;
 use arrow_array::*;
+use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, IntervalUnit, Schema};
 use tungsten::arrow::{Aggregate, BatchAggregator, BatchShuffle, BatchSorter};
 use tungsten::testing::Rng;
@@ -139,11 +140,57 @@ fn rows_may_be_larger_than_the_budget() {
 #[test]
 fn a_batch_stays_within_a_part_of_the_budget() {
     let texts: ArrayRef = Arc::new(StringArray::from_iter_values((0..2000).map(|row| format!("{row:1000}"))));
-    for column in [texts, new_null_array(&DataType::FixedSizeBinary(1000), 2000)] {
+    let nulls = new_null_array(&DataType::FixedSizeBinary(1000), 2000);
+    let item = Arc::new(Field::new_list_field(nulls.data_type().clone(), true));
+    let lists = Arc::new(ListArray::new(item, OffsetBuffer::from_lengths([1; 2000]), nulls.clone(), None));
+    for column in [texts, nulls, lists] {
         let sorted = sort(&[batch_of([column])], 4 << 20).unwrap();
         assert_eq!(sorted.iter().map(RecordBatch::num_rows).sum::<usize>(), 2000);
         assert!(sorted.iter().all(|batch| batch.get_array_memory_size() < (4 << 20) / 16));
     }
+}
+
+#[test]
+fn values_of_no_width_and_nulls_above_required_fields_come_back() {
+    use DataType::*;
+    let required = |data_type| Arc::new(Field::new("it", data_type, false));
+    let inner = Struct([required(dictionary(Int8, Utf8)), required(List(required(Int8)))].into());
+    for data_type in [
+        FixedSizeBinary(0),
+        FixedSizeList(required(Int32), 0),
+        Struct(Default::default()),
+        dictionary(Int8, Null),
+        dictionary(Int8, dictionary(Int8, Utf8)),
+        FixedSizeList(required(Struct([required(inner)].into())), 2),
+    ] {
+        let batches = [batch_of([new_null_array(&data_type, 3)])];
+        let same = |found: &[RecordBatch], rows| {
+            let column = found[0].column(0);
+            assert_eq!(
+                (column.data_type(), column.len(), column.logical_null_count()),
+                (&data_type, rows, rows)
+            );
+        };
+        same(&sort(&batches, 8 << 20).unwrap(), 3);
+        same(
+            &round_trip(&BatchShuffle::hash(batches[0].schema(), [0], 1).unwrap(), &[&batches], 8 << 20).0[0],
+            3,
+        );
+        let mut distinct = BatchAggregator::builder(batches[0].schema(), [0]).build(&task(8 << 20)).unwrap();
+        distinct.write(&batches[0]).unwrap();
+        same(&drain(&mut distinct.finish().unwrap()), 1);
+    }
+}
+
+#[test]
+fn a_null_key_of_a_dictionary_may_be_out_of_range() {
+    let keys = Int8Array::new(vec![-7, 0, 100].into(), Some(vec![false, true, false].into()));
+    let batches =
+        [batch_of(
+            [Arc::new(DictionaryArray::new(keys, Arc::new(StringArray::from(vec!["a"])))) as ArrayRef],
+        )];
+    let expected = DictionaryArray::<Int8Type>::from_iter([None, None, Some("a")]);
+    assert_eq!(sort(&batches, 8 << 20).unwrap(), [batch_of([Arc::new(expected) as ArrayRef])]);
 }
 
 #[test]

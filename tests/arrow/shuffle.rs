@@ -58,7 +58,9 @@ fn equal_keys_of_every_type_meet_in_one_partition() {
             placed.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].1 == pair[1].1),
             "{data_type}"
         );
-        assert!(data_type == DataType::Null || placed.iter().any(|row| row.1 != placed[0].1), "{data_type}");
+        // Spark's hash passes over nulls.
+        let has_one_hash = data_type.is_null() || data_type == DataType::new_list(DataType::Null, true);
+        assert!(has_one_hash || placed.iter().any(|row| row.1 != placed[0].1), "{data_type}");
     }
 }
 
@@ -72,6 +74,22 @@ fn ranges_of_every_type_are_in_arrows_order() {
         let (places, _) = place(rng, &shuffle, &table, 8 << 20);
         let in_order = sorted_numbers(&table, &keys).into_iter().map(|row| places[row as usize]);
         assert!(in_order.eq((0..300).map(|rank| rank / 60)), "{data_type} by {keys:?}");
+    }
+}
+
+#[test]
+fn ranges_take_their_keys_from_any_columns_in_any_order() {
+    let rng = &mut Rng::new(6);
+    let table = table(rng, &[DataType::Float64, DataType::Utf8View, DataType::Int16], 10_000);
+    for [first, second] in [[2, 1], [1, 0]] {
+        let keys = [(first, DIRECTIONS[3]), (second, DIRECTIONS[1]), (3, DIRECTIONS[0])];
+        let sample = keys.map(|(column, _)| table.column(column).clone());
+        let shuffle = BatchShuffle::range(table.schema(), keys, 4, &sample).unwrap();
+        let (partitions, _) = round_trip(&shuffle, &[std::slice::from_ref(&table)], 8 << 20);
+        for (batches, expected) in partitions.iter().zip(sorted_numbers(&table, &keys).chunks_mut(2500)) {
+            expected.sort_unstable();
+            assert!(batches.iter().flat_map(numbers).eq(&*expected));
+        }
     }
 }
 

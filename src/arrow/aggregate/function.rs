@@ -1,15 +1,9 @@
 //! The aggregates of batches, each as a function on rows with its arguments and its buffer.
 
-use std::sync::Arc;
-
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt64Array};
-use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL128_MAX_SCALE, DataType, Field, Schema, SortOptions};
 
+use crate::arrow::encode::{Form, Source};
 use crate::arrow::layout::{check_type, field};
-use crate::arrow::order::{comparable, comparable_type};
 use crate::error::{Error, Result};
 use crate::sql::{Function, Overflow, Total};
 
@@ -41,50 +35,9 @@ pub enum Aggregate {
     List(usize),
 }
 
-/// What the aggregator's rows hold of the column with the given number.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Argument {
-    Plain(usize),
-    /// Only whether it is null.
-    Presence(usize),
-    /// A value that the operators order as Arrow orders the column's.
-    Comparable(usize),
-    /// A `UInt64` as the `Int64` with its bits. A row would hold it in a form that keeps its order, and not its sum.
-    Signed(usize),
-    /// A `UInt64` as a `Float64`.
-    Double(usize),
-}
-
-impl Argument {
-    pub(super) fn of(self, batch: &RecordBatch) -> ArrayRef {
-        match self {
-            Self::Plain(column) => batch.column(column).clone(),
-            Self::Presence(column) => {
-                let nulls = batch.column(column).logical_nulls();
-                Arc::new(BooleanArray::new(BooleanBuffer::new_unset(batch.num_rows()), nulls))
-            }
-            Self::Comparable(column) => comparable(batch.column(column), SortOptions::default()),
-            Self::Signed(column) => {
-                convert(batch.column(column), |values| Arc::new(values.unary::<_, Int64Type>(|it| it as i64)))
-            }
-            Self::Double(column) => convert(batch.column(column), |values| {
-                Arc::new(values.unary::<_, Float64Type>(|it| it as f64))
-            }),
-        }
-    }
-}
-
-/// Converts `UInt64`s, which may be a dictionary's values.
-fn convert(array: &ArrayRef, conversion: fn(&UInt64Array) -> ArrayRef) -> ArrayRef {
-    match array.as_any_dictionary_opt() {
-        Some(dictionary) => dictionary.with_values(convert(dictionary.values(), conversion)),
-        None => conversion(array.as_primitive::<UInt64Type>()),
-    }
-}
-
 pub(super) struct Plan {
     pub(super) function: Function,
-    pub(super) arguments: Vec<Argument>,
+    pub(super) arguments: Vec<Source>,
     /// The types of the fields that the function gives for each group.
     pub(super) buffer: Vec<DataType>,
     pub(super) result: Field,
@@ -93,7 +46,7 @@ pub(super) struct Plan {
 impl Aggregate {
     pub(super) fn plan(self, name: &str, schema: &Schema) -> Result<Plan> {
         use DataType::*;
-        let plan = |function, arguments: &[Argument], buffer: &[DataType], result| Plan {
+        let plan = |function, arguments: &[Source], buffer: &[DataType], result| Plan {
             function,
             arguments: arguments.into(),
             buffer: buffer.into(),
@@ -103,19 +56,19 @@ impl Aggregate {
             Self::CountRows => return Ok(plan(Function::Count, &[], &[Int64], Int64)),
             Self::Count(column) => {
                 return field(schema, column)
-                    .map(|_| plan(Function::Count, &[Argument::Presence(column)], &[Int64], Int64));
+                    .map(|_| plan(Function::Count, &[(column, Form::Presence)], &[Int64], Int64));
             }
             Self::Sum(column) | Self::Average(column) | Self::Min(column) | Self::Max(column) => column,
             Self::First(column) | Self::Last(column) | Self::List(column) => column,
         };
         let input = field(schema, column)?;
         check_type(input)?;
-        let (values, plain) = (value_type(input.data_type()).clone(), Argument::Plain(column));
+        let (values, plain) = (value_type(input.data_type()).clone(), (column, Form::Plain));
         let wrapping = Function::Sum(Total::Long(Overflow::Wrap));
         Ok(match (self, &values) {
             (Self::Sum(_), Int8 | Int16 | Int32 | Int64) => plan(wrapping, &[plain], &[Int64], Int64),
             (Self::Sum(_), UInt8 | UInt16 | UInt32) => plan(wrapping, &[plain], &[Int64], UInt64),
-            (Self::Sum(_), UInt64) => plan(wrapping, &[Argument::Signed(column)], &[Int64], UInt64),
+            (Self::Sum(_), UInt64) => plan(wrapping, &[(column, Form::Signed)], &[Int64], UInt64),
             (Self::Sum(_), Float32 | Float64) => {
                 plan(Function::Sum(Total::Double), &[plain], &[Float64], Float64)
             }
@@ -144,7 +97,7 @@ impl Aggregate {
                 )
             }
             (Self::Average(_), _) if values.is_integer() || values.is_floating() => {
-                let argument = if values == UInt64 { Argument::Double(column) } else { plain };
+                let argument = if values == UInt64 { (column, Form::Double) } else { plain };
                 plan(Function::Average(Total::Double), &[argument], &[Float64, Int64], Float64)
             }
             (Self::Min(_) | Self::Max(_), _) => {
@@ -152,14 +105,12 @@ impl Aggregate {
                     Self::Min(_) => (Function::Min, Function::MinBy),
                     _ => (Function::Max, Function::MaxBy),
                 };
-                match comparable_type(&values, SortOptions::default()) {
+                let comparable = Form::Comparable(SortOptions::default());
+                match comparable.type_of(&values) {
                     same if same == values => plan(itself, &[plain], &[same], values),
-                    other => plan(
-                        by_another,
-                        &[plain, Argument::Comparable(column)],
-                        &[values.clone(), other],
-                        values,
-                    ),
+                    other => {
+                        plan(by_another, &[plain, (column, comparable)], &[values.clone(), other], values)
+                    }
                 }
             }
             (Self::First(_), _) => {

@@ -10,14 +10,15 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Field, FieldRef, Schema, SchemaRef};
 
 use super::decode::BATCH_ROWS;
-use super::layout::{check_columns, check_type, checked_row_type, field};
-use super::operator::{Batches, Filling, Results};
+use super::encode::{Form, Source};
+use super::layout::{check_type, checked_row_type, field};
+use super::operator::{Batches, Filling, Intake, Results};
 use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::sql::{DataType as RowType, Input, Operator, RowAggregator};
 use crate::storage::runs::{SpillSettings, spill_setters};
 pub use function::Aggregate;
-use function::{Argument, Plan};
+use function::Plan;
 use results::Groups;
 
 /// Groups any number of batches by some of their columns, in what memory the task's budget grants.
@@ -27,9 +28,6 @@ use results::Groups;
 /// is one group, even of no rows. It is a [`RowAggregator`] or a [`SortedAggregator`](crate::sql::SortedAggregator)
 /// underneath.
 pub struct BatchAggregator {
-    input: SchemaRef,
-    /// The fields of the aggregator's rows: the keys, and then what the functions take.
-    arguments: Vec<Argument>,
     aggregator: Filling,
 }
 
@@ -48,10 +46,7 @@ impl BatchAggregator {
 
     /// Adds a batch's rows to their groups.
     pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.aggregator.write(batch.num_rows(), || {
-            check_columns(self.input.fields(), batch.columns())?;
-            Ok((vec![], self.arguments.iter().map(|argument| argument.of(batch)).collect()))
-        })
+        self.aggregator.write(batch)
     }
 
     /// Ends the input, and returns the groups.
@@ -62,7 +57,7 @@ impl BatchAggregator {
 
 impl fmt::Debug for BatchAggregator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("BatchAggregator").field("arguments", &self.arguments).finish_non_exhaustive()
+        f.debug_struct("BatchAggregator").finish_non_exhaustive()
     }
 }
 
@@ -100,16 +95,16 @@ impl BatchAggregatorBuilder {
     pub fn build(&self, task: &TaskMemory) -> Result<BatchAggregator> {
         let (keys, plans) = self.plan()?;
         let of_functions = plans.iter().flat_map(|plan| plan.arguments.iter().copied());
-        let arguments: Vec<_> =
-            self.keys.iter().map(|&key| Argument::Plain(key)).chain(of_functions).collect();
+        let fields: Vec<_> = self.keys.iter().map(|&key| (key, Form::Plain)).chain(of_functions).collect();
 
-        let operator = self.operator(task, &arguments, &plans)?;
+        let operator = self.operator(task, &fields, &plans)?;
         let buffers = plans.iter().flat_map(|plan| &plan.buffer);
         let buffers = buffers.map(|data_type| Arc::new(Field::new("", data_type.clone(), true)));
         let rows = Arc::new(Schema::new(keys.iter().cloned().chain(buffers).collect::<Vec<FieldRef>>()));
         let results = Box::new(Groups::new(keys, plans));
-        let aggregator = Filling::new(task, operator, rows, Some(results), self.batch_rows)?;
-        Ok(BatchAggregator { input: self.schema.clone(), arguments, aggregator })
+        let intake = Intake { schema: self.schema.clone(), keys: vec![], fields };
+        let aggregator = Filling::new(task, intake, operator, rows, Some(results), self.batch_rows)?;
+        Ok(BatchAggregator { aggregator })
     }
 
     /// The fields of the keys, and a plan for each aggregate.
@@ -121,15 +116,11 @@ impl BatchAggregatorBuilder {
         Ok((keys, self.aggregates.iter().map(plan).collect::<Result<_>>()?))
     }
 
-    fn operator(
-        &self,
-        task: &TaskMemory,
-        arguments: &[Argument],
-        plans: &[Plan],
-    ) -> Result<Box<dyn Operator>> {
-        let (no_rows, keys) = (RecordBatch::new_empty(self.schema.clone()), self.keys.len());
-        let mut types: Vec<_> =
-            arguments.iter().map(|it| checked_row_type(it.of(&no_rows).data_type())).collect();
+    /// The `fields` of its rows are the keys, and then what the functions take.
+    fn operator(&self, task: &TaskMemory, fields: &[Source], plans: &[Plan]) -> Result<Box<dyn Operator>> {
+        let type_of = |&(column, form): &Source| form.type_of(self.schema.field(column).data_type());
+        let mut types: Vec<_> = fields.iter().map(|field| checked_row_type(&type_of(field))).collect();
+        let keys = self.keys.len();
         types[..keys].iter_mut().for_each(floats_as_bits);
         let mut builder = RowAggregator::builder(types, Vec::from_iter(0..keys)).spilling(&self.spill);
         let mut next = keys;

@@ -9,6 +9,7 @@ use arrow_data::ArrayData;
 use arrow_schema::{ArrowError, DataType};
 
 use super::nested::{Dictionary, Lists, Structs};
+use super::sizes::width;
 use super::strings::Strings;
 use crate::arrow::layout::{Head, Slot, checked_row_type, invert_sign, inverted_bit};
 use crate::sql::{LARGE_DECIMAL_ROOM, unscaled};
@@ -63,23 +64,39 @@ pub(super) trait Values: Send {
         })
     }
 
+    /// The [size](Column::size) of what the values hold outside their own array.
+    fn size_of_children(&self) -> usize {
+        0
+    }
+
     /// Gives the `len` values so far as an array, and starts on the next.
     fn finish(&mut self, data_type: &DataType, len: usize, nulls: Option<NullBuffer>) -> Built;
 }
 
 pub(super) struct Column {
     data_type: DataType,
+    width: usize,
     values: Box<dyn Values>,
     nulls: NullBufferBuilder,
 }
 
 impl Column {
     pub(super) fn new(data_type: &DataType) -> Self {
-        Self { data_type: data_type.clone(), values: values_of(data_type), nulls: NullBufferBuilder::new(0) }
+        Self {
+            data_type: data_type.clone(),
+            width: width(data_type),
+            values: values_of(data_type),
+            nulls: NullBufferBuilder::new(0),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
         self.nulls.len()
+    }
+
+    /// About the bytes that the values take, other than those of strings, which are as many as in their rows.
+    pub(super) fn size(&self) -> usize {
+        self.len() * self.width + self.values.size_of_children()
     }
 
     pub(super) fn push(&mut self, cell: Cell<'_>) -> Option<()> {

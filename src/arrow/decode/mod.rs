@@ -2,6 +2,7 @@
 
 mod columns;
 mod nested;
+mod sizes;
 mod strings;
 
 use std::collections::VecDeque;
@@ -15,7 +16,7 @@ use super::layout::{Head, PREFIX};
 use crate::error::{Error, Result, check_range};
 use crate::memory::{Reservation, TaskMemory};
 use crate::shuffle::framed_size;
-use crate::sql::RowBatch;
+use crate::sql::{RowBatch, Rows};
 use columns::Column;
 
 /// The most rows of a batch, unless the caller says otherwise.
@@ -30,7 +31,10 @@ pub(super) struct Decoder {
     rows: usize,
     bytes: usize,
     max_rows: usize,
+    /// The limit on those bytes, and on the columns' [size](Column::size).
     max_bytes: usize,
+    /// The most that a byte of a row adds to that size.
+    growth: usize,
     /// A copy of those rows, if a dictionary's keys may be too narrow for them all.
     kept: Option<Vec<u8>>,
     /// The start of a row whose end has not come yet.
@@ -49,17 +53,17 @@ impl Decoder {
         let types = || schema.fields().iter().map(|field| field.data_type());
         let max_bytes = (task.expected_share() / 32).clamp(RowBatch::CAPACITY, MAX_BATCH_BYTES);
         let kept = types().any(has_narrow_keys).then(Vec::new);
-        // A decimal or a view takes twice its slot in a column.
+        // The columns' buffers grow by doubling.
         let cost = (2 + usize::from(kept.is_some())) * max_bytes + RowBatch::CAPACITY;
         let head = Head::of_row(schema.fields().len());
-        let size_of_nulls = types().map(size_of_null).fold(1, usize::saturating_add);
         Ok(Self {
             columns: types().map(Column::new).collect(),
             head,
             rows: 0,
             bytes: 0,
-            max_rows: max_rows.min(max_bytes.div_ceil(size_of_nulls)),
+            max_rows,
             max_bytes,
+            growth: types().map(sizes::growth).fold(1, usize::max),
             kept,
             unfinished: vec![],
             starts: vec![],
@@ -75,18 +79,37 @@ impl Decoder {
         self.ready.pop_front()
     }
 
-    /// Takes the next bytes of rows, each after its length. They may end inside a row.
-    pub(super) fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
-        while !self.unfinished.is_empty() && !bytes.is_empty() {
+    /// Whether it holds no row that is not in a finished batch.
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows == 0 && self.unfinished.is_empty()
+    }
+
+    /// Takes the next bytes of rows, each after its length, and returns how many. They may end inside a row.
+    /// It stops at a finished batch, since a few bytes of nulls can fill many.
+    pub(super) fn write(&mut self, bytes: &[u8]) -> Result<usize> {
+        let mut rest = bytes;
+        while self.ready.is_empty() && !rest.is_empty() {
+            if self.unfinished.is_empty() && framed_size(rest).is_some_and(|size| size <= rest.len()) {
+                self.add_chunk(&mut rest)?;
+                continue;
+            }
             let missing = framed_size(&self.unfinished).unwrap_or(PREFIX) - self.unfinished.len();
             self.unfinished
-                .extend_from_slice(bytes.split_off(..missing.min(bytes.len())).expect("it is in range"));
+                .extend_from_slice(rest.split_off(..missing.min(rest.len())).expect("it is in range"));
             if framed_size(&self.unfinished) == Some(self.unfinished.len()) {
                 let row = mem::take(&mut self.unfinished);
                 self.add_rows(&row)?;
             }
         }
-        self.add_rows(bytes).map(|rest| self.unfinished.extend_from_slice(rest))
+        Ok(bytes.len() - rest.len())
+    }
+
+    /// As [`write`](Self::write), from the front of an operator's rows.
+    pub(super) fn write_rows(&mut self, rows: &mut Rows<'_>) -> Result<()> {
+        let mut taken = 0;
+        rows.read(|piece| self.write(piece).map(|len| taken += len))?;
+        rows.skip(taken);
+        Ok(())
     }
 
     /// Finishes the batch that is being built, if it has rows.
@@ -94,37 +117,39 @@ impl Decoder {
         if self.unfinished.is_empty() { self.finish_batch() } else { Err(misfit("they end inside a row")) }
     }
 
-    /// Adds the whole rows that `bytes` start with, and returns the rest.
-    fn add_rows<'a>(&mut self, mut bytes: &'a [u8]) -> Result<&'a [u8]> {
-        while framed_size(bytes).is_some_and(|size| size <= bytes.len()) {
-            let size = self.find_chunk(bytes)?;
-            for (field, column) in self.columns.iter_mut().enumerate() {
-                let slot = self.head.slot(field);
-                let has_nulls = self.null_bits[slot.null_byte] & slot.null_bit != 0;
-                column.push_field(bytes, &self.starts, slot, has_nulls).ok_or_else(|| {
-                    misfit(format_args!("column {:?} holds other values", self.schema.field(field).name()))
-                })?;
-            }
-            self.kept.iter_mut().for_each(|kept| kept.extend_from_slice(&bytes[..size]));
-            (self.rows, self.bytes, bytes) =
-                (self.rows + self.starts.len(), self.bytes + size, &bytes[size..]);
-            if size == 0 || self.rows == self.max_rows {
-                self.finish_batch()?;
-            }
+    fn add_rows(&mut self, mut rows: &[u8]) -> Result<()> {
+        while !rows.is_empty() {
+            self.add_chunk(&mut rows)?;
         }
-        Ok(bytes)
+        Ok(())
+    }
+
+    /// Takes a chunk off `bytes`, which start with a whole row, and finishes the batch if that is full.
+    fn add_chunk(&mut self, bytes: &mut &[u8]) -> Result<()> {
+        let size = self.find_chunk(bytes)?;
+        for (field, column) in self.columns.iter_mut().enumerate() {
+            let slot = self.head.slot(field);
+            let has_nulls = self.null_bits[slot.null_byte] & slot.null_bit != 0;
+            column.push_field(bytes, &self.starts, slot, has_nulls).ok_or_else(|| {
+                misfit(format_args!("column {:?} holds other values", self.schema.field(field).name()))
+            })?;
+        }
+        self.kept.iter_mut().for_each(|kept| kept.extend_from_slice(&bytes[..size]));
+        (self.rows, self.bytes, *bytes) = (self.rows + self.starts.len(), self.bytes + size, &bytes[size..]);
+        if size == 0 || self.rows == self.max_rows { self.finish_batch() } else { Ok(()) }
     }
 
     /// Finds the rows at the start of `bytes` that make the next chunk, and returns their size. That is 0 if the
     /// batch has no room for the first, and an empty batch has room for any.
     fn find_chunk(&mut self, bytes: &[u8]) -> Result<usize> {
-        let first = framed_size(bytes).unwrap_or(0);
-        let room = if self.rows == 0 {
-            self.max_bytes.max(first)
+        let (first, mut end) = (framed_size(bytes).unwrap_or(0), 0);
+        let [for_rows, for_columns] = [self.bytes, self.columns.iter().map(Column::size).sum()]
+            .map(|used| self.max_bytes.saturating_sub(used));
+        let limit = if self.rows > 0 && (for_rows < first || for_columns == 0) {
+            0
         } else {
-            self.max_bytes.saturating_sub(self.bytes)
+            for_rows.min(for_columns / self.growth).min(RowBatch::CAPACITY).max(first).min(bytes.len())
         };
-        let (limit, mut end) = (room.min(RowBatch::CAPACITY.max(first)).min(bytes.len()), 0);
         self.starts.clear();
         while self.rows + self.starts.len() < self.max_rows
             && let Some(size) = framed_size(&bytes[end..]).filter(|size| end + size <= limit)
@@ -190,16 +215,6 @@ fn has_narrow_keys(data_type: &DataType) -> bool {
             has_narrow_keys(item.data_type())
         }
         _ => false,
-    }
-}
-
-/// About the bytes that a null takes in a column. In a row it takes only a slot, so the rows' size does not show them.
-fn size_of_null(data_type: &DataType) -> usize {
-    match data_type {
-        DataType::FixedSizeBinary(size) => *size as usize,
-        DataType::FixedSizeList(item, len) => size_of_null(item.data_type()).saturating_mul(*len as usize),
-        DataType::Struct(fields) => fields.iter().map(|field| size_of_null(field.data_type())).sum(),
-        other => other.primitive_width().unwrap_or(8),
     }
 }
 

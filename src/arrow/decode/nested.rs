@@ -14,6 +14,7 @@ use arrow_schema::{ArrowError, DataType, FieldRef, Fields};
 use foldhash::fast::RandomState;
 
 use super::columns::{Built, Cell, Column, Values};
+use super::sizes::DICTIONARY_ENTRY;
 use crate::arrow::layout::{Head, checked_row_type};
 
 pub(super) struct Structs {
@@ -41,6 +42,10 @@ impl Values for Structs {
             .iter_mut()
             .enumerate()
             .try_for_each(|(field, column)| column.push(Cell::in_head(row, head, field)))
+    }
+
+    fn size_of_children(&self) -> usize {
+        self.columns.iter().map(Column::size).sum()
     }
 
     fn finish(&mut self, _: &DataType, len: usize, nulls: Option<NullBuffer>) -> Built {
@@ -81,6 +86,10 @@ impl Values for Lists {
         }
         self.ends.push(self.elements.len());
         Some(())
+    }
+
+    fn size_of_children(&self) -> usize {
+        self.elements.size()
     }
 
     fn finish(&mut self, data_type: &DataType, len: usize, nulls: Option<NullBuffer>) -> Built {
@@ -138,6 +147,10 @@ impl Values for Dictionary {
         let key = if cell.is_null { 0 } else { self.key_of(cell)? };
         self.keys.push(key);
         Some(())
+    }
+
+    fn size_of_children(&self) -> usize {
+        self.values.size() + self.values.len() * DICTIONARY_ENTRY
     }
 
     fn finish(&mut self, data_type: &DataType, _: usize, nulls: Option<NullBuffer>) -> Built {

@@ -2,14 +2,16 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    BinaryType, Decimal128Type, Decimal256Type, LargeBinaryType, LargeUtf8Type, Utf8Type,
+    BinaryType, Decimal128Type, Decimal256Type, Float32Type, Float64Type, LargeBinaryType, LargeUtf8Type,
+    UInt64Type, Utf8Type,
 };
-use arrow_array::{Array, FixedSizeBinaryArray};
+use arrow_array::{Array, ArrowPrimitiveType, FixedSizeBinaryArray, downcast_dictionary_array};
 use arrow_buffer::{ArrowNativeType, BooleanBuffer, NullBuffer, ScalarBuffer, i256};
 use arrow_schema::DataType;
 
+use super::Form;
 use super::strings::{with_offsets, with_views};
-use crate::arrow::layout::{Head, Slot, checked_row_type, invert_sign, inverted_bit, list_parts};
+use crate::arrow::layout::{Bounds, Head, Slot, checked_row_type, invert_sign, inverted_bit, list_parts};
 use crate::sql::{LARGE_DECIMAL_ROOM, RowWriter};
 
 /// The values of one type, none of which is null. Writing gives `None` for a decimal that does not fit its slot.
@@ -69,8 +71,19 @@ pub(super) struct Column {
 }
 
 impl Column {
-    pub(super) fn new(array: &dyn Array) -> Self {
-        Self { values: values_of(array), nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0) }
+    pub(super) fn new(array: &dyn Array, form: Form) -> Self {
+        let nulls = array.logical_nulls().filter(|nulls| nulls.null_count() > 0);
+        Self { values: values_of(array, form), nulls }
+    }
+
+    /// As [`new`](Self::new), for the values in a list or a struct.
+    fn child(array: &dyn Array, form: Form) -> Self {
+        let column = Self::new(array, form);
+        if !form.flags_nulls() {
+            return column;
+        }
+        let flags = Self { values: Box::new(NullFlags(column.nulls.clone())), nulls: None };
+        Self { values: Box::new(Structs(vec![flags, column])), nulls: None }
     }
 
     fn is_null(&self, index: usize) -> bool {
@@ -126,9 +139,19 @@ impl Column {
     }
 }
 
-fn values_of(array: &dyn Array) -> Box<dyn Values> {
+fn values_of(array: &dyn Array, form: Form) -> Box<dyn Values> {
     match array.data_type() {
-        DataType::Null => Box::new(BooleanBuffer::new_unset(array.len())),
+        data_type if form == Form::Presence || data_type.is_null() => Box::new(NullFlags(None)),
+        DataType::UInt64 if form == Form::Signed => converted::<UInt64Type>(array, |value| value),
+        DataType::UInt64 if form == Form::Double => {
+            converted::<UInt64Type>(array, |value| (value as f64).to_bits())
+        }
+        DataType::Float32 if form != Form::Plain => converted::<Float32Type>(array, |value| {
+            (value.to_bits() ^ if value.is_sign_negative() { u32::MAX >> 1 } else { 0 }).into()
+        }),
+        DataType::Float64 if form != Form::Plain => converted::<Float64Type>(array, |value| {
+            value.to_bits() ^ if value.is_sign_negative() { u64::MAX >> 1 } else { 0 }
+        }),
         DataType::Boolean => Box::new(array.as_boolean().values().clone()),
         DataType::Utf8 => with_offsets(array.as_bytes::<Utf8Type>()),
         DataType::LargeUtf8 => with_offsets(array.as_bytes::<LargeUtf8Type>()),
@@ -141,19 +164,17 @@ fn values_of(array: &dyn Array) -> Box<dyn Values> {
         decimals @ DataType::Decimal128(..) if checked_row_type(decimals).is_variable() => {
             Box::new(LargeDecimals(array.as_primitive::<Decimal128Type>().values().clone()))
         }
-        DataType::Dictionary(..) => {
-            let dictionary = array.as_any_dictionary();
-            // With no values all keys are null, and Arrow cannot normalize them.
-            let keys = if dictionary.values().is_empty() { vec![] } else { dictionary.normalized_keys() };
-            Box::new(Dictionary { keys, values: values_of(dictionary.values()) })
-        }
-        DataType::Struct(_) => {
-            Box::new(Structs(array.as_struct().columns().iter().map(|field| Column::new(field)).collect()))
-        }
+        DataType::Dictionary(..) => downcast_dictionary_array! {
+            array => Box::new(Dictionary { keys: array.keys().values().clone(), values: values_of(array.values(), form) }),
+            _ => unreachable!("it is a dictionary"),
+        },
+        DataType::Struct(_) => Box::new(Structs(
+            array.as_struct().columns().iter().map(|field| Column::child(field, form)).collect(),
+        )),
         DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
             let (elements, bounds) = list_parts(array);
-            let slot_size = checked_row_type(item.data_type()).element_size();
-            Box::new(Lists { elements: Column::new(&elements), bounds, slot_size })
+            let slot_size = checked_row_type(&form.type_of_child(item.data_type())).element_size();
+            Box::new(Lists { elements: Column::child(&elements, form), bounds, slot_size })
         }
         primitive => match primitive.primitive_width() {
             Some(1) => Words::<i8>::boxed(array),
@@ -211,6 +232,34 @@ impl<T: ArrowNativeType + TryInto<i64>> Values for Words<T> {
     }
 }
 
+/// Values whose slots `convert` gives.
+struct Converted<T: ArrowNativeType, F> {
+    values: ScalarBuffer<T>,
+    convert: F,
+}
+
+fn converted<T: ArrowPrimitiveType>(
+    array: &dyn Array,
+    convert: impl Fn(T::Native) -> u64 + 'static,
+) -> Box<dyn Values> {
+    Box::new(Converted { values: array.as_primitive::<T>().values().clone(), convert })
+}
+
+impl<T: ArrowNativeType, F: Fn(T) -> u64> Values for Converted<T, F> {
+    fn write(&self, index: usize, _: &mut [u8], _: usize, _: &mut usize) -> Option<u64> {
+        Some((self.convert)(self.values[index]))
+    }
+}
+
+/// Whether each value is among these nulls, as a boolean.
+struct NullFlags(Option<NullBuffer>);
+
+impl Values for NullFlags {
+    fn write(&self, index: usize, _: &mut [u8], _: usize, _: &mut usize) -> Option<u64> {
+        Some(self.0.as_ref().is_some_and(|nulls| nulls.is_null(index)).into())
+    }
+}
+
 impl Values for BooleanBuffer {
     fn write(&self, index: usize, _: &mut [u8], _: usize, _: &mut usize) -> Option<u64> {
         Some(self.value(index).into())
@@ -252,18 +301,18 @@ impl Values for FixedSizeBinaryArray {
 }
 
 /// A row holds the value and not the key, since each batch may have another dictionary.
-struct Dictionary {
-    keys: Vec<usize>,
+struct Dictionary<K: ArrowNativeType> {
+    keys: ScalarBuffer<K>,
     values: Box<dyn Values>,
 }
 
-impl Values for Dictionary {
+impl<K: ArrowNativeType> Values for Dictionary<K> {
     fn space(&self, index: usize) -> usize {
-        self.values.space(self.keys[index])
+        self.values.space(self.keys[index].as_usize())
     }
 
     fn write(&self, index: usize, out: &mut [u8], start: usize, end: &mut usize) -> Option<u64> {
-        self.values.write(self.keys[index], out, start, end)
+        self.values.write(self.keys[index].as_usize(), out, start, end)
     }
 }
 
@@ -286,19 +335,19 @@ impl Values for Structs {
 
 struct Lists {
     elements: Column,
-    bounds: Vec<usize>,
+    bounds: Bounds,
     slot_size: usize,
 }
 
 impl Values for Lists {
     fn space(&self, index: usize) -> usize {
-        let elements = self.bounds[index]..self.bounds[index + 1];
+        let elements = self.bounds.at(index)..self.bounds.at(index + 1);
         Head::of_array(elements.len(), self.slot_size).size
             + elements.map(|element| self.elements.space(element)).sum::<usize>()
     }
 
     fn write(&self, index: usize, out: &mut [u8], start: usize, end: &mut usize) -> Option<u64> {
-        let elements = self.bounds[index]..self.bounds[index + 1];
+        let elements = self.bounds.at(index)..self.bounds.at(index + 1);
         let (head, array) = (Head::of_array(elements.len(), self.slot_size), *end);
         let mut array_end = array + head.size;
         put_word(out, array, elements.len() as u64);

@@ -1,6 +1,7 @@
 //! Batches into rows. Rows are measured first, and then filled a column at a time, in chunks that stay in the cache.
 
 mod columns;
+mod form;
 mod strings;
 
 use arrow_array::ArrayRef;
@@ -10,6 +11,7 @@ use crate::error::{Error, Result, check_range};
 use crate::memory::{Reservation, TaskMemory};
 use crate::sql::RowBatch;
 use columns::Column;
+pub(super) use form::{Form, Source};
 use strings::MAX_STEP;
 
 /// How many rows are measured together.
@@ -28,7 +30,7 @@ pub(super) struct Encoder {
 
 /// The columns of rows or of key rows, and the sizes of those in the current window.
 struct Part<'a> {
-    arrays: &'a [ArrayRef],
+    arrays: Vec<&'a ArrayRef>,
     columns: Vec<Column>,
     head: Head,
     sizes: Vec<usize>,
@@ -41,16 +43,19 @@ impl Encoder {
         Ok(Self { _reserved: Some(reserved), ..Self::default() })
     }
 
-    /// Passes the `len` rows of `columns` to `take`, in chunks. If there are `keys`, a row of those comes before each.
+    /// Passes `len` rows to `take`, in chunks. Their `fields` come from `arrays`, and so do any `keys`, a row of which
+    /// then comes before each.
     pub(super) fn encode(
         &mut self,
-        keys: &[ArrayRef],
-        columns: &[ArrayRef],
+        arrays: &[ArrayRef],
+        keys: &[Source],
+        fields: &[Source],
         len: usize,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let key_rows = (!keys.is_empty()).then_some(keys);
-        let mut parts: Vec<_> = key_rows.into_iter().chain([columns]).map(Part::new).collect();
+        let mut parts: Vec<_> =
+            key_rows.into_iter().chain([fields]).map(|it| Part::new(arrays, it)).collect();
         for window in (0..len).step_by(WINDOW) {
             let rows = WINDOW.min(len - window);
             parts.iter_mut().for_each(|part| part.measure(window, rows));
@@ -113,9 +118,13 @@ impl Encoder {
 }
 
 impl<'a> Part<'a> {
-    fn new(arrays: &'a [ArrayRef]) -> Self {
-        let columns = arrays.iter().map(|array| Column::new(array)).collect();
-        Self { arrays, columns, head: Head::of_row(arrays.len()), sizes: vec![] }
+    fn new(arrays: &'a [ArrayRef], fields: &[Source]) -> Self {
+        Self {
+            arrays: fields.iter().map(|&(column, _)| &arrays[column]).collect(),
+            columns: fields.iter().map(|&(column, form)| Column::new(&arrays[column], form)).collect(),
+            head: Head::of_row(fields.len()),
+            sizes: vec![],
+        }
     }
 
     fn measure(&mut self, first: usize, rows: usize) {

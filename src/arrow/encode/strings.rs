@@ -17,8 +17,10 @@ pub(super) fn with_offsets<T: ByteArrayType>(array: &GenericByteArray<T>) -> Box
 }
 
 pub(super) fn with_views<T: ByteViewType + ?Sized>(array: &GenericByteViewArray<T>) -> Box<dyn Values> {
-    let total = array.lengths().map(|len| len as usize).sum();
-    boxed(Views { views: array.views().clone(), buffers: array.data_buffers().to_vec() }, total, array.len())
+    // A sample will do, and a dictionary's values would otherwise all be read for each batch that shares them.
+    let count = array.len().min(super::WINDOW);
+    let total = array.lengths().take(count).map(|len| len as usize).sum();
+    boxed(Views { views: array.views().clone(), buffers: array.data_buffers().to_vec() }, total, count)
 }
 
 /// Takes a step of at least twice the mean length, which covers most values.

@@ -95,6 +95,18 @@ impl ShuffleReader {
         Ok((len > 0).then(|| (self.stream.partition(), self.stream.plain.take(len))))
     }
 
+    /// As [`next_bytes`](Self::next_bytes), but the bytes stay until they are [skipped](Self::skip_bytes).
+    #[cfg(feature = "arrow")]
+    pub(crate) fn peek_bytes(&mut self) -> Result<Option<(u32, &[u8])>> {
+        let len = self.failure.run(|| load_bytes(&mut self.stream))?;
+        Ok((len > 0).then(|| (self.stream.partition(), self.stream.plain.filled())))
+    }
+
+    #[cfg(feature = "arrow")]
+    pub(crate) fn skip_bytes(&mut self, len: usize) {
+        self.stream.plain.take(len);
+    }
+
     /// What has been read so far.
     pub fn metrics(&self) -> ReadMetrics {
         self.stream.metrics

@@ -78,6 +78,12 @@ impl<'a> Rows<'a> {
         })
     }
 
+    /// Takes the first `len` bytes, which are whole rows.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn skip(&mut self, len: usize) {
+        if len == self.size() { *self = Self::default() } else { self.bytes = &self.bytes[len..] }
+    }
+
     /// Takes the next row if it is small. Returns the row that holds its key, and the row itself.
     #[inline(always)]
     pub(crate) fn take_small(&mut self, has_key_row: bool) -> Option<(&'a [u8], Framed<'a>)> {
