@@ -32,6 +32,9 @@ fn dates_order_by_time_in_every_command() {
         ["2024-03-25 01:05 PM", "2024-03-25 12:30 AM", "", "2024-03-25 09:00 AM"],
         ["2024-03-25 13:05", "2024-03-25 0:30", "", "2024-03-25 9:00"],
         ["2024-03-25T08:00:00-05:00", "2024-03-25T10:00:00+05:00", "", "2024-03-25T09:00:00Z"],
+        ["2024-03-25T10:00:00.5Z", "2024-03-25T10:00Z", "", "2024-03-25T10:00:00.25Z"],
+        ["2024-03-25T10:00:01.5Z", "2024-03-25T10:00:00Z", "", "2024-03-25T10:00:01Z"],
+        ["2024-03-25 11:00", "2024-03-25", "", "2024-03-25T10:00"],
     ] {
         let (desk, [last, first, _, middle]) = (column(&dates), dates);
         assert_eq!(["-k v", "-k v:date:desc"].map(|flags| order(&desk, flags)), ["cbda", "adbc"], "{last}");
@@ -162,6 +165,12 @@ fn a_late_date_in_another_form_is_ordered_among_iso_dates() {
     assert_eq!(desk.run("tungsten aggregate in.csv -k v --sorted"), "v\n2024-01-02\n12/25/2025\n");
     desk.fails("tungsten sort -k v < in.csv", 1, &["line 5002", "\"v:date\""]);
     assert_eq!(order(&long_column("2024-01-02", "unknown"), "-k v:desc --limit 2"), "za");
+}
+
+#[test]
+fn iso_dates_are_ordered_without_their_spaces_and_after_missing_ones() {
+    let desk = column(&[" 2024-03-02", "NA", "2024-03-01", "2024-03-03"]);
+    assert_eq!(order(&desk, "-k v --missing NA"), "bcad");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tungsten::KeyBuilder;
 
 use crate::case;
-use crate::date::DateReader;
+use crate::date::{DateReader, iso_parts};
 use crate::failure::usage;
 use crate::notation::Notations;
 use crate::number::NumberReader;
@@ -21,8 +21,25 @@ pub enum Comparison {
     Bytes,
     Number(NumberReader),
     Date(DateReader),
+    /// Dates such as 2024-01-31, which need no calendar to be ordered, and any text among them.
+    IsoDate(DateReader),
     /// Runs of digits compare as numbers, and the rest by bytes.
     Natural,
+}
+
+impl Comparison {
+    /// The comparison that the values of `column` call for, where no suffix chooses one.
+    pub fn by_notation(
+        table: &Table<'_>,
+        column: &Column,
+        name: &str,
+        notations: &mut Notations,
+    ) -> Result<Self> {
+        Ok(match notations.dates_to_order(table, column, name)? {
+            Some(dates) => Self::Date(dates),
+            None => notations.iso_dates(table, column, name).map_or(Self::Bytes, Self::IsoDate),
+        })
+    }
 }
 
 /// A sort key as the user typed it.
@@ -74,9 +91,7 @@ impl<'a> OrderSpec<'a> {
             Some("num") => Comparison::Number(notations.numbers(table, source, self.name)),
             Some("date") => Comparison::Date(notations.dates(table, source, self.name)),
             Some("natural") => Comparison::Natural,
-            _ if self.is_open() => notations
-                .dates_to_order(table, source, self.name)?
-                .map_or(Comparison::Bytes, Comparison::Date),
+            _ if self.is_open() => Comparison::by_notation(table, source, self.name, notations)?,
             _ => Comparison::Bytes,
         })
     }
@@ -113,6 +128,7 @@ impl OrderField {
     #[inline]
     pub fn size_for(&self, cell: &[u8]) -> usize {
         match (matches!(self.comparison, Comparison::Natural), self.ignores_case) {
+            _ if matches!(self.comparison, Comparison::IsoDate(_)) => 2 * cell.len(),
             (false, false) => cell.len(),
             _ if cell.len() <= SHORT_CELL => MAX_EXPANSION * cell.len(),
             _ => self.measure(cell),
@@ -142,6 +158,13 @@ impl OrderField {
                 add(scratch);
             }
             Comparison::Date(dates) => add(dates.read(cell)?.as_ref().map_or(&[], |instant| instant)),
+            Comparison::IsoDate(dates) => match iso_parts(dates.among_iso(cell)?) {
+                (day, []) => add(day),
+                (day, time) => {
+                    [day, b" ", time].into_iter().for_each(|part| scratch.extend_from_slice(part));
+                    add(scratch);
+                }
+            },
             Comparison::Bytes | Comparison::Natural => {
                 if self.ignores_case {
                     case::fold(cell, |byte| scratch.push(byte));

@@ -16,7 +16,7 @@ use crate::job::{Job, count};
 use crate::notation::{self, NotationOptions};
 use crate::output::OutputOptions;
 use crate::parts::{self, Merged};
-use crate::table::{Inputs, Mentions};
+use crate::table::{Canonical, Inputs, Mentions};
 use keys::GroupKey;
 use measures::MeasureOptions;
 use ordering::GroupOrder;
@@ -82,10 +82,12 @@ impl Aggregate {
                 let keys =
                     self.keys.iter().map(|key| GroupKey::resolve(key, &table, notations, &mut measures));
                 let mut keys = keys.collect::<Result<Vec<_>>>()?;
+                // A late date in another form is refused while its line is known.
                 for key in
                     keys.iter_mut().filter(|key| is_ordered && key.is_open && self.orders_by(&key.name))
                 {
-                    key.column.canonical = notations.iso_check(&table, &key.column, &key.name);
+                    key.column.canonical =
+                        notations.iso_dates(&table, &key.column, &key.name).map(Canonical::IsoDate);
                 }
                 let layout = StateLayout::new(measures);
                 let mut printer = Printer::new(

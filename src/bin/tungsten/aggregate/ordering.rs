@@ -76,13 +76,12 @@ impl GroupOrder {
     pub fn by_keys(keys: &[GroupKey], table: &Table<'_>, notations: &mut Notations) -> Result<Self> {
         let mut fields = vec![];
         for (at, key) in keys.iter().enumerate() {
-            let dates =
-                if key.is_open { notations.dates_to_order(table, &key.column, &key.name)? } else { None };
+            let comparison = match key.is_open {
+                true => Comparison::by_notation(table, &key.column, &key.name, notations)?,
+                false => Comparison::Bytes,
+            };
             let whole = Column { slice: None, ..key.column.as_written() };
-            fields.push((
-                OrderField::ascending(whole, dates.map_or(Comparison::Bytes, Comparison::Date)),
-                Source::Key(at),
-            ));
+            fields.push((OrderField::ascending(whole, comparison), Source::Key(at)));
         }
         // The whole key ends every sort key.
         while fields.pop_if(|(field, _)| field.is_plain()).is_some() {}

@@ -208,7 +208,11 @@ impl Field {
             }
             (SlotValue::Empty, SlotValue::Bytes(bytes)) => return Update::Bytes(bytes.into()),
             (SlotValue::Bytes(ours), SlotValue::Bytes(theirs)) if self.measure.is_text => {
-                let wins = kind == Kind::Last || (kind != Kind::First && theirs.cmp(ours) == wanted);
+                let order = || match self.measure.reading {
+                    Reading::IsoDate => date::iso_parts(theirs).cmp(&date::iso_parts(ours)),
+                    _ => theirs.cmp(ours),
+                };
+                let wins = kind == Kind::Last || (kind != Kind::First && order() == wanted);
                 return if wins { Update::Bytes(theirs.into()) } else { Update::Keep };
             }
             _ => {}

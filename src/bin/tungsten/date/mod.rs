@@ -5,5 +5,5 @@ mod parse;
 mod read;
 
 pub use evidence::{DateEvidence, Dates};
-pub use parse::{FieldOrder, Instant, is_date, is_iso};
+pub use parse::{FieldOrder, Instant, is_date, is_iso, iso_parts};
 pub use read::DateReader;

@@ -4,6 +4,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 
 const MAX_LEN: usize = 80;
+const ISO_DAY: &[u8] = b"0000-00-00";
 const GAPS: &[u8] = b"-/., ";
 const ORDINALS: [&[u8]; 4] = [b"st", b"nd", b"rd", b"th"];
 /// A clock with AM or PM is tried first, since one of 24 hours would match its start.
@@ -116,12 +117,30 @@ pub(super) fn resembles_date(text: &[u8]) -> bool {
         || (is_year(third) && has_day)
 }
 
-/// Whether `text` starts as 2024-01-31 does, and has no time that would put its bytes out of order.
+/// Whether `text` starts as 2024-01-31 does, and has no time that would put its [`iso_parts`] out of order.
 #[inline]
 pub fn is_iso(text: &[u8]) -> bool {
+    after_iso_day(text).is_some_and(|time| is_ordered_time(time) || !is_date(text))
+}
+
+/// The day and the time of an ISO date, whose bytes order it. The time is without the `T` or the space before it, and
+/// without a `Z`, which would put `10:00:00Z` after `10:00:00.5Z`. Any other text is all in the first part.
+#[inline]
+pub fn iso_parts(text: &[u8]) -> (&[u8], &[u8]) {
+    match after_iso_day(text) {
+        Some([b'T' | b' ', time @ ..]) => match time {
+            [.., b'0'..=b'9', b'Z'] => (&text[..ISO_DAY.len()], &time[..time.len() - 1]),
+            _ => (&text[..ISO_DAY.len()], time),
+        },
+        _ => (text, &[]),
+    }
+}
+
+#[inline]
+fn after_iso_day(text: &[u8]) -> Option<&[u8]> {
     let fits = |(byte, model): (&u8, &u8)| if *model == b'-' { byte == model } else { byte.is_ascii_digit() };
-    let Some((day, time)) = text.split_at_checked(10) else { return false };
-    day.iter().zip(b"0000-00-00").all(fits) && (is_ordered_time(time) || !is_date(text))
+    let (day, rest) = text.split_at_checked(ISO_DAY.len())?;
+    day.iter().zip(ISO_DAY).all(fits).then_some(rest)
 }
 
 /// False if what follows an ISO date may have an hour of one digit, AM or PM, or an offset from UTC.

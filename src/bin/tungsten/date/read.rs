@@ -36,16 +36,19 @@ impl DateReader {
         }
     }
 
-    /// Refuses a date that its bytes would put out of order among ISO dates.
+    /// The text by which `cell` is ordered among ISO dates. A date in another form is refused.
     #[inline]
-    pub fn check_among_iso(&self, cell: &[u8]) -> Result<(), Refusal> {
-        if is_iso(cell) || self.missing.includes(cell) {
-            return Ok(());
+    pub fn among_iso<'a>(&self, cell: &'a [u8]) -> Result<&'a [u8], Refusal> {
+        let text = cell.trim_ascii();
+        if self.missing.includes(text) {
+            return Ok(&[]);
+        } else if is_iso(text) {
+            return Ok(text);
         }
         let mut evidence = DateEvidence::default();
-        evidence.add(cell.trim_ascii());
+        evidence.add(text);
         if evidence.dates() != Dates::Other {
-            return Ok(());
+            return Ok(cell);
         }
         let [as_dates, as_text] = ["date", "text"].map(|suffix| format!("{}:{suffix}", self.column));
         let problem = format!(

@@ -143,12 +143,11 @@ impl Notations {
         Ok(has_dates.then(|| self.dates(table, column, name)))
     }
 
-    /// The check for later cells of a sort key without a suffix, if it is ordered as the ISO dates of its first ones.
-    pub fn iso_check(&mut self, table: &Table<'_>, column: &Column, name: &str) -> Option<Canonical> {
+    /// The reader for a sort key without a suffix, if it holds ISO dates.
+    pub fn iso_dates(&mut self, table: &Table<'_>, column: &Column, name: &str) -> Option<DateReader> {
         let is_iso = may_hold_dates(table, column) && self.kind_of_dates(table, column) == Dates::Iso;
         let missing = self.missing.clone();
-        let reader = DateReader { column: name.into(), missing, order: None, is_order_given: false };
-        is_iso.then_some(Canonical::IsoDate(reader))
+        is_iso.then(|| DateReader { column: name.into(), missing, order: None, is_order_given: false })
     }
 
     /// Like [`Schema::key`](crate::table::Schema::key). With `:date`, two spellings of one date are equal too.

@@ -61,10 +61,7 @@ impl SortKey {
     fn new(sort: &Sort, table: &Table<'_>, notations: &mut Notations) -> Result<Self> {
         let mut fields = vec![];
         for key in &sort.keys {
-            let mut spec = OrderSpec::parse(key, &table.schema)?;
-            if spec.is_open() {
-                spec.column.canonical = notations.iso_check(table, &spec.column, spec.name);
-            }
+            let spec = OrderSpec::parse(key, &table.schema)?;
             let comparison = spec.comparison(table, &spec.column, notations)?;
             fields.push(spec.into_field(comparison));
         }

@@ -34,7 +34,7 @@ impl Canonical {
                 Some(instant) => arena.try_alloc(instant).ok().map(|instant| &instant[..]),
                 None => Some(&[]),
             },
-            Self::IsoDate(dates) => dates.check_among_iso(value).map(|()| Some(value))?,
+            Self::IsoDate(dates) => dates.among_iso(value).map(|_| Some(value))?,
             Self::Row => plainly_quoted(row, dialect, arena),
         })
     }
