@@ -98,6 +98,7 @@ pub mod transport {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
+    pub use crate::memory::return_large_heap_blocks;
 }
 
 /// The README's Rust examples run as tests.

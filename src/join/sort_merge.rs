@@ -5,6 +5,7 @@ use super::matcher::{Progress, Sink};
 use super::resources::Resources;
 use super::{JoinSide, MergeJoin};
 use crate::error::Result;
+use crate::memory::MemoryBlock;
 use crate::sort::{Pairs, Sorter};
 use crate::spill::SpillMetrics;
 
@@ -12,6 +13,8 @@ pub(super) struct SortMerge {
     rules: Rules,
     /// Those of the left side and the right one, until the input ends.
     sorters: Vec<Sorter>,
+    /// The size of the longest pair of each side.
+    longest: [usize; 2],
     merging: Option<Box<(MergeJoin, [Pairs; 2])>>,
 }
 
@@ -23,7 +26,7 @@ impl SortMerge {
                 resources.take(|share| settings.config().minimum(task.tuning(), share))?;
             settings.build_from(&task, share, &mut reserved)
         };
-        Ok(Self { rules, sorters: vec![sorter()?, sorter()?], merging: None })
+        Ok(Self { rules, sorters: vec![sorter()?, sorter()?], longest: [0; 2], merging: None })
     }
 
     pub(super) fn write<'a>(
@@ -31,6 +34,8 @@ impl SortMerge {
         side: JoinSide,
         pairs: impl Iterator<Item = (&'a [u8], &'a [u8])>,
     ) -> Result<()> {
+        let longest = &mut self.longest[side as usize];
+        let pairs = pairs.inspect(|(key, value)| *longest = (*longest).max(key.len() + value.len()));
         self.sorters[side as usize].write_batch(pairs)
     }
 
@@ -39,11 +44,20 @@ impl SortMerge {
         resources.release();
         let task = &resources.task;
         let merge = MergeJoin::new(self.rules, &resources.spill, task)?;
+        // Long pairs need buffers of their own size, which the left side's merge must leave free. The right side's
+        // merge needs three. The match needs two, for a key and for a value that is stored and read again.
+        let share = task.expected_share();
+        let room_for = |side: JoinSide, buffers: usize| match self.longest[side as usize] {
+            short if short <= task.tuning().batch_size(share) => Ok(None),
+            long => task.try_reserve(buffers * MemoryBlock::cost(long.min(share / 16) + 1)),
+        };
+        let (for_right, _for_match) = (room_for(JoinSide::Right, 3)?, room_for(self.rules.build_side, 2)?);
         let left = self.sorters.remove(0).finish()?;
         // A merge of spills takes up to half of what is free. The headroom keeps the second one from taking what a
         // key with many values will need.
         let _headroom =
             if left.metrics().spills > 0 { task.try_reserve(task.expected_share() / 4)? } else { None };
+        drop(for_right);
         self.merging = Some(Box::new((merge, [left, self.sorters.remove(0).finish()?])));
         Ok(())
     }

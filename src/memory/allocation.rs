@@ -22,6 +22,16 @@ pub enum Allocator {
     OffHeap,
 }
 
+/// Has this process give large blocks of the heap back to the system when they are freed. By default glibc keeps
+/// blocks of up to 32 MiB resident, beside the pages that the budget grants in their place.
+pub fn return_large_heap_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu", not(miri)))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)] {
+        // SAFETY: it takes two integers, and changes the setting under the allocator's lock.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
+}
+
 /// Initialised bytes, aligned to a cache line, with one owner.
 pub(super) struct Allocation {
     // Held apart from the mapping, so that a page lookup does not branch on the allocator.

@@ -20,7 +20,7 @@ mod reservation;
 mod task;
 
 pub use address::Address;
-pub use allocation::Allocator;
+pub use allocation::{Allocator, return_large_heap_blocks};
 pub use arbiter::Consumer;
 pub(crate) use batch::for_each_slice;
 pub use block::MemoryBlock;

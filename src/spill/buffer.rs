@@ -65,7 +65,7 @@ pub(crate) trait Buffer: Send + 'static {
     }
 
     /// Merges some runs into one once there are [`Limits::runs`](super::Limits::runs), and returns how
-    /// many are left. It runs outside the lock, and may add to `reserved` from the budget.
+    /// many are left, or fewer to be called again later. It runs outside the lock, and may add to `reserved` from the budget.
     fn merge_runs(_runs: &mut Self::Runs, _reserved: &mut Reservation) -> Result<usize> {
         Ok(0)
     }

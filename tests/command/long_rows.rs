@@ -67,6 +67,36 @@ fn rows_of_a_32nd_are_joined() {
 }
 
 #[test]
+fn keys_of_a_32nd_of_the_least_memory_are_joined() {
+    let long = |at: usize| format!("{:03},{:03}{}\n", at / 2, at * 7 % 61, "x".repeat((32 << 10) - 8));
+    let desk = Desk::with("in.csv", format!("k,t\n{}", (0..61).map(long).collect::<String>()));
+    let rows =
+        |flags: &str| desk.run(&format!("tungsten join in.csv {flags} --memory 1m | tail -n +2 | wc -l"));
+    for flags in ["-k t", "-k t --sorted", "-k t --sorted --full", "-k t:nocase -k k --left"] {
+        assert_eq!(rows(&format!("in.csv {flags}")), "61\n", "{flags}");
+    }
+    // Some of these tables fill the memory before the first long row comes.
+    for short_rows in (4_000..16_000).step_by(2_000) {
+        desk.put(
+            "short.csv",
+            format!("k,t\n{}", (0..short_rows).map(|at| format!("{at},a{at}\n")).collect::<String>()),
+        );
+        assert_eq!(rows("short.csv -k t:nocase -k k --left"), "61\n", "{short_rows}");
+    }
+}
+
+#[test]
+fn the_copies_of_a_long_key_do_not_stay_resident() {
+    let rows = (0..6).map(|at| format!("{}{}\n", at * 5 % 6, "x".repeat((8 << 20) - 2)));
+    let desk = Desk::with("in.txt", rows.collect::<String>());
+    assert_eq!(
+        desk.run("tungsten sort in.txt -k 1:desc -u --memory 64m --stats stats.json | cut -b1"),
+        "5\n4\n3\n2\n1\n0\n"
+    );
+    assert!(desk.stat("spills") > 0 && desk.stat("peak_resident_bytes") <= 80 << 20);
+}
+
+#[test]
 fn runs_that_can_be_merged_only_in_pairs_are_copied_once_per_level() {
     let (task, value) = (MemoryManager::new(512 << 10).task(), vec![7; 110 << 10]);
     let mut sorter = Sorter::builder().merge_width(32).spill_after_records(1).build(&task).unwrap();

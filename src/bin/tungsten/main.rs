@@ -79,6 +79,7 @@ fn print_completions(shell: clap_complete::Shell, job: Job) -> anyhow::Result<()
 }
 
 fn main() -> ExitCode {
+    tungsten::internal::return_large_heap_blocks();
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(help) if !help.use_stderr() => help.exit(),

@@ -26,6 +26,9 @@ use sides::{SIDES, SidedOptions};
 /// A row may take this part of the budget, which leaves room to merge both sides.
 const ROW_DIVISOR: usize = 32;
 
+/// What parsing the second table and encoding its keys reserve, however short its rows are.
+const PROBE_BUFFERS: usize = 128 << 10;
+
 /// Join two tables by key: the left columns, then the right ones without their keys
 #[derive(Debug, clap::Args)]
 #[command(
@@ -118,8 +121,12 @@ impl Join {
         let settings = job.options.temp_dirs.iter().fold(settings, JoinBuilder::temp_dir);
         let mut join = settings.background_spills(resources.has_spare_thread).build(&task)?;
         let (build, probe) = if build_side == JoinSide::Left { (left, right) } else { (right, left) };
+        // A hash table cannot spill while it is probed, so it must leave room for the probe side's longest rows.
+        let for_long_rows = task.reserve(if self.sorted { 0 } else { 2 * resources.max_row }, "long rows")?;
         let mut rows = build.read(&task, |rows, keys| Ok(join.write_batch(pairs(rows, keys))?))?;
+        let for_buffers = task.try_reserve(if self.sorted { 0 } else { PROBE_BUFFERS })?;
         let mut join = join.probe()?;
+        drop((for_long_rows, for_buffers));
         printer.header(&schemas[0], &schemas[1])?;
         rows +=
             probe.read(&task, |rows, keys| join.write_batch(pairs(rows, keys), |row| printer.row(row)))?;
