@@ -306,6 +306,14 @@ public class JoinFilterTest {
     }
 
     @Test
+    public void keysOfLargeRowsAreNotReplaced() {
+        Dataset<Row> query = same("SELECT /*+ BROADCAST(y) */ x.id, hash(text, x.id) FROM sales x JOIN "
+                + "(SELECT k, if(k < 30, repeat(string(k + 10), 50000), brand) AS text FROM item) y ON x.k = y.k");
+        assertEquals(0, metric(query, NODE, "replacedKeys"));
+        assertTrue(metric(query, NODE, "prefetchedKeys") > 0);
+    }
+
+    @Test
     public void lookupsPauseForRowsThatNeverComeToTheJoinAndForCloseKeys() {
         Dataset<Row> query =
                 same("SELECT /*+ BROADCAST(y) */ * FROM sales x LEFT JOIN item y ON x.k = y.k WHERE x.id % 100 = 0");

@@ -18,6 +18,8 @@ final class EquivalentKeys {
     private static final RelationCache<Integer, EquivalentKeys> SHARED = new RelationCache<>();
     /** The rows of more groups would not stay in the cache. */
     private static final int MAX_GROUPS = 4096;
+    /** Nor would rows of more bytes. Grouping holds a copy of each, which Spark does not account for. */
+    private static final int MAX_GROUP_BYTES = 2 << 20;
     /** A table takes at most 8 MiB, because Spark does not account for it. */
     private static final int MAX_SPAN = 1 << 22;
     /** A table with more entries than this for each key would be about as large as the relation. */
@@ -75,13 +77,15 @@ final class EquivalentKeys {
     private void group(LongHashedRelation relation) {
         char[] table = new char[(int) span + 1];
         Map<UnsafeRow, Character> byRow = new HashMap<>();
+        long bytes = 0;
         for (Iterator<InternalRow> keys = relation.keys(); keys.hasNext(); ) {
             long key = keys.next().getLong(0);
             UnsafeRow rest = ((UnsafeRow) relation.getValue(key)).copy();
             rest.setLong(keyField, 0);
             Character group = byRow.get(rest);
             if (group == null) {
-                if (byRow.size() == MAX_GROUPS) {
+                bytes += rest.getSizeInBytes();
+                if (byRow.size() == MAX_GROUPS || bytes > MAX_GROUP_BYTES) {
                     return;
                 }
                 group = (char) (byRow.size() + 1);
