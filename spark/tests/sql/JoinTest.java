@@ -9,8 +9,10 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF2;
@@ -42,7 +44,10 @@ public class JoinTest {
 
     /** Compares a query with Spark's run, and asserts the strategies of its joins, from the top down. */
     private static Dataset<Row> assertJoins(App app, String sql, String... strategies) {
-        Dataset<Row> ours = compare(app, sql).ours();
+        return assertStrategies(sql, compare(app, sql).ours(), strategies);
+    }
+
+    private static Dataset<Row> assertStrategies(String sql, Dataset<Row> ours, String... strategies) {
         List<String> found = nodes(ours, NODE).stream()
                 .map(node -> node.simpleString(99).replaceFirst("(?s).*, (Merge|Hash|HashInOrder)\\b.*", "$1"))
                 .toList();
@@ -117,7 +122,7 @@ public class JoinTest {
                 Map.entry("SELECT * FROM " + far + " SORT BY o", "Merge"),
                 Map.entry("SELECT id, other FROM " + join + " ORDER BY other, id LIMIT 9", "Hash"),
                 Map.entry("SELECT * FROM " + counts + " ORDER BY other", "Hash"),
-                Map.entry("SELECT * FROM " + counts + " ORDER BY other LIMIT 9", "HashInOrder"));
+                Map.entry("SELECT other AS x, n FROM " + counts + " WHERE n > 1 ORDER BY n, x LIMIT 9", "Hash"));
         for (String adaptive : List.of("true", "false")) {
             try (App app = app("sql.adaptive.enabled=" + adaptive)) {
                 strategies.forEach((sql, strategy) -> assertJoins(app, sql, strategy));
@@ -137,6 +142,84 @@ public class JoinTest {
                         nodes(compare(app, both.formatted(far)).ours(), NODE).stream()
                                 .filter(node -> !node.simpleString(99).contains("Merge"))
                                 .toList());
+            }
+        }
+    }
+
+    @Test
+    public void groupsAboveAHashedJoinComeInOneOrderWithAnyMemory() {
+        String groups = "SELECT hash(*) AS h, count(*) AS n FROM (SELECT %s ON a.k = b.k) GROUP BY h";
+        List<String> queries = new ArrayList<>();
+        for (String type : TYPES) {
+            queries.add(groups.formatted("* FROM a " + type + " JOIN b"));
+            queries.add(groups.formatted("* FROM b " + type + " JOIN a"));
+        }
+        queries.add(groups.formatted("/*+ SHUFFLE_HASH(a) */ * FROM a FULL JOIN b") + " ORDER BY n");
+        queries.add(groups.formatted("* FROM a JOIN b") + " ORDER BY n LIMIT 9");
+        Map<String, List<Row>> first = new HashMap<>();
+        String spilling = "shuffle.spill.numElementsForceSpillThreshold=50";
+        String none = "tungsten.memory=16k";
+        for (String memory : List.of("", spilling, none)) {
+            try (App app = app(memory, "sql.shuffle.partitions=1 sql.adaptive.enabled=false")) {
+                for (String sql : queries) {
+                    Dataset<Row> ours = app.sql.sql(sql);
+                    List<Row> rows = ours.collectAsList();
+                    assertEquals(sql + " with " + memory, first.computeIfAbsent(sql, it -> rows), rows);
+                    assertStrategies(sql, ours, "HashInOrder");
+                    assertEquals(sql, memory.equals(spilling), metric(ours, NODE, "spillSize") > 0);
+                    assertEquals(sql, memory.equals(none), metric(ours, NODE, "nativeRows") == 0);
+                }
+            }
+        }
+    }
+
+    @Test
+    public void anExchangeThatASubqueryMayReuseKeepsItsOrderWhenItIsPlannedAgain() {
+        // The lower join becomes a broadcast once its right side has run. Spark may reuse the upper of the two
+        // shuffles.
+        String join = "SELECT /*+ MERGE(b) */ b.* FROM a LEFT JOIN b y ON a.id = y.id + 1 JOIN b ON a.k = b.k";
+        String shared =
+                "(SELECT /*+ REPARTITION(2, v) */ o + id AS v FROM (SELECT /*+ REPARTITION(2, o) */ * FROM (%s)))"
+                        .formatted(join);
+        String list = "(SELECT hash(collect_list(v)) FROM " + shared + ")";
+        try (App app = app("sql.adaptive.autoBroadcastJoinThreshold=1m")) {
+            // Spark does not take two scans of a checkpoint for equal.
+            String table = "SELECT id, pmod(hash(id), 50) AS k, id % 5 AS o FROM range";
+            app.sql.sql(table + "(0, 300, 1, 2)").createOrReplaceTempView("a");
+            app.sql.sql(table + "(0, 200, 1, 2)").createOrReplaceTempView("b");
+            String sql = "SELECT v % 3 AS g, sum(v) + " + list + " FROM " + shared + " GROUP BY g ORDER BY g";
+            assertEquals(
+                    1,
+                    nodes(assertJoins(app, sql, "Merge"), "BroadcastHashJoin").size());
+            // Two subqueries run at once, and either may be the one whose shuffle is reused.
+            compare(app, "SELECT (SELECT sum(v) FROM " + shared + "), " + list);
+        }
+    }
+
+    @Test
+    public void partitionPruningReusesTheBroadcastOfAJoin() {
+        String sql = "SELECT /*+ BROADCAST(y) */ count(*) FROM parts x"
+                + " JOIN (SELECT a.o FROM a JOIN b ON a.k = b.k WHERE a.o < 2) y ON x.p = y.o";
+        try (App app = app()) {
+            app.sql
+                    .sql("SELECT id, int(id % 4) AS p FROM range(0, 40, 1, 1)")
+                    .write()
+                    .partitionBy("p")
+                    .saveAsTable("parts");
+            for (String adaptive : List.of("true", "false")) {
+                Plans.Pair pair = Plans.with(app, "spark.sql.adaptive.enabled=" + adaptive, () -> compare(app, sql));
+                for (Dataset<Row> query : List.of(pair.ours(), pair.sparks())) {
+                    String plan = query.queryExecution().executedPlan().toString();
+                    assertTrue(
+                            plan,
+                            Pattern.compile("ReusedExchange .*BroadcastExchange")
+                                    .matcher(plan)
+                                    .find());
+                    assertEquals(
+                            20,
+                            metric(query, "ColumnarToRow", "numOutputRows")
+                                    + metric(query, "TungstenJoinFilter", "numOutputRows"));
+                }
             }
         }
     }
@@ -170,12 +253,14 @@ public class JoinTest {
                 + " repeat(string(hash(id)), if(id %% 9000 = 3, 500000, 30)) AS pad FROM range(0, %d, 1, 1))";
         String sides = " x.id, y.id, hash(x.pad, y.pad) FROM " + side.formatted(10_000, 30_000) + " x LEFT JOIN "
                 + side.formatted(2, 40_000) + " y ON x.k = y.k";
+        // A hash join would stay with Spark if no shuffle came between it and an expression that could fail.
+        String shuffled = sides.replaceFirst("1, 1\\)", "1, 2)");
         for (String pool : List.of("4m", "16k")) {
             try (App app = app("tungsten.memory=" + pool, "sql.shuffle.partitions=1 sql.adaptive.enabled=false")) {
                 for (Dataset<Row> ours : List.of(
                         assertJoins(app, digest("SELECT" + sides + " AND x.pad <> y.pad"), "Hash"),
                         assertJoins(app, "SELECT" + sides, "Merge"),
-                        assertJoins(app, "SELECT /*+ SHUFFLE_HASH(y) */" + sides, "HashInOrder"))) {
+                        assertJoins(app, "SELECT /*+ SHUFFLE_HASH(y) */" + shuffled, "HashInOrder"))) {
                     assertEquals(pool.equals("4m"), metric(ours, NODE, "nativeRows") > 60_000);
                     assertEquals(pool.equals("4m"), metric(ours, NODE, "spillSize") > 0);
                 }

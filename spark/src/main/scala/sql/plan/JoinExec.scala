@@ -31,6 +31,9 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
   /** Spark's node over these sides, with the sorts that it needs. */
   protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan
 
+  /** Whether that node gives the order of `HashInOrder`. */
+  protected def sparksHasHashOrder: Boolean
+
   override protected def sparksNode: SparkPlan = sparksOver(left, right, condition)
 
   override lazy val metrics: Map[String, SQLMetric] = Map(
@@ -73,7 +76,12 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
       this,
       () =>
         SparksCode.of(sparkContext, left.output, right.output) { sides =>
-          val joined = sparksOver(sides(0), sides(1), condition.map(Expressions.unshared))
+          val test = condition.map(Expressions.unshared)
+          val joined = how match {
+            case JoinStrategy.HashInOrder(side) if !sparksHasHashOrder =>
+              HashOrder.of(this, sides(0), sides(1), test, side)
+            case _ => sparksOver(sides(0), sides(1), test)
+          }
           ProjectExec(fields.toVector.map(field => Alias(Expressions.fieldAt(field, output(field)), "field")()), joined)
         }
     )
@@ -140,6 +148,8 @@ object JoinExec {
       if (size(left) < size(right)) BuildLeft else BuildRight
     }
 
+    override protected def sparksHasHashOrder: Boolean = false
+
     override def outputOrdering: Seq[SortOrder] = if (hashes) Nil else super.outputOrdering
 
     override def requiredChildOrdering: Seq[Seq[SortOrder]] = if (hashes) Seq(Nil, Nil) else super.requiredChildOrdering
@@ -170,6 +180,8 @@ object JoinExec {
       extends ShuffledHashJoinExec(leftKeys, rightKeys, joinType, buildSide, condition, left, right, isSkewJoin)
       with JoinExec {
     override protected def likelySmaller: BuildSide = buildSide
+
+    override protected def sparksHasHashOrder: Boolean = !JoinRule.keepsBuildRows(this)
 
     override def outputOrdering: Seq[SortOrder] = if (method == HashInOrder) super.outputOrdering else Nil
 

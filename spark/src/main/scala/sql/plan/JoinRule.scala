@@ -91,13 +91,14 @@ object JoinRule extends OperatorRule {
       "its condition or its input could raise an error, and its rows may not all be read")
   }
 
+  /** Whether a join gives the unmatched rows of the side that it hashes. Spark gives those in the order of its table. */
+  def keepsBuildRows(node: ShuffledHashJoinExec): Boolean =
+    node.joinType == FullOuter || node.joinType == (if (node.buildSide == BuildLeft) LeftOuter else RightOuter)
+
   /** Two things follow from the layout of Spark's own table. */
-  private def obstacleInTable(node: ShuffledHashJoinExec): Option[String] = {
-    val keepsBuildRows =
-      node.joinType == FullOuter || node.joinType == (if (node.buildSide == BuildLeft) LeftOuter else RightOuter)
-    because(keepsBuildRows && OrderNeeds.of(node).level == OrderNeeds.ForValues,
+  private def obstacleInTable(node: ShuffledHashJoinExec): Option[String] =
+    because(keepsBuildRows(node) && OrderNeeds.of(node).level == OrderNeeds.ForValues,
       "values above it depend on the order of its unmatched rows")
       .orElse(because(showsOrderOfTests(node),
           "its condition could raise an error or calls a UDF, and only some pairs are tested"))
-  }
 }

@@ -16,7 +16,7 @@ import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.types.{DataType, DoubleType, FloatType, LongType}
 
-import spec.Description
+import spec.{Description, Expressions}
 
 /** Works out what relies on the order of each join's rows. Only a join whose order is unneeded may give any order.
   *
@@ -33,53 +33,81 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
   /** Rows are written to files in this order. A shuffle ends this need too, since its blocks come in any order. */
   final val ForFiles = 2
 
-  /** The query's caller sees the order, and may cache it. A hash aggregate ends this need too. */
+  /** The query's caller sees the order, and may cache it. A hash aggregate leaves only that it must repeat. */
   final val ForResult = 3
 
   /** The order decides values, or which rows there are. Only a node that leaves one possible order ends this need. */
   final val ForValues = 4
 
-  /** @param repeats whether the order must be the same with any memory, though it need not be Spark's. That is so below a
-    *   top-N with ties, since the order of a hash aggregate's groups then decides which rows there are
+  /** @param repeated the strongest need that came down to a hash aggregate. Its groups come in the order of their first
+    *   rows, so until that need ends the order must be the same with any memory, though it need not be Spark's
     */
-  final case class Need(level: Int, repeats: Boolean) {
-    def and(other: Need): Need = Need(math.max(level, other.level), repeats || other.repeats)
+  final case class Need(level: Int, repeated: Int) {
+    def repeats: Boolean = repeated != Unneeded
+
+    def and(other: Need): Need = Need(math.max(level, other.level), math.max(repeated, other.repeated))
   }
 
-  private val NoNeed = Need(Unneeded, repeats = false)
+  private val NoNeed = Need(Unneeded, Unneeded)
+  private val OfResult = Need(ForResult, Unneeded)
   private val Above = TreeNodeTag[Need]("tungsten.orderNeededAbove")
   private val Below = TreeNodeTag[Need]("tungsten.orderNeededBelow")
   private val Hashes = TreeNodeTag[Boolean]("tungsten.hashes")
 
   /** What relies on the order of a join in a marked plan. */
-  def of(join: ShuffledJoin): Need = join.getTagValue(Above).getOrElse(Need(ForValues, repeats = true))
+  def of(join: ShuffledJoin): Need = join.getTagValue(Above).getOrElse(Need(ForValues, ForValues))
 
   /** Whether a merge join in a marked plan is to be hashed. The joins below it then need not give their keys' order. */
   def hashes(join: SortMergeJoinExec): Boolean = join.getTagValue(Hashes).contains(true)
 
   /** Marks the joins and exchanges of a whole plan, or of a stage of one that has been marked. */
-  def mark(plan: SparkPlan): Unit = {
-    def visitAll(): Seq[(SparkPlan, Need)] = {
-      val exchanges = mutable.ArrayBuffer.empty[(SparkPlan, Need)]
-      visit(plan, plan.getTagValue(Below).getOrElse(Need(ForResult, repeats = false)), exchanges)
-      exchanges.toVector
-    }
-    val own = if (plan.exists(_.isInstanceOf[ShuffledJoin])) visitAll() else Nil
+  def mark(plan: SparkPlan): Unit = if (plan.exists(_.isInstanceOf[ShuffledJoin]) || subqueriesAll(plan).nonEmpty) {
+    // Partition pruning runs a broadcast's plan as a query of its own, and reuses the broadcast only if both are alike.
+    prunedBy(plan).foreach(broadcast => broadcast.setTagValue(Below, noted(broadcast).and(OfResult)))
+    val own = mutable.ArrayBuffer.empty[(SparkPlan, Need)]
+    visit(plan, plan.getTagValue(Below).getOrElse(OfResult), own)
     // Spark runs one of several equal exchanges for all of them, also across subqueries.
-    val all = own ++ markedInSubqueries(plan)
+    val all = own.toVector ++ markedInSubqueries(plan)
     val groups = if (all.map(_._2).distinct.size > 1) all.groupBy(_._1.canonicalized).values else Seq(all)
-    for (group <- groups; (exchange, _) <- group) {
-      val strongest = group.map(_._2).reduce(_ and _)
-      if (!exchange.getTagValue(Below).contains(strongest)) exchange.setTagValue(Below, strongest)
+    val raised = groups.toVector.flatMap { group =>
+      val strongest = group.map(_._2).fold(NoNeed)(_ and _)
+      for ((exchange, _) <- group if !exchange.getTagValue(Below).contains(strongest))
+        exchange.setTagValue(Below, strongest)
+      group.collect { case (exchange, need) if need != strongest => exchange }
     }
-    if (own.exists { case (exchange, need) => !exchange.getTagValue(Below).contains(need) }) visitAll()
+    raised.foreach(markForGood)
   }
+
+  /** Marks the joins below an exchange whose need came from an equal one. Adaptive execution plans a query and each of its
+    * subqueries again at different times, with new nodes. The two exchanges then differ for a while, or are not both in
+    * view, so the need is noted on the logical joins, which last.
+    */
+  private def markForGood(exchange: SparkPlan): Unit = {
+    visit(exchange, NoNeed, mutable.ArrayBuffer.empty)
+    exchange.foreach {
+      case join: ShuffledJoin => join.logicalLink.foreach(_.setTagValue(Above, of(join)))
+      case _                  =>
+    }
+  }
+
+  /** The broadcasts whose keys choose the partitions of a scan. */
+  private def prunedBy(plan: SparkPlan): Seq[SparkPlan] = {
+    val keys = subqueriesAll(plan).collect {
+      case pruning: SubqueryBroadcastExec         => AttributeSet(pruning.buildKeys)
+      case pruning: SubqueryAdaptiveBroadcastExec => AttributeSet(pruning.buildKeys)
+    }
+    plan.collect { case broadcast: BroadcastExchangeExec if keys.exists(_.subsetOf(broadcast.outputSet)) => broadcast }
+  }
+
+  private def noted(node: SparkPlan): Need = node.getTagValue(Below).getOrElse(NoNeed)
 
   private def markedInSubqueries(plan: SparkPlan): Seq[(SparkPlan, Need)] =
     subqueriesAll(plan).flatMap(flatMap(_)(node => node.getTagValue(Below).map(node -> _)))
 
-  private def visit(node: SparkPlan, above: Need, exchanges: mutable.Buffer[(SparkPlan, Need)]): Unit = {
-    if (node.isInstanceOf[ShuffledJoin]) node.setTagValue(Above, above)
+  private def visit(node: SparkPlan, ofParent: Need, exchanges: mutable.Buffer[(SparkPlan, Need)]): Unit = {
+    val isJoin = node.isInstanceOf[ShuffledJoin]
+    val above = node.logicalLink.filter(_ => isJoin).flatMap(_.getTagValue(Above)).fold(ofParent)(ofParent.and)
+    if (isJoin) node.setTagValue(Above, above)
     val (own, ended) = node match {
       case _ if !node.expressions.forall(_.deterministic) => (ForValues, Unneeded)
       case join: SortMergeJoinExec =>
@@ -87,12 +115,12 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
         (if (hashes(join)) Unneeded else ForKeys, Unneeded)
       case _ => effectOf(node)
     }
-    val passed = Need(if (above.level > ended) above.level else Unneeded, above.repeats && ended < ForValues)
+    def unlessEnded(level: Int) = if (level > ended) level else Unneeded
+    // Only a hash aggregate ends that need and no stronger one.
+    val repeated = if (ended == ForResult) math.max(above.repeated, above.level) else unlessEnded(above.repeated)
     // A join that stops at a row's first match may or may not come to a candidate for which its condition fails.
     val ofTests = Some(node).collect { case join: BaseJoinExec if JoinRule.showsOrderOfTests(join) => ForValues }
-    val below = passed
-      .and(Need(ofTests.getOrElse(own), repeats = own == ForResult))
-      .and(node.getTagValue(Below).getOrElse(NoNeed))
+    val below = Need(math.max(unlessEnded(above.level), ofTests.getOrElse(own)), repeated).and(noted(node))
     if (node.isInstanceOf[Exchange]) exchanges += node -> below
     node.children.foreach(visit(_, below, exchanges))
   }
@@ -110,8 +138,9 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
           RoundRobinPartitioning] && shuffle.outputPartitioning.numPartitions > 1 =>
       (if (node.conf.sortBeforeRepartition) Unneeded else ForValues, ForValues)
     case _: ShuffleExchangeExec => (Unneeded, ForFiles)
-    case sort: SortExec         => (Unneeded, if (leavesNoTies(sort.sortOrder, sort.outputSet)) ForValues else ForKeys)
-    case top: TakeOrderedAndProjectExec if leavesNoTies(top.sortOrder, AttributeSet(top.projectList)) =>
+    case sort: SortExec =>
+      (Unneeded, if (leavesNoTies(sort.sortOrder, sort.child, sort.outputSet)) ForValues else ForKeys)
+    case top: TakeOrderedAndProjectExec if leavesNoTies(top.sortOrder, top.child, AttributeSet(top.projectList)) =>
       (Unneeded, ForValues)
     case _: TakeOrderedAndProjectExec => (ForResult, Unneeded)
     case aggregate: BaseAggregateExec if ignoresOrder(aggregate) =>
@@ -123,10 +152,26 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
     case _                                                                            => (ForValues, Unneeded)
   }
 
-  /** Whether rows that tie in this order are alike in all these columns. */
-  private def leavesNoTies(order: Seq[SortOrder], columns: AttributeSet): Boolean = {
+  /** Whether rows of `input` that tie in this order are alike in all these columns. */
+  private def leavesNoTies(order: Seq[SortOrder], input: SparkPlan, columns: AttributeSet): Boolean = {
     val keys = order.map(_.child).collect { case key: Attribute if isKnown(key) && !isFloating(key.dataType) => key }
-    columns.subsetOf(AttributeSet(keys))
+    columns.subsetOf(AttributeSet(keys)) || areUnique(AttributeSet(keys), input)
+  }
+
+  /** Whether these columns of a node hold all the keys of an aggregate's groups. */
+  private def areUnique(columns: AttributeSet, node: SparkPlan): Boolean = {
+    def copiedBy(results: Seq[NamedExpression]) = AttributeSet(
+      results.filter(it => columns.contains(it.toAttribute)).map(Expressions.unaliased).filter(
+        _.isInstanceOf[Attribute]))
+    node match {
+      // A partial aggregate requires no distribution, and gives a group once in each task.
+      case aggregate: BaseAggregateExec =>
+        aggregate.requiredChildDistributionExpressions.isDefined &&
+        AttributeSet(aggregate.groupingExpressions.map(_.toAttribute)).subsetOf(copiedBy(aggregate.resultExpressions))
+      case project: ProjectExec                   => areUnique(copiedBy(project.projectList), project.child)
+      case _: FilterExec | _: ShuffleExchangeExec => areUnique(columns, node.children.head)
+      case _                                      => false
+    }
   }
 
   private def ignoresOrder(node: BaseAggregateExec): Boolean =
