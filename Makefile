@@ -9,7 +9,7 @@ DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
-.PHONY: test-datafusion bench-arrow
+.PHONY: test-tpc test-datafusion bench-arrow
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -72,6 +72,10 @@ test-differential: jar
 test-queries: SEEDS = 0..84
 test-queries: jar
 	SEEDS=$(SEEDS) spark/tests/run $(SPARK) QueryTest
+
+# All of TPC-DS and TPC-H, likewise. A run that is stopped goes on where it was.
+test-tpc: jar
+	python3 benches/spark/same_rows.py $(OPTIONS)
 
 # A heap of 600 MiB under G1 and the parallel collector, on the JDK that is first on the path.
 test-small-heap: jar

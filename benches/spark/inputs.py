@@ -10,11 +10,13 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tungsten"
+JAR = ROOT / "spark/target/tungsten-spark.jar"
 SPARK = "4.3.0"
 SPARK_FOR_COMET = "4.1.4"
 COMET = "org.apache.datafusion:comet-spark-spark4.1_2.13:1.2.0"
 TPCH_GENERATOR = "tpchgen-cli==4.0.0"
-TPCH_QUERIES = f"org.apache.spark:spark-sql_2.13:{SPARK}:jar:tests"
+TPCDS_GENERATOR = "tpcgen-cli==4.0.0"
+QUERIES = f"org.apache.spark:spark-sql_2.13:{SPARK}:jar:tests"
 LOG_SETTINGS = f"-Dlog4j2.configurationFile={ROOT}/spark/tools/log4j2.properties"
 ENVIRONMENT = {**os.environ, "SPARK_LOCAL_IP": "127.0.0.1", "COMET_LOG_LEVEL": "error"}
 
@@ -39,7 +41,7 @@ def classes(version: str, folder: str) -> Path:
 
 def java(main_class: str, settings: list[str]) -> list[str]:
     """The command that starts a class of the folder `write`."""
-    path = f"{classes(SPARK, 'write')}:{spark_home(SPARK)}/jars/*:{ROOT}/spark/target/tungsten-spark.jar"
+    path = f"{classes(SPARK, 'write')}:{spark_home(SPARK)}/jars/*:{JAR}"
     options = ["-Xms4g", "-Xmx4g", f"@{ROOT}/spark/tools/jvm-options", LOG_SETTINGS]
     return ["java", *options, "-cp", path, *(f"-D{setting}" for setting in settings), main_class]
 
@@ -62,21 +64,30 @@ def data(scale: float) -> Path:
     return folder if scale == 1 else folder / f"scale-{scale}"
 
 
-def tpch_queries() -> Path:
-    """Spark's own tests hold the 22 queries."""
-    return maven_jar(TPCH_QUERIES, data(1) / "spark-sql-tests.jar")
+def queries() -> Path:
+    """Spark's own tests hold the queries of TPC-H and TPC-DS."""
+    return maven_jar(QUERIES, data(1) / "spark-sql-tests.jar")
 
 
-def tpch(scale: float) -> Path:
-    """A folder with TPC-H's tables as Parquet files."""
-    tables = data(scale) / "tpch"
+def generated(tables: Path, generator: str, *arguments: object) -> Path:
     if not tables.exists():
         tables.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=tables.parent) as work:
-            run(sys.executable, "-m", "pip", "install", "-q", "--target", f"{work}/tool", TPCH_GENERATOR)
-            run(f"{work}/tool/bin/tpchgen-cli", "parquet", "-s", scale, "--output-dir", f"{work}/tpch")
-            Path(work, "tpch").rename(tables)
+            run(sys.executable, "-m", "pip", "install", "-q", "--target", f"{work}/tool", generator)
+            run(f"{work}/tool/bin/{generator.partition('==')[0]}", *arguments, "--output-dir", f"{work}/tables")
+            Path(work, "tables").rename(tables)
     return tables
+
+
+def tpch(scale: float) -> Path:
+    """A folder with TPC-H's tables as Parquet files, of 1 GB at scale 1."""
+    return generated(data(scale) / "tpch", TPCH_GENERATOR, "parquet", "-s", scale)
+
+
+def tpcds(scale: float) -> Path:
+    """A folder with TPC-DS's tables as Parquet files, of 5 GB at scale 1."""
+    options = ["-s", 5 * scale, "--row-group-bytes", "64MB"]
+    return generated(data(scale) / "tpcds", TPCDS_GENERATOR, "tpcds", "parquet", *options)
 
 
 def rows(name: str, scale: float) -> Path:

@@ -1,4 +1,4 @@
-"""One side of a table of jobs: job_server.py SPARK_HOME TPCH_FOLDER [KEY=VALUE ...].
+"""One side of a table of jobs: job_server.py SPARK_HOME TABLES_FOLDER [KEY=VALUE ...].
 
 Each line of standard input is a job of workloads.py. It runs once, and is answered with one line of JSON.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from workloads import Job
+from workloads import BROADCAST_THRESHOLD, Job
 
 # PySpark is imported from the Spark home that is asked for, so its types are not known here.
 Session = Any
@@ -47,23 +47,27 @@ def start(home: Path, tables: Path, settings: dict[str, str]) -> Session:
 
 def plan(spark: Session, job: Job) -> DataFrame:
     """Builds a fresh plan each time, so that no shuffle is reused."""
-    if "tpch" in job:
-        # A hundredth of the default, so that 1 GB is planned as 100 GB would be.
-        spark.conf.set("spark.sql.autoBroadcastJoinThreshold", "100k")
+    for key, value in job.get("settings", {BROADCAST_THRESHOLD: "-1"}).items():
+        spark.conf.set(key, value)
+    if "file" in job:
         with ZipFile(job["jar"]) as queries:
-            return spark.sql(queries.read(job["tpch"]).decode())
-    spark.conf.set("spark.sql.autoBroadcastJoinThreshold", "-1")
+            return spark.sql(queries.read(job["file"]).decode())
     # The rows' hashes are summed as two halves, which is exact and needs no decimal.
     hashes = f"SELECT xxhash64(*) AS hash FROM ({job['sql']})"
     return spark.sql(f"SELECT count(*), sum(hash >> 32), sum(hash & 4294967295) FROM ({hashes})")
 
 
-def measure(spark: Session, run: Callable[[], object]) -> dict[str, Any]:
+def without_ties(rows: list[tuple[object, ...]]) -> list[str]:
+    """Drops what depends on the order of rows: the order of ties, and the last digits of floating sums."""
+    return sorted(repr([f"{value:.6g}" if isinstance(value, float) else value for value in row]) for row in rows)
+
+
+def measure(spark: Session, run: Callable[[], Any], describe: Callable[[Any], object] = repr) -> dict[str, Any]:
     tally = spark._jvm.Tally(spark._jsc.sc())
     began_at, began = time.time(), time.perf_counter()
     result = run()
     seconds = time.perf_counter() - began
-    digest = hashlib.sha1(repr(result).encode()).hexdigest()
+    digest = hashlib.sha1(str(describe(result)).encode()).hexdigest()
     return {"seconds": seconds, "began_at": began_at, "digest": digest, **json.loads(tally.finish())}
 
 
@@ -73,7 +77,8 @@ def answer(spark: Session, job: Job) -> dict[str, Any]:
         call = getattr(getattr(spark._jvm, name), method)
         return measure(spark, lambda: call(spark._jsparkSession, *arguments)) | {"plan": ""}
     query = plan(spark, job)
-    result = measure(spark, query.collect) | {"plan": query._jdf.queryExecution().executedPlan().toString()}
+    result = measure(spark, query.collect, without_ties if job.get("has_ties") else repr)
+    result["plan"] = query._jdf.queryExecution().executedPlan().toString()
     if "without" in job:
         # An operator's own time is the job's, less that of the same job without it.
         rest = measure(spark, plan(spark, {"sql": job["without"]}).collect)
@@ -83,9 +88,13 @@ def answer(spark: Session, job: Job) -> dict[str, Any]:
 
 def main() -> None:
     home, tables, *settings = sys.argv[1:]
+    began = time.perf_counter()
     with start(Path(home), Path(tables), dict(setting.split("=", 1) for setting in settings)) as spark:
+        start_seconds = time.perf_counter() - began
         for line in sys.stdin:
-            print(json.dumps(answer(spark, json.loads(line)) | {"app": spark.sparkContext.applicationId}), flush=True)
+            result = answer(spark, json.loads(line))
+            result |= {"app": spark.sparkContext.applicationId, "with_start_seconds": start_seconds + result["seconds"]}
+            print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """Measures Tungsten against stock Spark, and prints the Markdown tables of docs/performance.md.
 
-A table is one of write, jobs, tpch, comet, other-manager, sort, exchange, groups, rdd and mllib. It runs with Spark's
-default memory, unless its name is followed by some of these, which hold for every side:
+A table is one of write, jobs, pipelines, tpch, tpcds, tpcds-held-out, tpcds-comet, comet, other-manager, sort,
+exchange, groups, rdd and mllib. It runs with Spark's default memory, unless its name is followed by some of these,
+which hold for every side:
 
     +off-heap   2 GiB of off-heap memory
     +tight      64 MiB of off-heap memory, so that sorts spill
     +encrypted  spark.io.encryption.enabled
+    +first-run  each run of a job is the first in a new JVM
     +control    every side is stock Spark, which shows the noise
 
 Each side is a long-lived JVM. The sides take turns, and each must give stock Spark's result. Run it on an idle
@@ -23,12 +25,13 @@ VARIANTS = {
     "off-heap": ["memory.offHeap.enabled=true", "memory.offHeap.size=2g"],
     "tight": ["memory.offHeap.enabled=true", "memory.offHeap.size=64m"],
     "encrypted": ["io.encryption.enabled=true"],
+    "first-run": [],
     "control": [],
 }
 
 PUBLISHED = """
-    write write+off-heap write+encrypted write+control jobs jobs+off-heap jobs+control tpch+off-heap comet+off-heap
-    sort sort+off-heap sort+tight exchange groups rdd mllib mllib+encrypted
+    write write+off-heap write+encrypted write+control jobs jobs+off-heap jobs+control pipelines tpch tpcds-comet
+    comet+off-heap sort sort+off-heap sort+tight exchange groups rdd mllib mllib+encrypted
 """
 
 
@@ -62,7 +65,7 @@ def main() -> None:
         measure, sides = TABLES[table]
         print(f"\n### {name}\n", flush=True)
         logs = arguments.event_logs and arguments.event_logs.resolve() / name
-        options = Options(settings, arguments.runs, arguments.only, arguments.scale, logs)
+        options = Options(settings, arguments.runs, arguments.only, arguments.scale, logs, "first-run" in variants)
         measure(choose_sides(sides, arguments.sides, "control" in variants), options)
 
 

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -36,6 +37,7 @@ class Options:
     only: str
     scale: float
     event_logs: Path | None
+    first_run: bool
 
     def chosen(self, rows: Iterable[str]) -> list[str]:
         return [row for row in rows if re.search(self.only, row)]
@@ -63,10 +65,16 @@ def serve(command: list[str]) -> Iterator[Ask]:
         child.communicate()
 
 
+def ask_new_process(command: list[str], request: str) -> Answer:
+    with serve(command) as ask:
+        return ask(request)
+
+
 @contextmanager
-def serve_all(commands: Iterable[list[str]]) -> Iterator[list[Ask]]:
+def serve_all(commands: Iterable[list[str]], restarts: bool = False) -> Iterator[list[Ask]]:
+    """With `restarts`, a side is a new process for each request."""
     with ExitStack() as stack:
-        yield [stack.enter_context(serve(command)) for command in commands]
+        yield [partial(ask_new_process, side) if restarts else stack.enter_context(serve(side)) for side in commands]
 
 
 class Rounds:

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import event_logs
 import inputs
@@ -14,6 +15,7 @@ from sides import Options, Rounds, Side, serve_all
 
 MANAGER = ["spark.shuffle.manager=dev.tungsten.spark.TungstenShuffleManager", "spark.tungsten.strict=true"]
 PACKED = [*MANAGER, "spark.tungsten.codec=packed"]
+OFF_HEAP = ["spark.memory.offHeap.enabled=true", "spark.memory.offHeap.size=2g"]
 COMET = [
     "spark.plugins=org.apache.spark.CometPlugin",
     "spark.shuffle.manager=org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
@@ -34,6 +36,8 @@ OPERATORS_ALONE = Side(
     plan="Tungsten(Sort|Aggregate|Join)",
 )
 CODECS = [STOCK, Side("LZ4", MANAGER), Side("`packed`", PACKED)]
+# Comet does not run without off-heap memory.
+COMET_WITH_ITS_MEMORY = Side("Comet", COMET + OFF_HEAP, plan="Comet")
 COMETS = [
     Side("Comet's shuffle alone", COMET + COMET_SHUFFLE_ONLY, plan="CometColumnarExchange"),
     Side("Comet, all native", COMET, plan="CometExchange"),
@@ -71,6 +75,7 @@ def write(sides: list[Side], options: Options) -> None:
 Detail = tuple[Column, Callable[[Rounds, int], Cell]]
 BYTES: Detail = (share("Bytes"), lambda rounds, at: rounds.share(at, "bytes"))
 OPERATOR: Detail = (speed_up("The sort alone"), lambda rounds, at: rounds.speed_up(at, "operator_seconds"))
+WITH_START: Detail = (speed_up("With the start"), lambda rounds, at: rounds.speed_up(at, "with_start_seconds"))
 SPILLS: Detail = (
     Column("Spilled, MB (Spark's)"),
     lambda rounds, at: "{:,.0f} ({:,.0f})".format(*(rounds.median(side, "spilled") / 1e6 for side in (at, 0))),
@@ -81,26 +86,31 @@ MAP_TASKS: Detail = (
 )
 
 
+def server_command(side: Side, tables: Path, settings: list[str], version: str = inputs.SPARK) -> list[str]:
+    jars = [inputs.classes(version, "jobs"), inputs.JAR, *([inputs.comet()] if COMET[0] in side.settings else [])]
+    server = [sys.executable, inputs.HERE / "job_server.py", inputs.spark_home(version), tables]
+    return [*map(str, server), f"spark.driver.extraClassPath={':'.join(map(str, jars))}", *settings, *side.settings]
+
+
 def jobs(
     workload: Callable[[float], dict[str, workloads.Job]],
     details: list[Detail],
     sides: list[Side],
     options: Options,
     version: str = inputs.SPARK,
+    data: Callable[[float], Path] = inputs.tpch,
 ) -> None:
     """Whole jobs on `local[2]`."""
-    jars = [inputs.classes(version, "jobs"), inputs.ROOT / "spark/target/tungsten-spark.jar"]
-    jars += [inputs.comet()] if any(side in COMETS for side in sides) else []
-    common = [f"spark.driver.extraClassPath={':'.join(map(str, jars))}", *options.settings]
-    common += event_logs.settings(options.event_logs)
-    server = [sys.executable, inputs.HERE / "job_server.py", inputs.spark_home(version), inputs.tpch(options.scale)]
+    settings = options.settings + event_logs.settings(options.event_logs)
+    commands = [server_command(side, data(options.scale), settings, version) for side in sides]
+    details = [WITH_START, *details] if options.first_run else details
     columns = [Column("Job"), Column("Spark, s", "{:.1f}")]
     for side in sides[1:]:
         columns += [speed_up(side.name), *(column for column, _ in details)]
     table, all_jobs = Table(columns), workload(options.scale)
-    with serve_all([*map(str, server), *common, *side.settings] for side in sides) as asks:
+    with serve_all(commands, options.first_run) as asks:
         for name in options.chosen(all_jobs):
-            rounds = Rounds(asks, json.dumps(all_jobs[name]), 1, options.runs)
+            rounds = Rounds(asks, json.dumps(all_jobs[name]), 0 if options.first_run else 1, options.runs)
             rounds.require_equal("digest")
             if options.event_logs:
                 event_logs.keep(options.event_logs, name, sides, rounds)
@@ -122,13 +132,24 @@ def require_took_part(side: Side, rounds: Rounds, at: int) -> None:
 
 def keyed_tpch(_scale: float) -> dict[str, workloads.Job]:
     """Query 6 only sums a scan, so it has no operator to take."""
-    return {name: job for name, job in workloads.tpch(str(inputs.tpch_queries())).items() if name != "q6"}
+    return {name: job for name, job in workloads.tpch(inputs.queries()).items() if name != "q6"}
+
+
+def tpcds(numbers: str, sides: list[Side], options: Options, version: str = inputs.SPARK) -> None:
+    jobs(lambda _: workloads.tpcds(inputs.queries(), numbers), [BYTES, SPILLS], sides, options, version, inputs.tpcds)
 
 
 TABLES: dict[str, tuple[Callable[[list[Side], Options], None], list[Side]]] = {
     "write": (write, CODECS),
     "jobs": (partial(jobs, lambda _: workloads.whole_jobs(), [BYTES]), [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN]),
-    "tpch": (partial(jobs, lambda _: workloads.tpch(str(inputs.tpch_queries())), [BYTES]), [STOCK, WHOLE_PLUG_IN]),
+    "pipelines": (partial(jobs, lambda _: workloads.pipelines(), [BYTES, SPILLS]), [STOCK, WHOLE_PLUG_IN]),
+    "tpch": (partial(jobs, lambda _: workloads.tpch(inputs.queries()), [BYTES]), [STOCK, WHOLE_PLUG_IN]),
+    "tpcds": (partial(tpcds, workloads.TPCDS), [STOCK, WHOLE_PLUG_IN]),
+    "tpcds-held-out": (partial(tpcds, workloads.TPCDS_HELD_OUT), [STOCK, WHOLE_PLUG_IN]),
+    "tpcds-comet": (
+        partial(tpcds, workloads.TPCDS, version=inputs.SPARK_FOR_COMET),
+        [STOCK, WHOLE_PLUG_IN, COMET_WITH_ITS_MEMORY],
+    ),
     "comet": (
         partial(jobs, lambda _: workloads.beside_comet(), [], version=inputs.SPARK_FOR_COMET),
         [STOCK, MANAGER_ALONE, WHOLE_PLUG_IN, *COMETS],

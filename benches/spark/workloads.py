@@ -1,8 +1,15 @@
 """The jobs of each table, as requests to job_server.py."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 Job = dict[str, Any]
+
+BROADCAST_THRESHOLD = "spark.sql.autoBroadcastJoinThreshold"
+TPCDS = "4 7 11 14a 16 23a 28 38 47 51 59 64 67 72 75 78 82 93 95 97"
+# No code is tuned on these, so they show whether a gain on the first twenty carries over.
+TPCDS_HELD_OUT = "1 5 10 13 17 19 22 25 29 31 35 40 50 54 57 65 74 80 87 94"
 
 # Comet leaves alone a shuffle that comes straight after Spark's scan, so there every side filters first. All rows pass.
 FILTERED_ITEMS = "(SELECT * FROM lineitem WHERE l_orderkey IS NOT NULL)"
@@ -34,8 +41,21 @@ def beside_comet() -> dict[str, Job]:
     return jobs
 
 
-def tpch(queries: str) -> dict[str, Job]:
-    return {f"q{number}": {"tpch": f"tpch/q{number}.sql", "jar": queries} for number in range(1, 23)}
+def pipelines() -> dict[str, Job]:
+    queries = re.findall(r"^-- (\w+):.*\n([^;]+);", Path(__file__).with_name("pipelines.sql").read_text(), re.M)
+    return {name: {"sql": query, "settings": {}} for name, query in queries}
+
+
+def tpch(queries: Path) -> dict[str, Job]:
+    # The threshold is a hundredth of the default, so that 1 GB is planned as 100 GB would be.
+    common = {"jar": str(queries), "settings": {BROADCAST_THRESHOLD: "100k"}}
+    return {f"q{number}": {"file": f"tpch/q{number}.sql", **common} for number in range(1, 23)}
+
+
+def tpcds(queries: Path, numbers: str) -> dict[str, Job]:
+    # At this scale one query divides by a count of zero. Several have ties in their ORDER BY.
+    common = {"jar": str(queries), "settings": {"spark.sql.ansi.enabled": "false"}, "has_ties": True}
+    return {f"ds{number}": {"file": f"tpcds/q{number}.sql", **common} for number in numbers.split()}
 
 
 def sorts(scale: float) -> dict[str, Job]:
