@@ -183,6 +183,23 @@ impl Pick {
         })
     }
 
+    /// Passes what a short row alone would leave in each of the buffer's fields to `take`. Returns whether the row counts.
+    #[inline(always)]
+    pub(super) fn for_each_value_of<'a>(
+        &self,
+        row: Row<&'a [u8]>,
+        mut take: impl FnMut(Layout, Cell<'a>),
+    ) -> Result<bool> {
+        let counts = self.counts(row);
+        let read =
+            |(column, layout): (usize, Layout)| if counts { layout.read(row, column) } else { Ok(None) };
+        if let Some(carried) = self.carried {
+            take(carried.1, Cell::of(read(carried)?));
+        }
+        take(self.deciding.1, Cell::of(read(self.deciding)?));
+        Ok(counts)
+    }
+
     /// Passes each value in `cells` to `take`, in the order of the buffer's fields.
     #[inline(always)]
     pub(super) fn for_each_value<'a>(&self, cells: &'a [u8], mut take: impl FnMut(Layout, Cell<'a>)) {

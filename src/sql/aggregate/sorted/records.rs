@@ -9,7 +9,7 @@
 //! the elements is the state's *head*. A head of zeros and empty items adds nothing to a group, so it can carry the
 //! items and the elements that an earlier state has no room for.
 
-use super::cell::MAX_INLINE;
+use super::cell::{Layout, MAX_INLINE};
 use super::collection::{Collection, Element, Elements};
 use super::items::{Items, LENGTH, push_item, put_length};
 use super::pick::{Candidate, Pick};
@@ -40,6 +40,8 @@ const SPARE: usize = 16;
 pub(super) struct Records {
     pub(super) input_fields: usize,
     pub(super) keys: GroupKey,
+    /// The input's column and the layout of each key.
+    pub(super) key_columns: Vec<(usize, Layout)>,
     pub(super) fixed: Vec<Placed>,
     pub(super) picks: Vec<Pick>,
     pub(super) collections: Vec<Collection>,
@@ -109,6 +111,7 @@ impl Records {
             max_row: if takes_rows { MAX_INLINE.min(keys.safe_row_len()) } else { 0 },
             spare: SPARE * picks.iter().filter(|pick| pick.changes()).count(),
             keys,
+            key_columns: key_columns.iter().map(|&column| (column, Layout::of(&schema[column]))).collect(),
             fixed,
             picks,
             collections,
@@ -281,8 +284,9 @@ impl Records {
         Ok(())
     }
 
+    /// Writes all of a row's head that comes before the items.
     #[inline(always)]
-    fn start_fixed(&self, state: &mut [u8], row: Row<impl Bytes>, number: u64) -> Result<()> {
+    pub(super) fn start_fixed(&self, state: &mut [u8], row: Row<impl Bytes>, number: u64) -> Result<()> {
         state[0] = STATE;
         if self.is_numbered {
             state[NUMBER..][..8].copy_from_slice(&number.to_le_bytes());
