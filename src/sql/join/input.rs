@@ -1,9 +1,12 @@
 //! One side's rows as frames, a batch at a time. A frame's key is in the order of Spark's, and equal where that is.
 
+use std::ops::Range;
+
 use super::builder::Side;
 use super::values::LargeValues;
 use crate::error::Result;
 use crate::join::JoinSide;
+use crate::memory::same_short;
 use crate::sql::key::{HEAD, RowKeyEncoder};
 use crate::sql::row::{MAX_SMALL_ROW, RowBatch, RowWriter, Rows, malformed};
 use crate::store::Frame;
@@ -18,6 +21,8 @@ pub(super) struct Input {
     /// The frames from `start` on are still to be joined.
     frames: Vec<u8>,
     start: usize,
+    /// Where the key of the last frame is, if there is one and repeats are dropped.
+    last_key: Option<Range<usize>>,
     has_ended: bool,
     pub(super) rows: u64,
 }
@@ -28,6 +33,8 @@ pub(super) struct Keeps {
     pub(super) rows: bool,
     pub(super) numbers: bool,
     pub(super) null_keys: bool,
+    /// Whether a key's second row changes anything. It does not on the right of a semi join without a condition.
+    pub(super) repeats: bool,
 }
 
 impl Input {
@@ -42,6 +49,7 @@ impl Input {
             null_key: if side == JoinSide::Left { &[0] } else { &[0, 0] },
             frames: Vec::with_capacity(Self::COST),
             start: 0,
+            last_key: None,
             has_ended: false,
             rows: 0,
         }
@@ -64,7 +72,7 @@ impl Input {
     /// Takes rows until the batch is full. The earlier frames must all have been joined.
     pub(super) fn fill(&mut self, rows: &mut Rows<'_>, large: &mut LargeValues) -> Result<()> {
         self.frames.clear();
-        self.start = 0;
+        (self.start, self.last_key) = (0, None);
         let has_key_rows = self.encoder.key.has_key_rows();
         while !rows.is_empty() && self.frames.len() < RowBatch::CAPACITY {
             self.rows += 1;
@@ -120,6 +128,14 @@ impl Input {
             put_key(store, &self.encoder, frames)?;
         }
         let value_at = frames.len();
+        // A join's output, which such a side often is, has the rows of a key one after another.
+        if !self.keeps.repeats {
+            if self.last_key.clone().is_some_and(|last| same_short(&frames[last], &frames[key_at..])) {
+                frames.truncate(key_at - Frame::HEADER);
+                return Ok(());
+            }
+            self.last_key = Some(key_at..value_at);
+        }
         if self.keeps.rows {
             put_row(store, frames)?;
         }

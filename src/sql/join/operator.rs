@@ -121,7 +121,9 @@ impl RowJoin {
         };
         let inputs = [JoinSide::Left, JoinSide::Right].map(|side| {
             let rows = candidates.is_some() || rules.needs_values(side) && output.uses(side as usize);
-            let keeps = Keeps { rows, numbers: in_order, null_keys: rules.alone(side).applies(false) };
+            let repeats = candidates.is_some() || rules.needs_values(side);
+            let keeps =
+                Keeps { rows, numbers: in_order, null_keys: rules.alone(side).applies(false), repeats };
             Input::new(side, &sides[side as usize], keeps)
         });
         let awaited = (strategy != JoinStrategy::Merge && kind != JoinKind::Full).then_some(streamed);

@@ -219,6 +219,17 @@ fn one_key_may_have_more_rows_than_fit() {
 }
 
 #[test]
+fn a_side_of_which_only_keys_count_holds_a_run_of_one_key_once() {
+    let in_runs =
+        |id: u64| Row { id, key: (id % 500 > 0).then(|| (id / 500 * 2).to_string().into()), padding: 0 };
+    let (left, right) =
+        (table(&mut Rng::new(5), 300, 100, false), (0..50_000).map(in_runs).collect::<Vec<_>>());
+    for kind in [Semi, Anti, Existence] {
+        assert_eq!(check(kind, Hash(JoinSide::Right), [&left, &right], false, 1 << 20).spill.spills, 0);
+    }
+}
+
+#[test]
 fn rows_and_keys_may_be_large() {
     let mut rng = Rng::new(3);
     let [left, right] = [40, 50].map(|rows| table(&mut rng, rows, 30, true));
