@@ -49,7 +49,8 @@ public class JoinTest {
 
     private static Dataset<Row> assertStrategies(String sql, Dataset<Row> ours, String... strategies) {
         List<String> found = nodes(ours, NODE).stream()
-                .map(node -> node.simpleString(99).replaceFirst("(?s).*, (Merge|Hash|HashInOrder)\\b.*", "$1"))
+                .map(node ->
+                        node.simpleString(99).replaceFirst("(?s).*, (Merge|Hash|HashInOrder|HashRight)\\b.*", "$1"))
                 .toList();
         assertEquals(sql, List.of(strategies), found);
         return ours;
@@ -65,7 +66,8 @@ public class JoinTest {
             for (String type : TYPES) {
                 for (String condition : List.of("", " AND a.o < b.o")) {
                     String join = " * FROM a " + type + " JOIN b ON a.k = b.k" + condition;
-                    assertTrue(metric(assertJoins(app, "SELECT" + join, "Merge"), NODE, "nativeRows") > 300);
+                    String inOrder = type.startsWith("LEFT ") && condition.isEmpty() ? "HashRight" : "Merge";
+                    assertTrue(metric(assertJoins(app, "SELECT" + join, inOrder), NODE, "nativeRows") > 300);
                     Dataset<Row> hashed = assertJoins(app, digest("SELECT" + join), "Hash");
                     assertTrue(metric(hashed, NODE, "nativeRows") > 300);
                     assertEquals(List.of(), nodes(hashed, "TungstenSort"));
@@ -266,6 +268,26 @@ public class JoinTest {
                 }
                 assertEquals(0, App.manager().poolUsed());
             }
+        }
+    }
+
+    @Test
+    public void aJoinThatAsksOnlyForKeysSortsOnlyItsLeftSideAndKeepsThatOrderInAnyMemory() {
+        String left = "(SELECT id, nullif(pmod(hash(id), 400000), 5) AS k FROM range(0, 9000, 1, 1)) x";
+        String right = "(SELECT pmod(hash(id, 1), 400000) AS k FROM range(0, 250000, 1, 1)) y";
+        String exists = "EXISTS (SELECT 1 FROM " + right + " WHERE x.k = y.k)";
+        for (String pool : List.of("4m", "16k")) {
+            try (App app = app("tungsten.memory=" + pool, "sql.shuffle.partitions=1 sql.ansi.enabled=false")) {
+                for (String filter : List.of(exists, "NOT " + exists, "id = 1 OR " + exists)) {
+                    Dataset<Row> ours = assertJoins(app, "SELECT * FROM " + left + " WHERE " + filter, "HashRight");
+                    assertEquals(1, nodes(ours, "TungstenSort").size());
+                    assertEquals(pool.equals("4m"), metric(ours, NODE, "nativeRows") > 250_000);
+                    assertEquals(pool.equals("4m"), metric(ours, NODE, "spillSize") > 0);
+                }
+            }
+        }
+        try (App app = app("sql.ansi.enabled=true")) {
+            assertJoins(app, "SELECT * FROM a LEFT SEMI JOIN b ON a.k = b.k + 1", "Merge");
         }
     }
 

@@ -70,6 +70,7 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
     val how = method match {
       case JoinExec.Hash        => JoinStrategy.Hash(held)
       case JoinExec.HashInOrder => JoinStrategy.HashInOrder(held)
+      case JoinExec.HashRight   => JoinStrategy.HashInOrder(BuildRight)
       case _                    => JoinStrategy.Merge
     }
     val sparks = SqlVersions.withSessionOf(
@@ -104,6 +105,7 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
 object JoinExec {
   final val Hash = "Hash"
   final val HashInOrder = "HashInOrder"
+  final val HashRight = "HashRight"
   final val Merge = "Merge"
 
   /** The rows of a plan that only chooses columns of one of our joins. That join then writes no others. */
@@ -127,7 +129,9 @@ object JoinExec {
     new OfHash(node.leftKeys, node.rightKeys, node.joinType, node.buildSide, node.condition, left, right,
       node.isSkewJoin)(method)
 
-  /** It takes the place of a merge join. If it hashes, it stands for the sorts below that too, and promises no order. */
+  /** It takes the place of a merge join. If it hashes, it stands for the sorts below that too, and promises no order.
+    * `HashRight` stands only for the right side's sort, and keeps the order.
+    */
   final class OfMerge(
       leftKeys: Seq[Expression],
       rightKeys: Seq[Expression],
@@ -137,7 +141,7 @@ object JoinExec {
       right: SparkPlan,
       isSkewJoin: Boolean)(protected val method: String)
       extends SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, left, right, isSkewJoin) with JoinExec {
-    private def hashes: Boolean = method != Merge
+    private def hashes: Boolean = method == Hash || method == HashInOrder
 
     /** It is the side whose stage reads fewer bytes. */
     override protected def likelySmaller: BuildSide = {
@@ -148,17 +152,18 @@ object JoinExec {
       if (size(left) < size(right)) BuildLeft else BuildRight
     }
 
-    override protected def sparksHasHashOrder: Boolean = false
+    override protected def sparksHasHashOrder: Boolean = method == HashRight
 
     override def outputOrdering: Seq[SortOrder] = if (hashes) Nil else super.outputOrdering
 
-    override def requiredChildOrdering: Seq[Seq[SortOrder]] = if (hashes) Seq(Nil, Nil) else super.requiredChildOrdering
+    override def requiredChildOrdering: Seq[Seq[SortOrder]] =
+      Seq(if (hashes) Nil else JoinRule.orderOf(leftKeys), if (method == Merge) JoinRule.orderOf(rightKeys) else Nil)
 
     override protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan = {
-      def sorted(side: SparkPlan, keys: Seq[Expression]) =
-        if (hashes) SortExec(JoinRule.orderOf(keys), false, side, 0) else side
-      new SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, sorted(left, leftKeys), sorted(right, rightKeys),
-        isSkewJoin)
+      def sorted(side: SparkPlan, keys: Seq[Expression], comesSorted: Boolean) =
+        if (comesSorted) side else SortExec(JoinRule.orderOf(keys), false, side, 0)
+      new SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, sorted(left, leftKeys, !hashes),
+        sorted(right, rightKeys, method == Merge), isSkewJoin)
     }
 
     override protected def otherCopyArgs: Seq[AnyRef] = Seq(method)

@@ -20,7 +20,10 @@ object JoinRule extends OperatorRule {
       because(!node.children.exists(_.isInstanceOf[SortExec]), NothingToTake.InputsInOrder)
         .orElse(obstacle(node))
         .orElse(obstacleToReadingAhead(node))
-        .toLeft(JoinExec.like(node, node.left, node.right, JoinExec.Merge))
+        .toLeft(keysToHash(node) match {
+          case Some(right) => JoinExec.like(node, node.left, right, JoinExec.HashRight)
+          case None        => JoinExec.like(node, node.left, node.right, JoinExec.Merge)
+        })
     case node: ShuffledHashJoinExec if isExactly(node, classOf[ShuffledHashJoinExec]) =>
       val keepsOrder = OrderNeeds.of(node).level != OrderNeeds.Unneeded || OrderNeeds.of(node).repeats
       obstacle(node)
@@ -49,6 +52,15 @@ object JoinRule extends OperatorRule {
     case sort: SortExec
         if !sort.global && sort.sortOrder.corresponds(orderOf(keys))((a, b) => a.semanticEquals(b)) => sort.child
   }
+
+  /** The unsorted right side of a join that asks only whether that has a key. Hashing it keeps the left side's order. It
+    * may read more of either side than a merge would, so neither may show that.
+    */
+  private def keysToHash(node: SortMergeJoinExec): Option[SparkPlan] =
+    unsorted(node.right, node.rightKeys).filter { right =>
+      LeftExistence.unapply(node.joinType).isDefined && node.condition.isEmpty && !node.rightKeys.exists(shows) &&
+      !Seq(node.left, right).exists(ReadingAhead.evaluates(_, shows))
+    }
 
   /** Whether a side has its order from another join that can be hashed. Rows that are in order for any other reason,
     * as a bucketed table's are, should be merged, since that stores none of them.
