@@ -2,6 +2,7 @@
 
 FUZZ_SECONDS ?= 20
 TABLES ?=
+EVENT_LOGS ?= target/event-logs
 FUZZ_TARGETS := $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
 PYTHON := target/python/bin
 PACKAGING := $(CURDIR)/target/packaging/bin
@@ -9,7 +10,7 @@ DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
-.PHONY: test-tpc test-datafusion bench-arrow
+.PHONY: test-tpc test-datafusion test-page bench-arrow record-advice fit-advice
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -55,6 +56,11 @@ test-loom:
 # The example under DataFusion, which takes too long to build for `make test`.
 test-datafusion:
 	$(DATAFUSION) --bin example
+
+# The pages of `advise --html` in a browser. Needs chromium.
+test-page:
+	cargo build --locked --bin tungsten
+	python3 tests/command/advise/in_chromium.py target/debug/tungsten target/page
 
 test-spark: jar
 	spark/tests/run quick
@@ -148,6 +154,14 @@ bench-arrow:
 # TABLES chooses among the tables, and OPTIONS narrows them: see `python3 benches/spark/run.py --help`.
 bench-spark: jar
 	@python3 benches/spark/run.py $(TABLES) $(OPTIONS)
+
+# Pairs of event logs for the prices of `advise`. A second run goes on where the first one stopped.
+record-advice: jar
+	@python3 benches/spark/advice_logs.py $(EVENT_LOGS) $(TABLES) $(OPTIONS)
+
+# Fits the prices to some of those pairs, and measures their error on the others.
+fit-advice:
+	@python3 benches/spark/advice.py $(EVENT_LOGS)
 
 profile:
 	cargo bench --locked --no-default-features --bench ratios \

@@ -88,6 +88,7 @@ def make_archive(machine: str, work: Path, third_party: str, output: Path) -> No
     name = f"tungsten-{VERSION}-linux-{machine}"
     copy(built(machine, "tungsten"), work / name)
     copy(ROOT / "docs/command.md", work / name)
+    copy(ROOT / "docs/advise.md", work / name)
     write_licences(work / name, third_party)
     shutil.make_archive(str(output / name), "gztar", work, name, owner="root", group="root")
 

@@ -1,9 +1,10 @@
-"""Holds the estimates of `tungsten advise` against measured pairs of runs: advice.py TUNGSTEN LOGS.
+"""Fits the prices of `tungsten advise` to pairs of runs, and measures their error on others: advice.py LOGS.
 
-LOGS is the folder that `run.py --event-logs` filled. The prices in src/bin/tungsten/advise/model.rs are fitted to the
-pairs that FITTED matches, and to no others. This prints the prices that fit them best, and the error for both sets.
+LOGS is the folder that advice_logs.py or `run.py --event-logs` filled. The prices and the range are fitted to the pairs
+that HELD_OUT does not match, and to no others. They are written to PRICES, and the command is built again with them.
 """
 
+import itertools
 import json
 import math
 import re
@@ -11,40 +12,55 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, mean, median
 from typing import Any
 
-# Whole jobs, small tasks, RDD jobs and the odd queries of TPC-H.
-FITTED = re.compile(r"^(jobs|exchange|rdd)/|^tpch.*[13579]$")
+from inputs import ROOT
+
+PRICES = ROOT / "src/bin/tungsten/advise/prices.json"
+# Sorts, few groups, the TPC-DS queries that no code is tuned on, and the even queries of TPC-H.
+HELD_OUT = re.compile(r"^(sort|groups|tpcds-held-out)\b|^tpch.*[02468]$")
 # The sides with the settings that `advise` recommends. A table of RDD jobs has no side with the SQL operators.
 OURS = ("whole-plug-in", "packed")
+# The range is to hold four in five of other pairs. Prices suit the pairs that they are fitted to better than those.
+FITTED_IN_RANGE = 0.95
+# As in model.rs.
+MOST_OF_A_STAGE = 0.95
+
+Run = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Pair:
     name: str
-    stock: dict[str, Any]
+    stock: Run
     our_seconds: float
 
     def gain(self) -> float:
         return float(self.stock["task_seconds"] / self.our_seconds)
 
-
-def median_run(tungsten: str, side: Path) -> dict[str, Any]:
-    runs = json.loads(subprocess.check_output([tungsten, "advise", "--json", side]))["applications"]
-    return dict(sorted(runs, key=lambda run: float(run["task_seconds"]))[len(runs) // 2])
+    def estimate(self, end: str = "likely") -> float:
+        return float(self.stock["gain"][end])
 
 
-def pairs(tungsten: str, logs: Path) -> list[Pair]:
-    return [
-        Pair(
-            str(side.parent.relative_to(logs)),
-            median_run(tungsten, side.parent / "spark"),
-            median_run(tungsten, side)["task_seconds"],
-        )
-        for side in sorted(logs.glob("*/*/*"))
-        if side.name in OURS
+def median_run(runs: list[Run], side: Path) -> Run:
+    own = [run for run in runs if Path(run["log"]).parent == side]
+    return sorted(own, key=lambda run: float(run["task_seconds"]))[len(own) // 2]
+
+
+def pairs(logs: Path) -> tuple[list[Pair], list[Pair]]:
+    """The pairs to fit and those that are held out, with the estimates of the prices that are now in PRICES."""
+    jobs = [title.parent for title in sorted(logs.glob("*/*/title"))]
+    sides = [(job / "spark", job / ours) for job in jobs for ours in OURS if (job / ours).exists()]
+    if not sides:
+        sys.exit(f"{logs} has no pairs of runs; make some with `make record-advice`")
+    command = ["cargo", "run", "-q", "--locked", "--bin", "tungsten", "--", "advise", "--json"]
+    runs = json.loads(subprocess.check_output([*command, *itertools.chain(*sides)], cwd=ROOT))["applications"]
+    every = [
+        Pair(str(stock.parent.relative_to(logs)), median_run(runs, stock), median_run(runs, ours)["task_seconds"])
+        for stock, ours in sides
     ]
+    return [it for it in every if not HELD_OUT.search(it.name)], [it for it in every if HELD_OUT.search(it.name)]
 
 
 def best_prices(fitted: list[Pair]) -> dict[str, float]:
@@ -58,35 +74,85 @@ def best_prices(fitted: list[Pair]) -> dict[str, float]:
             change = max(-prices[kind], slope / (sum(amount**2 for amount in column) or 1))
             prices[kind] += change
             unexplained = [rest - change * amount for amount, rest in zip(column, unexplained, strict=True)]
-    return prices
+    # A kind of work that no pair has keeps its price.
+    return {kind: float(f"{price:.2g}") for kind, price in prices.items() if any(amounts[kind])}
 
 
-def show(title: str, chosen: list[Pair]) -> None:
-    print(f"\n{title}\n\n| Job | Measured | Estimated | Range |\n|---|---:|---:|---:|")
-    errors, inside = [], 0
-    for pair in chosen:
-        low, likely, high = (pair.stock["gain"][end] for end in ("low", "likely", "high"))
-        print(f"| {pair.name} | {pair.gain():.2f}x | {likely:.2f}x | {low:.2f}x to {high:.2f}x |")
-        errors.append(math.exp(abs(math.log(likely / pair.gain()))) - 1)
-        inside += low <= pair.gain() <= high
-    bias = geometric_mean(pair.stock["gain"]["likely"] / pair.gain() for pair in chosen)
-    print(
-        f"\n{len(chosen)} pairs, {inside} in their range. Error: median {median(errors):.0%}, most {max(errors):.0%}."
-    )
-    print(f"Estimated over measured, in the geometric mean: {bias:.2f}")
+def best_range(fitted: list[Pair], most_saved: float) -> dict[str, Any]:
+    """The narrowest range that holds FITTED_IN_RANGE of the pairs. Its ends are worked out as in model.rs."""
+
+    def width(low: float, high: float, noise: float) -> tuple[float, float]:
+        inside, widths = 0, []
+        for pair in fitted:
+            least, most = (1 / (1 - min((1 - 1 / pair.estimate()) * end, most_saved)) for end in (low, high))
+            inside += least / noise <= pair.gain() <= most * noise
+            widths.append(math.log(most / least * noise**2))
+        return max(0, FITTED_IN_RANGE * len(fitted) - inside), mean(widths)
+
+    steps = [[percent / 100 for percent in range(*span)] for span in ((20, 95, 5), (110, 205, 5), (100, 152, 2))]
+    low, high, noise = min(itertools.product(*steps), key=lambda choice: width(*choice))
+    return {"range": [low, high], "noise": noise}
+
+
+@dataclass(frozen=True)
+class Error:
+    pairs: list[Pair]
+
+    def places(self) -> tuple[int, int, int]:
+        """How many gains lie below their range, in it and above it."""
+        below = sum(pair.gain() < pair.estimate("low") for pair in self.pairs)
+        above = sum(pair.gain() > pair.estimate("high") for pair in self.pairs)
+        return below, len(self.pairs) - below - above, above
+
+    def sizes(self) -> list[float]:
+        return [math.exp(abs(math.log(pair.estimate() / pair.gain()))) - 1 for pair in self.pairs]
+
+    def row(self, title: str) -> str:
+        bias = geometric_mean(pair.estimate() / pair.gain() for pair in self.pairs)
+        errors = [f"{median(self.sizes()):.0%}", f"{max(self.sizes()):.0%}", f"{bias:.2f}"]
+        return f"| {' | '.join(map(str, [title, len(self.pairs), *self.places(), *errors]))} |"
+
+    def sentence(self) -> str:
+        below, inside, above = self.places()
+        return (
+            f"Of {len(self.pairs)} pairs of runs that the prices were not fitted to, {inside} had a gain within their "
+            f"range, {above} above it and {below} below. The median error was {median(self.sizes()):.0%}, and the "
+            f"largest {max(self.sizes()):.0%}."
+        )
+
+
+def show(sets: dict[str, list[Pair]]) -> None:
+    print("| Job | Set | Measured | Estimated | Range |\n|---|---|---:|---:|---:|")
+    for title, chosen in sets.items():
+        for pair in chosen:
+            ends = f"{pair.estimate('low'):.2f}x to {pair.estimate('high'):.2f}x"
+            print(f"| {pair.name} | {title} | {pair.gain():.2f}x | {pair.estimate():.2f}x | {ends} |")
+    print("\n| Pairs | Count | Below their range | In it | Above it | Median error | Largest | Estimated ÷ measured |")
+    print("|---|" + "---:|" * 7, *(Error(chosen).row(title) for title, chosen in sets.items()), sep="\n")
 
 
 def main() -> None:
-    if len(sys.argv) != 3:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
-    everything = pairs(sys.argv[1], Path(sys.argv[2]))
-    fitted = [pair for pair in everything if FITTED.search(pair.name)]
-    held_out = [pair for pair in everything if not FITTED.search(pair.name)]
-    if fitted:
-        print("Best prices:", ", ".join(f"{kind} {price:.2g}" for kind, price in best_prices(fitted).items()))
-        show("Fitted", fitted)
-    if held_out:
-        show("Held out", held_out)
+    logs, model = Path(sys.argv[1]).resolve(), json.loads(PRICES.read_text())
+
+    def save(changes: dict[str, Any]) -> None:
+        model.update(changes)
+        PRICES.write_text(json.dumps(model, indent=2) + "\n")
+
+    fitted, held_out = pairs(logs)
+    if not fitted or not held_out:
+        sys.exit(f"there are {len(fitted)} pairs to fit and {len(held_out)} held out; record some of each")
+    # The share leaves room for the largest gain, and is never less than the operators alone have measured.
+    share = round(min(0.9, max(2 / 3, *((1 - 1 / pair.gain()) / MOST_OF_A_STAGE for pair in fitted))), 2)
+    prices = model["seconds_saved"] | best_prices(fitted)
+    unknown = "Their error has not been measured."
+    save({"seconds_saved": prices, "saved_share": share, "most_saved": round((1 + share) / 2, 3), "error": unknown})
+    save(best_range(pairs(logs)[0], model["most_saved"]))
+    fitted, held_out = pairs(logs)
+    save({"error": Error(held_out).sentence()})
+    show({"Fitted": fitted, "Held out": held_out})
+    print("\nWithout a price:", ", ".join(kind for kind, price in prices.items() if not price) or "nothing")
 
 
 if __name__ == "__main__":

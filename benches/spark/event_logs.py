@@ -19,13 +19,14 @@ def settings(folder: Path | None) -> list[str]:
 
 
 def keep(folder: Path, job: str, sides: list[Side], rounds: Rounds) -> None:
-    """Writes FOLDER/JOB/SIDE/RUN for each timed run."""
+    """Writes FOLDER/JOB/SIDE/RUN for each timed run, and last FOLDER/JOB/title, which says that the job is done."""
     for side, answers in zip(sides, rounds.answers, strict=True):
         runs = folder / file_name(job) / file_name(side.name)
         runs.mkdir(parents=True, exist_ok=True)
         whole = (folder / "whole" / f"{answers[0]['app']}.inprogress").read_text().splitlines(keepends=True)
         for number, answer in enumerate(answers):
             (runs / str(number)).write_text("".join(events_of(answer, whole)))
+    (folder / file_name(job) / "title").write_text(job)
 
 
 def file_name(title: str) -> str:

@@ -18,11 +18,22 @@ pub fn usage(message: impl Into<String>) -> anyhow::Error {
     Usage(message.into()).into()
 }
 
+/// Whether a character could drive a terminal, or turn the text around it.
+fn is_control(c: char) -> bool {
+    c.is_control() && c != '\n'
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Escapes the control characters that JSON allows in a string.
+pub fn escape_controls_in_json(json: &str) -> String {
+    json.chars()
+        .map(|c| if is_control(c) { format!("\\u{:04x}", u32::from(c)) } else { String::from(c) })
+        .collect()
+}
+
 /// Control characters in a message can only be users' text, and are escaped.
 pub fn escape_controls(text: &str) -> String {
-    text.chars()
-        .map(|c| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) })
-        .collect()
+    text.chars().map(|c| if is_control(c) { c.escape_default().collect() } else { String::from(c) }).collect()
 }
 
 /// Prints a line to standard error.

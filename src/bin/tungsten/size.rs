@@ -10,7 +10,7 @@ pub fn budget(text: &str) -> Result<usize, &'static str> {
     }
 }
 
-fn bytes(text: &str) -> Option<usize> {
+pub fn bytes(text: &str) -> Option<usize> {
     let text = text.trim().to_ascii_lowercase();
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let power = match unit.trim_start().as_bytes() {

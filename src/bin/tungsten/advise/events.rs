@@ -8,10 +8,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::HumanBytes;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::decode;
 use super::find::Log;
+use super::repair::repair_text;
 use crate::failure::warn;
 use crate::table::Resources;
 
@@ -58,6 +60,7 @@ impl<'a> Reader<'a> {
                 Err(error) if is_last && error.kind() == ErrorKind::UnexpectedEof => break,
                 other => other.with_context(unreadable)?,
             };
+            repair_text(&mut self.line);
             let json = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
             let is_understood = match event_name(json) {
                 None if json.trim_ascii().is_empty() => continue,
@@ -114,6 +117,81 @@ pub struct ApplicationStart {
     pub name: String,
     #[serde(rename = "App ID")]
     pub id: Option<String>,
+    #[serde(rename = "Timestamp")]
+    pub millis: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct ApplicationEnd {
+    #[serde(rename = "Timestamp")]
+    pub millis: Option<f64>,
+}
+
+/// An executor was added, or was removed. Only the first has `info`.
+#[derive(Deserialize)]
+pub struct ExecutorEvent {
+    #[serde(rename = "Executor ID")]
+    pub id: String,
+    #[serde(rename = "Timestamp")]
+    pub millis: f64,
+    #[serde(rename = "Executor Info")]
+    pub info: Option<ExecutorInfo>,
+}
+
+#[derive(Deserialize)]
+pub struct ExecutorInfo {
+    #[serde(rename = "Total Cores")]
+    pub cores: f64,
+}
+
+#[derive(Deserialize)]
+pub struct JobStart {
+    #[serde(rename = "Job ID")]
+    pub id: i64,
+    #[serde(rename = "Submission Time")]
+    pub millis: Option<f64>,
+    #[serde(rename = "Stage Infos", default)]
+    pub stages: Vec<StageInfo>,
+    #[serde(rename = "Properties")]
+    properties: Option<JobProperties>,
+}
+
+#[derive(Deserialize)]
+struct JobProperties {
+    #[serde(rename = "spark.sql.execution.id")]
+    execution: Option<String>,
+    #[serde(rename = "spark.job.description")]
+    description: Option<String>,
+}
+
+impl JobStart {
+    pub fn execution(&self) -> Option<i64> {
+        self.properties.as_ref()?.execution.as_ref()?.parse().ok()
+    }
+
+    /// As in Spark's UI, a job without a description goes by the name of its last stage.
+    pub fn description(&self) -> &str {
+        let given = self.properties.as_ref().and_then(|properties| properties.description.as_deref());
+        given.or_else(|| Some(&self.stages.iter().max_by_key(|stage| stage.id)?.name)).unwrap_or("")
+    }
+}
+
+#[derive(Deserialize)]
+pub struct JobEnd {
+    #[serde(rename = "Job ID")]
+    pub id: i64,
+    #[serde(rename = "Completion Time")]
+    pub millis: Option<f64>,
+}
+
+#[derive(Deserialize)]
+pub struct ExecutionEnd {
+    #[serde(rename = "executionId")]
+    pub id: i64,
+    #[serde(rename = "time")]
+    pub millis: Option<f64>,
+    #[serde(rename = "errorMessage")]
+    pub error: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -135,6 +213,12 @@ pub struct StageInfo {
     pub id: i64,
     #[serde(rename = "Stage Name")]
     pub name: String,
+    #[serde(rename = "Stage Attempt ID", default)]
+    pub attempt: i64,
+    #[serde(rename = "Number of Tasks", default)]
+    pub tasks: u64,
+    #[serde(rename = "Failure Reason")]
+    pub failure: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -152,17 +236,29 @@ pub struct TaskEnd<'a> {
 pub struct TaskInfo<'a> {
     #[serde(rename = "Accumulables", borrow, default)]
     pub accumulators: Vec<Accumulator<'a>>,
+    #[serde(rename = "Finish Time")]
+    pub finished: Option<f64>,
+    #[serde(rename = "Failed", default)]
+    pub has_failed: bool,
+    #[serde(rename = "Killed", default)]
+    pub was_killed: bool,
 }
 
 #[derive(Deserialize)]
 pub struct Accumulator<'a> {
     #[serde(rename = "ID")]
     pub id: i64,
+    #[serde(rename = "Name", borrow)]
+    name: Option<&'a RawValue>,
     #[serde(rename = "Update", borrow)]
     update: Option<&'a RawValue>,
 }
 
 impl Accumulator<'_> {
+    pub fn is_named(&self, name: &str) -> bool {
+        self.name.is_some_and(|json| json.get().trim_matches('"') == name)
+    }
+
     /// What the task added. A SQL metric is a number in quotes.
     pub fn update(&self) -> f64 {
         self.update.and_then(|json| json.get().trim_matches('"').parse::<u64>().ok()).unwrap_or(0) as f64
@@ -175,6 +271,10 @@ impl Accumulator<'_> {
 pub struct TaskMetrics {
     #[serde(rename = "Executor Run Time")]
     pub millis: f64,
+    #[serde(rename = "Executor CPU Time")]
+    pub cpu_nanos: f64,
+    #[serde(rename = "Memory Bytes Spilled")]
+    pub spilled_memory: f64,
     #[serde(rename = "Disk Bytes Spilled")]
     pub spilled_bytes: f64,
     #[serde(rename = "Shuffle Write Metrics")]

@@ -1,4 +1,4 @@
-//! Finding event logs. One is a single file, or a series of numbered files that Spark rolls over.
+//! Finding event logs. One is a single file, or a series of files that Spark or Databricks rolls over.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -6,6 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+
+/// Databricks writes to this file, and moves it to such as `eventlog-2025-06-14--20-00.gz` when it rolls over.
+const DATABRICKS_LATEST: &str = "eventlog";
 
 pub struct Log {
     pub path: PathBuf,
@@ -31,7 +34,9 @@ pub fn logs(roots: &[PathBuf]) -> Result<Vec<Log>> {
     }
     let mut seen = HashSet::new();
     files.retain(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
-    files.sort_by_cached_key(|file| (series(file), part_number(file), is_compacted(file), file.clone()));
+    files.sort_by_cached_key(|file| {
+        (series(file), part_number(file), is_compacted(file), name(file) == DATABRICKS_LATEST, file.clone())
+    });
     let named: HashSet<_> = roots.iter().collect();
     let logs = files.chunk_by(|one, other| series(one).is_some() && series(one) == series(other));
     Ok(logs.map(|files| Log::new(files, named.contains(&files[0]))).collect())
@@ -44,7 +49,10 @@ impl Log {
         let (first, is_compacted) = (&files[0], is_compacted(&files[0]));
         let start = part_number(first).filter(|_| is_compacted).unwrap_or(1);
         let mut numbers = files.iter().filter_map(|file| part_number(file)).zip(u64::from(start)..);
-        let folder = first.parent().filter(|folder| name(folder).starts_with("eventlog_v2_"));
+        let folder = first.parent().filter(|folder| {
+            name(folder).starts_with("eventlog_v2_")
+                || is_of_databricks(first) && files.len() > 1 && !name(folder).is_empty()
+        });
         Self {
             path: folder.unwrap_or(first).to_owned(),
             files: files.to_vec(),
@@ -84,8 +92,18 @@ fn part_number(path: &Path) -> Option<u32> {
     name(path).strip_prefix("events_")?.split_once('_')?.0.parse().ok()
 }
 
-/// The folder and the application of such a file.
+fn is_of_databricks(path: &Path) -> bool {
+    let shape = name(path).replace(|c: char| c.is_ascii_digit(), "0");
+    shape
+        .strip_prefix(DATABRICKS_LATEST)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with("-0000-00-00"))
+}
+
+/// The folder and the application of a file that is one of a series.
 fn series(path: &Path) -> Option<(PathBuf, String)> {
+    if is_of_databricks(path) {
+        return Some((path.parent()?.to_owned(), String::new()));
+    }
     part_number(path)?;
     let application = name(path).splitn(3, '_').nth(2)?.split('.').next()?.to_owned();
     Some((path.parent()?.to_owned(), application))

@@ -1,117 +1,60 @@
-//! What the metrics of SQL plans count. A task's event gives only a metric's id, and the plan says whose it is.
+//! Reading an event that holds a SQL plan into a flat list of its nodes.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-/// Ids only grow, so those that are forgotten beyond this many belong to queries that ended long ago.
-const MOST_METRICS: usize = 100_000;
+use super::model::Unit;
+use super::operators::{self, Operator, Source, Verdict};
+use super::reasons;
+use super::report::Fallback;
+
 /// Nodes below this depth are passed over, so that no plan overflows the stack.
 const DEEPEST: usize = 500;
-const NATIVE_FUNCTIONS: [&str; 13] = [
-    "count",
-    "sum",
-    "try_sum",
-    "avg",
-    "try_avg",
-    "mean",
-    "min",
-    "max",
-    "first",
-    "first_value",
-    "any_value",
-    "last",
-    "last_value",
-];
-
-/// What the rows that a metric counts have gone through.
-#[derive(Clone, Copy, Default)]
-pub struct Role {
-    pub is_exchanged: bool,
-    pub is_sorted: bool,
-    pub is_grouped: bool,
-    /// They come from an aggregate that stays with Spark.
-    pub is_left: bool,
-    /// The metric counts no rows, but the milliseconds of a sort.
-    pub is_sort_time: bool,
-}
+/// A stack that holds the deepest plan several times over.
+pub const STACK_SIZE: usize = 8 << 20;
 
 #[derive(Default)]
-pub struct Roles(BTreeMap<i64, Role>);
+pub struct Plan {
+    pub execution: i64,
+    /// An update of a plan has neither a description nor a time.
+    pub description: String,
+    pub millis: Option<f64>,
+    /// Each node comes after its children.
+    pub nodes: Vec<Node>,
+    /// What the plug-in says that it left to Spark.
+    pub fallbacks: Vec<Fallback>,
+}
 
-impl Roles {
-    pub fn of(&self, metric: i64) -> Option<Role> {
-        self.0.get(&metric).copied()
-    }
+pub struct Node {
+    pub depth: usize,
+    pub operator: Option<(Operator, Verdict)>,
+    /// One of its metrics. A plan repeats a node that is reused or cached, with the same metrics.
+    pub identity: Option<i64>,
+    /// The metric that counts the rows that it gives.
+    pub output: Option<i64>,
+    /// The work that each row of its input is, if the node would be taken.
+    pub takes: Option<Unit>,
+    /// The same for rows that a metric of its own counts.
+    pub counts: Option<(i64, Unit)>,
+}
 
-    /// Takes in an event that holds a plan.
-    pub fn learn(&mut self, event: &[u8]) -> serde_json::Result<()> {
-        let mut json = serde_json::Deserializer::from_slice(event);
+impl Plan {
+    pub fn read(event: &[u8]) -> serde_json::Result<Self> {
+        let (mut plan, mut json) = (Self::default(), serde_json::Deserializer::from_slice(event));
         json.disable_recursion_limit();
-        Walk { roles: self, depth: 0 }.deserialize(&mut json).map(drop)
+        Walk { plan: &mut plan, depth: 0 }.deserialize(&mut json)?;
+        Ok(plan)
     }
-
-    fn mark(&mut self, metrics: impl IntoIterator<Item = i64>, change: fn(&mut Role)) {
-        for metric in metrics {
-            change(self.0.entry(metric).or_default());
-            if self.0.len() > MOST_METRICS {
-                self.0.pop_first();
-            }
-        }
-    }
-
-    /// Returns the metrics that add up to the node's rows. A node that counts none passes on those of its `input`.
-    fn add(&mut self, node: &Node, input: Vec<i64>) -> Vec<i64> {
-        let metric = |name| node.metrics.iter().find(|metric| metric.name == name).map(|metric| metric.id);
-        let output = metric("number of output rows").or(metric("records read"));
-        match node.name.as_str() {
-            "Sort" => {
-                self.mark(input.iter().copied(), |role| role.is_sorted = true);
-                self.mark(metric("sort time"), |role| role.is_sort_time = true);
-            }
-            "Exchange" => {
-                let written = metric("shuffle records written");
-                self.mark(written, |role| role.is_exchanged = true);
-                if node.text.starts_with("Exchange RoundRobinPartitioning") {
-                    self.mark(written, |role| role.is_sorted = true);
-                }
-            }
-            _ if node.text.starts_with("HashAggregate(keys=[]") => {}
-            "HashAggregate" if has_only_native_functions(&node.text) => {
-                self.mark(output, |role| role.is_grouped = true);
-            }
-            "HashAggregate" | "ObjectHashAggregate" | "SortAggregate" => {
-                self.mark(output, |role| role.is_left = true)
-            }
-            _ => {}
-        }
-        output.map_or(input, |metric| vec![metric])
-    }
-}
-
-/// `text` is such as `HashAggregate(keys=[a#1], functions=[partial_sum((b#2 + 1)), partial_count(1)])`.
-fn has_only_native_functions(text: &str) -> bool {
-    let functions = text.split_once("functions=[").map_or("", |(_, list)| list);
-    let mut depth = 0;
-    functions.split_inclusive(['(', ')']).all(|piece| {
-        let Some(before) = piece.strip_suffix('(') else {
-            depth -= 1;
-            return true;
-        };
-        depth += 1;
-        let name = before.trim_start_matches([',', ' ']);
-        let name = ["partial_", "merge_"].iter().find_map(|mode| name.strip_prefix(mode)).unwrap_or(name);
-        depth != 1 || name == "FILTER " || NATIVE_FUNCTIONS.contains(&name)
-    })
 }
 
 #[derive(Default)]
-struct Node {
+struct Fields {
     name: String,
     text: String,
     metrics: Vec<Metric>,
+    source: Source,
 }
 
 #[derive(Deserialize)]
@@ -121,52 +64,98 @@ struct Metric {
     id: i64,
 }
 
-/// Visits an event, a node or a list of nodes, without keeping the tree. Its value is that of [`Roles::add`].
+impl Fields {
+    fn node(&self, depth: usize) -> Node {
+        let metric = |name| self.metrics.iter().find(|metric| metric.name == name).map(|metric| metric.id);
+        let output = metric("number of output rows").or(metric("records read"));
+        let operator = operators::judge(&self.name, &self.text, self.source);
+        let (takes, counts) = match operator {
+            Some((operator, Verdict::Fit)) => match operator {
+                // Spark sorts the rows of a round robin first.
+                Operator::Exchange if self.text.starts_with("Exchange RoundRobin") => {
+                    (None, metric("shuffle records written").zip(Some(Unit::SortedRow)))
+                }
+                Operator::Exchange => (None, None),
+                Operator::Aggregate if self.name == "HashAggregate" => (None, output.zip(Some(Unit::Group))),
+                Operator::Aggregate => (Some(Unit::FoldedRow), None),
+                Operator::Sort => (Some(Unit::SortedRow), None),
+                Operator::Join => (Some(Unit::JoinedRow), None),
+                Operator::Window => (Some(Unit::WindowedRow), None),
+                Operator::TopN => (Some(Unit::RankedRow), None),
+            },
+            _ => (self.source.feeds_broadcast_join(&self.name).then_some(Unit::ProbingRow), None),
+        };
+        Node {
+            depth,
+            operator,
+            identity: self.metrics.iter().map(|metric| metric.id).min(),
+            output,
+            takes,
+            counts,
+        }
+    }
+}
+
+/// Visits an event, a node or a list of nodes, without keeping their texts.
 struct Walk<'a> {
-    roles: &'a mut Roles,
+    plan: &'a mut Plan,
+    /// A node and the list of its children are a level each.
     depth: usize,
 }
 
-impl<'de> DeserializeSeed<'de> for Walk<'_> {
-    type Value = Vec<i64>;
+impl Walk<'_> {
+    fn below(&mut self) -> Walk<'_> {
+        Walk { plan: self.plan, depth: self.depth + 1 }
+    }
+}
 
-    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Vec<i64>, D::Error> {
-        // A node and the list of its children are a level each.
+impl<'de> DeserializeSeed<'de> for Walk<'_> {
+    type Value = Source;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Source, D::Error> {
         if self.depth > 2 * DEEPEST {
-            return IgnoredAny::deserialize(json).map(|_| vec![]);
+            return IgnoredAny::deserialize(json).map(|_| Source::default());
         }
         json.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Walk<'_> {
-    type Value = Vec<i64>;
+    type Value = Source;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a plan")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut nodes: A) -> Result<Vec<i64>, A::Error> {
-        let mut all = vec![];
-        while let Some(rows) = nodes.next_element_seed(Walk { roles: self.roles, depth: self.depth + 1 })? {
-            all.extend(rows);
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut nodes: A) -> Result<Source, A::Error> {
+        let mut all = Source::default();
+        while let Some(source) = nodes.next_element_seed(self.below())? {
+            all = all.or(source);
         }
         Ok(all)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Vec<i64>, A::Error> {
-        let (mut node, mut input) = (Node::default(), vec![]);
-        while let Some(key) = fields.next_key::<String>()? {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Source, A::Error> {
+        let mut fields = Fields::default();
+        while let Some(key) = map.next_key::<String>()? {
             match key.as_str() {
-                "sparkPlanInfo" | "children" => {
-                    input = fields.next_value_seed(Walk { roles: self.roles, depth: self.depth + 1 })?;
+                "sparkPlanInfo" | "children" => fields.source = map.next_value_seed(self.below())?,
+                "nodeName" => fields.name = map.next_value()?,
+                "simpleString" => fields.text = map.next_value()?,
+                "metrics" => fields.metrics = map.next_value()?,
+                "executionId" => self.plan.execution = map.next_value()?,
+                "description" => self.plan.description = map.next_value::<Option<_>>()?.unwrap_or_default(),
+                "physicalPlanDescription" => {
+                    let details: Option<String> = map.next_value()?;
+                    self.plan.fallbacks = reasons::in_details(&details.unwrap_or_default());
                 }
-                "nodeName" => node.name = fields.next_value()?,
-                "simpleString" => node.text = fields.next_value()?,
-                "metrics" => node.metrics = fields.next_value()?,
-                _ => drop(fields.next_value::<IgnoredAny>()?),
+                "time" => self.plan.millis = map.next_value()?,
+                _ => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        Ok(self.roles.add(&node, input))
+        if !fields.name.is_empty() {
+            self.plan.nodes.push(fields.node(self.depth));
+        }
+        Ok(fields.source.through(&fields.name, &fields.text))
     }
 }

@@ -1,15 +1,16 @@
 //! What `advise` prints. Users' scripts read the JSON keys, so none is ever renamed or removed.
 
-use std::fmt::{self, Display, Formatter};
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
 use std::path::Path;
 
-use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
-use super::model::{Gain, Work};
-use crate::failure::escape_controls;
-use crate::job::count;
+use super::model::{Range, Time, Work};
+use super::operators::Operator;
 
+/// A reason may name a user's function, so there is no end to them.
+const MOST_FALLBACKS: usize = 20;
 const LONGEST_TEXT: usize = 300;
 
 /// The start of a text from a log, on one line.
@@ -21,6 +22,48 @@ pub fn shortened(text: &str) -> String {
 pub struct Report {
     pub applications: Vec<Advice>,
     pub problems: Vec<Problem>,
+    pub fleet: Fleet,
+}
+
+/// The totals of all applications.
+#[derive(Default, Serialize)]
+pub struct Fleet {
+    pub applications: u64,
+    pub wall_seconds: f64,
+    pub core_hours: f64,
+    pub task_seconds: f64,
+    /// The runs without Tungsten that it would be worth it for, and what it would save them.
+    pub worthwhile: u64,
+    pub saved_task_seconds: Range,
+}
+
+/// What some tasks used.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Usage {
+    pub tasks: u64,
+    pub task_seconds: f64,
+    pub cpu_seconds: f64,
+    pub shuffle_bytes: u64,
+    pub spilled_bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct Query {
+    /// Its place in the order in which queries began.
+    #[serde(skip)]
+    pub number: u64,
+    /// The id of a SQL execution, or else that of a job outside any.
+    pub execution: Option<i64>,
+    pub job: Option<i64>,
+    pub description: String,
+    pub wall_seconds: Option<f64>,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub operator_seconds: Option<Time>,
+    pub gain: Option<Range>,
+    /// The nodes that Tungsten took, or would take.
+    pub operators: BTreeMap<Operator, u64>,
+    pub fallbacks: Vec<Fallback>,
 }
 
 #[derive(Serialize)]
@@ -32,17 +75,26 @@ pub struct Advice {
     pub finished: bool,
     /// Whether Tungsten was on. If it was, nothing is estimated.
     pub tungsten: bool,
-    pub task_seconds: f64,
-    /// The task time in shuffles, sorts and aggregates.
+    pub wall_seconds: Option<f64>,
+    /// The cores of its executors, times the hours for which it held them.
+    pub core_hours: Option<f64>,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub missing_tasks: u64,
+    /// The task time in shuffles and in the operators that Tungsten would take, in all and for each.
     pub boundary_seconds: Option<f64>,
-    pub gain: Option<Gain>,
+    pub operator_seconds: Option<Time>,
+    pub gain: Option<Range>,
+    pub worthwhile: Option<bool>,
     pub work: Option<Work>,
     pub taken: Option<Taken>,
     pub fallbacks: Vec<Fallback>,
+    pub query_count: u64,
+    pub queries: Vec<Query>,
     pub skewed_stages: Vec<Skew>,
     pub spilling_stages: Vec<Spill>,
     pub settings: Vec<String>,
-    pub notes: Vec<&'static str>,
+    pub notes: Vec<String>,
 }
 
 /// What the plug-in reported.
@@ -53,17 +105,21 @@ pub struct Taken {
     pub sorts: u64,
     pub exchanges: u64,
     pub aggregates: u64,
+    pub joins: u64,
+    pub join_filters: u64,
+    pub windows: u64,
+    pub top_ns: u64,
     pub map_tasks: u64,
     pub sort_tasks: u64,
     pub aggregate_tasks: u64,
     pub spilled_bytes: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Fallback {
     pub count: u64,
-    what: String,
-    reason: String,
+    pub what: String,
+    pub reason: String,
 }
 
 #[derive(Serialize)]
@@ -93,6 +149,30 @@ impl Fallback {
     pub fn new(count: u64, what: &str, reason: &str) -> Self {
         Self { count, what: shortened(what), reason: shortened(reason) }
     }
+
+    pub fn of_nodes(count: u64, operator: Operator, reason: &str) -> Self {
+        Self::new(count, &format!("{}s", operator.noun()), reason)
+    }
+
+    pub fn add_to(self, all: &mut Vec<Self>) {
+        let is_same = |other: &Self, this: &Self| other.what == this.what && other.reason == this.reason;
+        let has_room = all.len() < MOST_FALLBACKS || all.iter().any(|other| is_same(other, &self));
+        let this = if has_room { self } else { Self { reason: "other reasons".into(), ..self } };
+        match all.iter_mut().find(|other| is_same(other, &this)) {
+            Some(other) => other.count += this.count,
+            None => all.push(this),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.tasks += other.tasks;
+        self.task_seconds += other.task_seconds;
+        self.cpu_seconds += other.cpu_seconds;
+        self.shuffle_bytes = self.shuffle_bytes.saturating_add(other.shuffle_bytes);
+        self.spilled_bytes = self.spilled_bytes.saturating_add(other.spilled_bytes);
+    }
 }
 
 impl Problem {
@@ -102,7 +182,20 @@ impl Problem {
 }
 
 impl Report {
-    /// Puts the most time in shuffles, sorts and aggregates first, and runs with Tungsten last.
+    pub fn add(&mut self, advice: Advice) {
+        let (fleet, seconds) = (&mut self.fleet, advice.usage.task_seconds);
+        fleet.applications += 1;
+        fleet.wall_seconds += advice.wall_seconds.unwrap_or(0.0);
+        fleet.core_hours += advice.core_hours.unwrap_or(0.0);
+        fleet.task_seconds += seconds;
+        if let Some(gain) = advice.gain.filter(|gain| gain.is_worthwhile_gain()) {
+            fleet.worthwhile += 1;
+            fleet.saved_task_seconds += gain.map(|gain| seconds - seconds / gain);
+        }
+        self.applications.push(advice);
+    }
+
+    /// Puts the most time in shuffles and operators first, and runs with Tungsten last.
     pub fn rank(&mut self) {
         let key = |advice: &Advice| advice.boundary_seconds.unwrap_or(-1.0);
         self.applications.sort_by(|one, other| key(other).total_cmp(&key(one)));
@@ -113,71 +206,5 @@ impl Advice {
     /// The memory that it takes, and its share of the output, which may be held twice while that grows.
     pub fn footprint(&self) -> usize {
         size_of::<Self>() + 4 * serde_json::to_vec_pretty(self).map_or(0, |json| json.len())
-    }
-}
-
-fn duration(seconds: f64) -> String {
-    match seconds {
-        ..120.0 => format!("{seconds:.1} s"),
-        ..7200.0 => format!("{:.1} min", seconds / 60.0),
-        _ => format!("{:.1} h", seconds / 3600.0),
-    }
-}
-
-impl Display for Advice {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let version = self.spark_version.as_deref().unwrap_or("of unknown version");
-        writeln!(f, "{:?} on Spark {version}, in {:?}", self.name, self.log)?;
-        write!(f, "  task time: {}", duration(self.task_seconds))?;
-        if let (Some(seconds), Some(Gain { low, high, .. })) = (self.boundary_seconds, &self.gain) {
-            writeln!(f, ", about {} of it in shuffles, sorts and aggregates", duration(seconds))?;
-            write!(f, "  estimated gain: {low:.1}x to {high:.1}x")?;
-        }
-        writeln!(f)?;
-        self.taken.iter().try_for_each(|taken| write!(f, "{taken}"))?;
-        let fate = if self.tungsten { "left to Spark" } else { "would fall back" };
-        for Fallback { count, what, reason } in &self.fallbacks {
-            writeln!(f, "  {fate}: {what} ({}): {reason}", HumanCount(*count))?;
-        }
-        for Skew { stage, name, ratio, seconds } in &self.skewed_stages {
-            let time = duration(*seconds);
-            writeln!(
-                f,
-                "  skewed: stage {stage}, {name:?}: one task read {ratio:.0}x the others' mean, in {time}"
-            )?;
-        }
-        for Spill { stage, name, bytes } in &self.spilling_stages {
-            writeln!(f, "  spilled: stage {stage}, {name:?}: {}", HumanBytes(*bytes))?;
-        }
-        self.settings.iter().try_for_each(|setting| writeln!(f, "  set: {setting}"))?;
-        self.notes.iter().try_for_each(|note| writeln!(f, "  {note}"))
-    }
-}
-
-impl Display for Taken {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let counts = [
-            (self.shuffles, "shuffle"),
-            (self.sorts, "sort"),
-            (self.exchanges, "exchange"),
-            (self.aggregates, "aggregate"),
-            (self.map_tasks, "map task"),
-            (self.sort_tasks, "sorting task"),
-            (self.aggregate_tasks, "aggregating task"),
-        ];
-        writeln!(f, "  ran with {}", self.setup)?;
-        writeln!(f, "  taken: {}", counts.map(|(number, noun)| count(number, noun)).join(", "))
-    }
-}
-
-impl Display for Report {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (rank, advice) in (1..).zip(&self.applications) {
-            writeln!(f, "{rank}. {}", escape_controls(&advice.to_string()))?;
-        }
-        for Problem { problem, .. } in &self.problems {
-            writeln!(f, "not read: {}", escape_controls(problem))?;
-        }
-        write!(f, "{}", count(self.applications.len() as u64, "application"))
     }
 }

@@ -1,11 +1,12 @@
 //! What an application's settings mean for Tungsten.
 //!
-//! Settings hold secrets, so no value is kept. The exception is Tungsten's own report, which the log carries as settings.
+//! Settings hold secrets, so no text of a value is kept. The exception is Tungsten's own report, which the log carries as settings.
 
 use std::collections::BTreeMap;
 
 use super::events::EnvironmentUpdate;
 use super::report::{Fallback, Taken, shortened};
+use super::sizing::Memory;
 
 const MANAGER: &str = "dev.tungsten.spark.TungstenShuffleManager";
 const PLUGIN: &str = "dev.tungsten.spark.TungstenPlugin";
@@ -28,7 +29,9 @@ pub struct Settings {
     pub shuffle_obstacle: Option<&'static str>,
     /// Whether shuffles would stay with Spark unless they are packed.
     pub has_unknown_codec: bool,
+    pub has_other_manager: bool,
     pub has_tungsten: bool,
+    pub memory: Memory,
     pub taken: Option<Taken>,
     pub fallbacks: Vec<Fallback>,
     names_a_manager: bool,
@@ -37,7 +40,6 @@ pub struct Settings {
     has_other_plugins: bool,
     is_packed: bool,
     is_switched_off: bool,
-    has_off_heap: bool,
 }
 
 impl Settings {
@@ -51,7 +53,8 @@ impl Settings {
         let (has_manager, has_plugin) =
             (is("spark.shuffle.manager", MANAGER), plugins().any(|it| it == PLUGIN));
         let is_switched_off = is("spark.tungsten.enabled", "false");
-        let shuffle_obstacle = if !has_manager && !is_unset_or("spark.shuffle.manager", &SPARKS_MANAGERS) {
+        let has_other_manager = !has_manager && !is_unset_or("spark.shuffle.manager", &SPARKS_MANAGERS);
+        let shuffle_obstacle = if has_other_manager {
             Some("spark.shuffle.manager names another manager")
         } else if !is_unset_or("spark.shuffle.sort.io.plugin.class", &[SPARKS_STORAGE]) {
             Some("spark.shuffle.sort.io.plugin.class decides where output goes")
@@ -82,14 +85,14 @@ impl Settings {
             has_other_plugins: plugins().any(|it| !it.is_empty() && it != PLUGIN),
             is_packed: is("spark.tungsten.codec", "packed"),
             is_switched_off,
-            has_off_heap: is("spark.memory.offHeap.enabled", "true"),
+            has_other_manager,
+            memory: Memory::of(get),
         }
     }
 
     /// What to set, or to change.
     pub fn advice(&self, is_spark_3: bool) -> Vec<String> {
         let takes_shuffles = self.shuffle_obstacle.is_none();
-        let has_spilled = self.taken.as_ref().is_some_and(|taken| taken.spilled_bytes > 0);
         let others = if self.has_other_plugins { "<those you have>," } else { "" };
         let advice = [
             (self.is_switched_off, "spark.tungsten.enabled=true".into()),
@@ -99,8 +102,6 @@ impl Settings {
                 format!("spark.shuffle.manager={MANAGER}"),
             ),
             (takes_shuffles && !self.is_packed, "spark.tungsten.codec=packed".into()),
-            (has_spilled && self.has_off_heap, "spark.memory.offHeap.size=<more, to spill less>".into()),
-            (has_spilled && !self.has_off_heap, "spark.executor.memory=<more, to spill less>".into()),
         ];
         advice.into_iter().filter_map(|(applies, setting)| applies.then_some(setting)).collect()
     }
@@ -114,6 +115,10 @@ fn taken(report: &BTreeMap<&str, &str>) -> Option<Taken> {
         sorts: number("sorts"),
         exchanges: number("exchanges"),
         aggregates: number("aggregates"),
+        joins: number("joins"),
+        join_filters: number("joinFilters"),
+        windows: number("windows"),
+        top_ns: number("topNs"),
         map_tasks: number("mapTasks"),
         sort_tasks: number("sortTasks"),
         aggregate_tasks: number("aggregateTasks"),

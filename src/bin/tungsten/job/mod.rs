@@ -14,7 +14,7 @@ use nix::sys::resource::{Resource, getrlimit};
 use serde::Serialize;
 use tungsten::{Hardware, MemoryManager, Tuning};
 
-use crate::failure::{NoThread, print_notes, say, usage};
+use crate::failure::{NoThread, escape_controls_in_json, print_notes, say, usage};
 use crate::interrupt;
 use crate::output::{COMPRESSOR_SIZE, OutputFile, OutputOptions};
 use crate::refusal::Retry;
@@ -184,8 +184,12 @@ impl Job {
     ) -> Result<()> {
         let mut output = OutputFile::create(None, false)?;
         self.progress.follow(&mut output, None);
-        let text = if as_json { serde_json::to_vec_pretty(report)? } else { report.to_string().into_bytes() };
-        let written = output.write_row(&text).and_then(|()| output.commit());
+        let text = if as_json {
+            escape_controls_in_json(&serde_json::to_string_pretty(report)?)
+        } else {
+            report.to_string()
+        };
+        let written = output.write_row(text.as_bytes()).and_then(|()| output.commit());
         let mut stats = Stats::of_output(written.as_ref().map_or(0, |&bytes| bytes));
         stats.add_time("read", self.began.elapsed());
         self.write_stats(&mut stats)?;
