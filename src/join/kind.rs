@@ -152,7 +152,7 @@ impl Rules {
     }
 
     #[inline(always)]
-    pub(super) fn probe_alone(self, probe: Frame<'_>, is_matched: bool) -> Joined<'_> {
+    pub(crate) fn probe_alone(self, probe: Frame<'_>, is_matched: bool) -> Joined<'_> {
         self.row(probe.key(), None, Some(probe.value()), is_matched)
     }
 }

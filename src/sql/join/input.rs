@@ -24,6 +24,8 @@ pub(super) struct Input {
     /// Where the key of the last frame is, if there is one and repeats are dropped.
     last_key: Option<Range<usize>>,
     has_ended: bool,
+    /// Whether a row has come whose key can match.
+    pub(super) has_key: bool,
     pub(super) rows: u64,
 }
 
@@ -51,6 +53,7 @@ impl Input {
             start: 0,
             last_key: None,
             has_ended: false,
+            has_key: false,
             rows: 0,
         }
     }
@@ -126,6 +129,7 @@ impl Input {
             frames.extend_from_slice(self.null_key);
         } else {
             put_key(store, &self.encoder, frames)?;
+            self.has_key = true;
         }
         let value_at = frames.len();
         // A join's output, which such a side often is, has the rows of a key one after another.

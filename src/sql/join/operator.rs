@@ -15,6 +15,7 @@ use crate::spill::SpillMetrics;
 use crate::sql::key::RowKey;
 use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{DataType, RowBatch, Rows};
+use crate::store::Frame;
 
 /// Joins the rows of port 0, the left side, with those of port 1. A key with a null in one of its columns matches nothing.
 ///
@@ -60,7 +61,9 @@ struct Running {
 struct Matching {
     matcher: Matcher,
     inputs: [Input; 2],
-    /// A side without whose rows the join yields none, until it has had one. As in Spark, the other waits for that.
+    rules: Rules,
+    /// A side without whose keys the other's rows count for nothing, until it has had one. As in Spark's merge, the other
+    /// is not read before that, so it raises no error.
     awaited: Option<JoinSide>,
 }
 
@@ -128,7 +131,7 @@ impl RowJoin {
         });
         let awaited = (strategy != JoinStrategy::Merge && kind != JoinKind::Full).then_some(streamed);
         let running = Running {
-            matching: Matching { matcher, inputs, awaited },
+            matching: Matching { matcher, inputs, rules: matched_by, awaited },
             candidates,
             reorder: in_order.then(|| Reorder::new(rules.build_side, spill, task)).transpose()?,
             output,
@@ -185,7 +188,8 @@ impl Running {
         let Self { matching, candidates, reorder, output, large, .. } = self;
         let writer = &mut Writer { output, large, out };
         loop {
-            let progress = match reorder {
+            // Rows that are yielded before the first key are in order, whether the build side will fit or not.
+            let progress = match reorder.as_mut().filter(|_| matching.awaited.is_none()) {
                 Some(reorder) => matching.run_through(candidates, large, reorder, |_| false)?,
                 None => matching.run_through(candidates, large, writer, |writer| !writer.out.is_empty())?,
             };
@@ -236,12 +240,12 @@ impl Matching {
 
     #[inline]
     fn run(&mut self, large: &LargeValues, sink: &mut impl Sink) -> Result<Progress> {
-        let mut inputs: Inputs<'_> = self.inputs.each_ref().map(Input::frames);
-        match self.awaited.map(|side| (side, inputs[side as usize])) {
-            Some((side, Some([]))) => return Ok(Progress::Needs(side)),
-            Some((_, None)) => return Ok(Progress::Done),
-            _ => self.awaited = None,
+        if let Some(side) = self.awaited
+            && let Some(progress) = self.await_key(side, sink)?
+        {
+            return Ok(progress);
         }
+        let mut inputs: Inputs<'_> = self.inputs.each_ref().map(Input::frames);
         let progress = match &mut self.matcher {
             Matcher::Hash(join) => join.run(&mut inputs, sink)?,
             Matcher::Merge(join) => join.run(&mut inputs, |a, b| large.compare(a, b), sink)?,
@@ -249,6 +253,32 @@ impl Matching {
         let left = inputs.map(|frames| frames.map_or(0, <[u8]>::len));
         self.inputs.iter_mut().zip(left).for_each(|(input, len)| input.keep_last(len));
         Ok(progress)
+    }
+
+    /// Does what can be done before `side` has had a key. Returns `None` if the matcher is to run.
+    #[cold]
+    fn await_key(&mut self, side: JoinSide, sink: &mut impl Sink) -> Result<Option<Progress>> {
+        let input = &mut self.inputs[side as usize];
+        match input.frames() {
+            _ if input.has_key => self.awaited = None,
+            None => {
+                self.inputs[side.other() as usize].end();
+                self.awaited = None;
+            }
+            Some(_) if side == self.rules.build_side => {}
+            Some(frames) => {
+                let mut left = frames.len();
+                for frame in Frame::all(frames) {
+                    if !sink.put(self.rules.probe_alone(frame, false), 0)? {
+                        break;
+                    }
+                    left -= frame.size();
+                }
+                input.keep_last(left);
+                return Ok(Some(if left == 0 { Progress::Needs(side) } else { Progress::Full }));
+            }
+        }
+        Ok(None)
     }
 
     fn metrics(&self) -> SpillMetrics {

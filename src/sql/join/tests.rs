@@ -220,13 +220,33 @@ fn one_key_may_have_more_rows_than_fit() {
 
 #[test]
 fn a_side_of_which_only_keys_count_holds_a_run_of_one_key_once() {
-    let in_runs =
-        |id: u64| Row { id, key: (id % 500 > 0).then(|| (id / 500 * 2).to_string().into()), padding: 0 };
+    let in_runs = |id: u64| Row {
+        id,
+        key: (!id.is_multiple_of(500)).then(|| (id / 500 * 2).to_string().into()),
+        padding: 0,
+    };
     let (left, right) =
         (table(&mut Rng::new(5), 300, 100, false), (0..50_000).map(in_runs).collect::<Vec<_>>());
     for kind in [Semi, Anti, Existence] {
         assert_eq!(check(kind, Hash(JoinSide::Right), [&left, &right], false, 1 << 20).spill.spills, 0);
     }
+}
+
+#[test]
+fn the_other_side_is_not_read_before_the_first_key_that_can_match() {
+    let mut rng = Rng::new(6);
+    let (mut streamed, other) = (table(&mut rng, 3000, 3000, false), table(&mut rng, 6000, 3000, false));
+    streamed[..1500].iter_mut().for_each(|row| row.key = None);
+    every_case(|kind, strategy, is_tested| {
+        let run = |streamed: &[Row], budget| {
+            let sides = if kind == Right { [&other[..], streamed] } else { [streamed, &other[..]] };
+            check(kind, strategy, sides, is_tested, budget).rows_in
+        };
+        if kind != Full && strategy != Merge {
+            assert_eq!(run(&streamed[..1500], 16 << 20), 1500, "{kind:?} {strategy:?}");
+            assert_eq!([16 << 20, 1 << 20].map(|budget| run(&streamed, budget)), [9000; 2]);
+        }
+    });
 }
 
 #[test]
