@@ -266,10 +266,10 @@ fn room(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
 
 #[cfg(test)]
 mod tests {
-    use super::super::records::ROW;
     use super::*;
     use crate::aggregate::Combiner;
     use crate::memory::MemoryManager;
+    use crate::sql::aggregate::sorted::records::ROW;
     use crate::sql::{DataType, Function, Input};
     use crate::testing::{Field, Rng, push_row};
 
