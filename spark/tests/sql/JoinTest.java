@@ -292,6 +292,18 @@ public class JoinTest {
     }
 
     @Test
+    public void pairsThatAreTestedAndThenProbeABroadcastStayInSparksCode() {
+        String sql = "SELECT /*+ BROADCAST(c) */ a.id FROM a JOIN b ON a.k = b.k%s JOIN range(4) c ON b.o = c.id";
+        try (App app = app()) {
+            assertEquals(
+                    2,
+                    nodes(assertJoins(app, digest(sql.formatted(" AND a.o < b.o"))), "TungstenSort")
+                            .size());
+            assertJoins(app, digest(sql.formatted("")), "Hash");
+        }
+    }
+
+    @Test
     public void aJoinThatEndsEarlyFreesTheSortsThatItLeavesUnread() {
         String sql =
                 "SELECT /*+ COALESCE(1) */ * FROM range(0, 300, 1, 2) x JOIN (SELECT id + 1 AS k FROM range(0, 9000, 1, 2)) y"

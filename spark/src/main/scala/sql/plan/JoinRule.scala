@@ -4,7 +4,8 @@ package plan
 import dev.tungsten.spark.config.OperatorKind
 import org.apache.spark.sql.catalyst.expressions.{Ascending, Expression, SortOrder}
 import org.apache.spark.sql.catalyst.optimizer.BuildLeft
-import org.apache.spark.sql.catalyst.plans.{FullOuter, LeftExistence, LeftOuter, RightOuter}
+import org.apache.spark.sql.catalyst.plans.{FullOuter, Inner, LeftExistence, LeftOuter, RightOuter}
+import org.apache.spark.sql.catalyst.trees.TreeNodeTag
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.joins._
 
@@ -12,6 +13,8 @@ import spec.{Effects, JoinSpec, KeySpec, NothingToTake}
 
 /** Takes merge joins and shuffled hash joins. `OrderNeeds` has marked each with what relies on its order. */
 object JoinRule extends OperatorRule {
+  private val FeedsBroadcastJoin = TreeNodeTag[Unit]("tungsten.feedsBroadcastJoin")
+
   override def replace: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case node: SortMergeJoinExec if isExactly(node, classOf[SortMergeJoinExec]) && OrderNeeds.hashes(node) =>
       val Seq(left, right) = sidesOf(node).map { case (side, keys) => unsorted(side, keys).getOrElse(side) }: @unchecked
@@ -30,6 +33,19 @@ object JoinRule extends OperatorRule {
         .orElse(if (keepsOrder) obstacleToReadingAhead(node).orElse(obstacleToReordering(node)) else None)
         .orElse(obstacleInTable(node))
         .toLeft(JoinExec.like(node, node.left, node.right, if (keepsOrder) JoinExec.HashInOrder else JoinExec.Hash))
+  }
+
+  /** Marks the inner merge joins with a condition whose rows go on to a broadcast join. Such a join often has hundreds of
+    * pairs for each row. Spark's generated code tests them and probes with them in place, where we would copy each twice.
+    */
+  def markLeftToSpark(plan: SparkPlan): Unit = {
+    def mark(side: SparkPlan): Unit = side match {
+      case _: ProjectExec | _: FilterExec => mark(side.children.head)
+      case join: SortMergeJoinExec if join.joinType == Inner && join.condition.isDefined =>
+        join.setTagValue(FeedsBroadcastJoin, ())
+      case _ =>
+    }
+    plan.collect { case join: BroadcastHashJoinExec => join.children }.flatten.foreach(mark)
   }
 
   /** Whether a merge join can do without the order of both its inputs, if nothing needs its own. A hash join whose
@@ -84,6 +100,7 @@ object JoinRule extends OperatorRule {
   private def obstacle(node: BaseJoinExec): Option[String] =
     because(!JoinSpec.isKnown(node.joinType), s"its type is ${node.joinType}")
       .orElse(because(node.leftKeys.isEmpty, "it has no keys"))
+      .orElse(because(node.getTagValue(FeedsBroadcastJoin).isDefined, "it has a condition, and feeds a broadcast join"))
       .orElse(sidesOf(node).flatMap { case (side, keys) => KeySpec.obstacleToSorting(orderOf(keys), side) }.headOption)
 
   /** We test and read a batch of rows where Spark takes one, which shows if the join's rows are not all read. */

@@ -62,6 +62,7 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
 
   /** Marks the joins and exchanges of a whole plan, or of a stage of one that has been marked. */
   def mark(plan: SparkPlan): Unit = if (plan.exists(_.isInstanceOf[ShuffledJoin]) || subqueriesAll(plan).nonEmpty) {
+    JoinRule.markLeftToSpark(plan)
     // Partition pruning runs a broadcast's plan as a query of its own, and reuses the broadcast only if both are alike.
     prunedBy(plan).foreach(broadcast => broadcast.setTagValue(Below, noted(broadcast).and(OfResult)))
     val own = mutable.ArrayBuffer.empty[(SparkPlan, Need)]
