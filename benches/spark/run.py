@@ -30,8 +30,8 @@ VARIANTS = {
 }
 
 PUBLISHED = """
-    write write+off-heap write+encrypted write+control jobs jobs+off-heap jobs+control pipelines tpch tpcds-comet
-    comet+off-heap sort sort+off-heap sort+tight exchange groups rdd mllib mllib+encrypted
+    write write+off-heap write+encrypted write+control jobs jobs+control pipelines tpcds tpch comet+off-heap sort
+    exchange groups rdd mllib mllib+encrypted
 """
 
 
