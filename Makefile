@@ -10,7 +10,7 @@ DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
-.PHONY: test-tpc test-datafusion test-page bench-arrow record-advice fit-advice
+.PHONY: test-tpc test-yarn test-datafusion test-page bench-arrow record-advice fit-advice
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -103,6 +103,12 @@ dist: $(PACKAGING)/cargo-zigbuild
 # Installs the wheel beside each PySpark, outside the checkout. Needs qemu-user and libc6-arm64-cross.
 test-dist: dist
 	python3 -m unittest discover -v -s tests/dist
+
+# Starts a YARN of two node managers, submits the shipped jar and stops it. Needs user namespaces and iproute2.
+test-yarn: dist jar
+	for version in 4.3.0 3.5.10; do \
+		TUNGSTEN_JAR=$$(echo $(CURDIR)/target/dist/*.jar) spark/tests/run $$version YarnTest || exit; \
+	done
 
 spark-demo: jar
 	java @spark/tools/jvm-options -Dlog4j2.configurationFile=spark/tools/log4j2.properties \

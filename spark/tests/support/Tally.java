@@ -20,6 +20,7 @@ final class Tally extends SparkListener {
     long exchangeRecordsRead;
 
     long blocksRead;
+    long mergedBlocksRead;
     long resultTasks;
     long diskBytesSpilled;
     long memoryBytesSpilled;
@@ -45,6 +46,8 @@ final class Tally extends SparkListener {
         exchangeRecordsRead +=
                 exchange.isDefined() ? (Long) exchange.get().update().get() : 0;
         blocksRead += metrics.shuffleReadMetrics().totalBlocksFetched();
+        mergedBlocksRead += metrics.shuffleReadMetrics().localMergedBlocksFetched()
+                + metrics.shuffleReadMetrics().remoteMergedBlocksFetched();
         resultTasks += task.taskType().equals("ResultTask") ? 1 : 0;
         if (task.taskType().equals("ShuffleMapTask")) {
             mapTasks++;
