@@ -1,6 +1,7 @@
 //! The parts of a group's state that have a fixed width, each at its own offset.
 
 use super::accumulator::{Accumulator, Merge, Number, Operands};
+use super::integer_total::IntegerTotal;
 use super::moments::Moments;
 use super::sketch::Sketch;
 use crate::error::{Error, Result};
@@ -21,6 +22,8 @@ pub(super) enum Fixed {
 #[derive(Clone)]
 pub(super) struct Placed {
     part: Fixed,
+    /// The part's fast path, if it has one.
+    total: Option<IntegerTotal>,
     /// Where in a state it starts.
     at: usize,
     /// The number of the function that it belongs to.
@@ -36,7 +39,8 @@ impl Placed {
             Fixed::Sketch(sketch) => sketch.size(),
             scalars => scalars.accumulators().iter().map(Accumulator::size).sum(),
         };
-        Self { part, at, function }
+        let total = if let Fixed::Scalar(accumulator) = &part { IntegerTotal::of(accumulator) } else { None };
+        Self { part, total, at, function }
     }
 
     /// The fields that it takes in an output row.
@@ -67,6 +71,10 @@ impl Placed {
     /// Starts its part of `state` with what `row` alone adds.
     #[inline(always)]
     pub(super) fn start(&self, state: &mut [u8], row: Row<impl Bytes>) -> Result<()> {
+        if let Some(total) = self.total {
+            total.start(&mut state[self.at..], row);
+            return Ok(());
+        }
         match &self.part {
             Fixed::Scalar(accumulator) => accumulator.start(&mut state[self.at..], row),
             other => other.start(&mut state[self.at..], row),
@@ -77,9 +85,10 @@ impl Placed {
     #[inline(always)]
     pub(super) fn merge(&self, state: &mut [u8], later: &[u8]) -> Result<()> {
         let (state, later) = (&mut state[self.at..], &later[self.at..]);
-        match &self.part {
-            Fixed::Scalar(accumulator) => accumulator.merge(state, later),
-            other => other.merge(state, later),
+        match (self.total, &self.part) {
+            (Some(total), _) => total.merge(state, later),
+            (_, Fixed::Scalar(accumulator)) => accumulator.merge(state, later),
+            (_, other) => other.merge(state, later),
         }
         .map_err(|operands| self.overflow(operands))
     }

@@ -8,6 +8,7 @@ mod aggregator;
 mod fixed;
 mod function;
 mod group_key;
+mod integer_total;
 mod moments;
 mod packing;
 mod partial;

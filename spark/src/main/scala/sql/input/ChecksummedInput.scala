@@ -1,9 +1,9 @@
 package org.apache.spark.sql.tungsten
 package input
 
-import dev.tungsten.spark.sql.input.RowBatch
+import dev.tungsten.spark.sql.input.{RowBatch, RowHash}
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{UnsafeRow, XXH64}
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 
 /** Passes rows on, and keeps a checksum of them that depends neither on their order nor on how they are read. */
 final class ChecksummedInput(input: Input) extends Input {
@@ -30,6 +30,5 @@ final class ChecksummedInput(input: Input) extends Input {
       }
   }
 
-  private def add(row: UnsafeRow): Unit =
-    sum += XXH64.hashUnsafeBytes(row.getBaseObject, row.getBaseOffset, row.getSizeInBytes, 0)
+  private def add(row: UnsafeRow): Unit = sum += RowHash.of(row)
 }
