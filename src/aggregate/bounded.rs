@@ -120,7 +120,7 @@ impl BoundedTable {
                 true => (self.claim.spillable() / 4).max(4 * ROOM_FOR_LONG_RECORDS),
                 false => self.claim.spillable(),
             };
-            let Some(granted) = self.task.try_grow_table(held, bytes)? else { break };
+            let Some(granted) = self.task.try_grow_table(bytes, (held + bytes) / 4)? else { break };
             self.peak = self.peak.max(self.claim.held.fetch_add(bytes, Relaxed) + bytes);
             self.reserved.merge(granted);
         }

@@ -9,7 +9,7 @@
 use std::mem;
 
 use super::JoinSide;
-use super::hash_table::HashTable;
+use super::hash_table::{HashTable, Headroom};
 use super::kind::{Alone, Rules};
 use super::matcher::{Inputs, Progress, Sink};
 use super::overflow::Overflow;
@@ -26,6 +26,7 @@ pub(crate) struct HashJoin {
     rules: Rules,
     /// Whether a table that holds the whole build side yields each probe row's partners newest first, and stays.
     keeps_order: bool,
+    headroom: Headroom,
     resources: Resources,
     phase: Phase,
     overflow: Option<Overflow>,
@@ -60,13 +61,16 @@ impl HashJoin {
     pub(crate) fn new(
         rules: Rules,
         keeps_order: bool,
+        headroom: Headroom,
         spill: &SpillSettings,
         task: &TaskMemory,
     ) -> Result<Self> {
-        let (resources, phase) = (Resources::reserve(task, spill)?, Phase::Building(HashTable::new(task)?));
+        let resources = Resources::reserve(task, spill)?;
+        let phase = Phase::Building(HashTable::new(task, headroom)?);
         Ok(Self {
             rules,
             keeps_order,
+            headroom,
             resources,
             phase,
             overflow: None,
@@ -93,7 +97,12 @@ impl HashJoin {
                     None => return self.end_build().map(|()| Progress::Built),
                 },
                 Phase::Streaming(probe) => match &mut inputs[probe_side as usize] {
-                    Some([]) => return self.yield_to_other_tasks().map(|()| Progress::Needs(probe_side)),
+                    Some([]) => {
+                        if self.resources.task.is_over_share() {
+                            self.evict()?;
+                        }
+                        return Ok(Progress::Needs(probe_side));
+                    }
                     Some(frames) => {
                         if !probe.run(frames, self.overflow.as_mut(), sink)? {
                             return Ok(Progress::Full);
@@ -162,7 +171,7 @@ impl HashJoin {
             if is_allowed && !self.resources.task.is_over_share() && table.try_make_room(size)? {
                 return table.push(frames);
             }
-            let table = mem::replace(table, HashTable::new(&self.resources.task)?);
+            let table = mem::replace(table, HashTable::new(&self.resources.task, self.headroom)?);
             self.store(table)?;
         }
         self.overflow.as_mut().expect("the table has overflowed").store(Frame::all(frames))
@@ -192,18 +201,13 @@ impl HashJoin {
         Ok(())
     }
 
-    /// Gives up the table that the input probes if other tasks need its memory. One with marks in it has to stay.
-    fn yield_to_other_tasks(&mut self) -> Result<()> {
+    /// Gives up the table that the input probes, between two batches. One with marks in it has to stay.
+    pub(super) fn evict(&mut self) -> Result<()> {
         let Phase::Streaming(probe) = &mut self.phase else { return Ok(()) };
-        let task = &self.resources.task;
-        if self.keeps_order
-            || self.rules.build != Alone::Never
-            || probe.table.len() == 0
-            || !task.is_over_share()
-        {
+        if self.keeps_order || self.rules.build != Alone::Never || probe.table.len() == 0 {
             return Ok(());
         }
-        let table = mem::replace(&mut probe.table, HashTable::new(task)?);
+        let table = mem::replace(&mut probe.table, HashTable::new(&self.resources.task, self.headroom)?);
         match &mut self.overflow {
             Some(overflow) => overflow.evict(),
             None => {
@@ -231,7 +235,7 @@ impl HashJoin {
             let reverses =
                 !self.rules.has_condition && cost(self.rules.probe_side()) < cost(self.rules.build_side);
             let rules = if reverses { self.rules.reversed() } else { self.rules };
-            let mut table = HashTable::new(&self.resources.task)?;
+            let mut table = HashTable::new(&self.resources.task, self.headroom)?;
             if table.try_make_room(overflow.size(rules.build_side, partition))? {
                 overflow.read_all(rules.build_side, partition, |frames| table.push(frames))?;
                 return Ok(Phase::Reading { probe: self.index(table, rules)?, partition, offset: 0 });

@@ -50,8 +50,17 @@ impl<'a> Record<'a> {
     }
 }
 
+/// The part of the free memory that a table leaves to the rest of its task.
+#[derive(Clone, Copy)]
+pub(crate) enum Headroom {
+    /// For a join whose rows go on to other operators.
+    Fifth = 5,
+    Eighth = 8,
+}
+
 pub(super) struct HashTable {
     task: TaskMemory,
+    headroom: Headroom,
     arena: Arena,
     /// What the budget has granted for the next pages and for the index.
     reserved: Reservation,
@@ -66,9 +75,10 @@ pub(super) struct HashTable {
 }
 
 impl HashTable {
-    pub(super) fn new(task: &TaskMemory) -> Result<Self> {
+    pub(super) fn new(task: &TaskMemory, headroom: Headroom) -> Result<Self> {
         Ok(Self {
             task: task.clone(),
+            headroom,
             arena: Arena::new(task.tuning().page_size(task.expected_share()).min(Arena::MAX_PAGE_SIZE)),
             reserved: task.reserve(0, "a hash table")?,
             held: 0,
@@ -104,9 +114,15 @@ impl HashTable {
         let missing = needed.saturating_sub(self.reserved.bytes()).next_multiple_of(page);
         if self.arena.page_count() + pages > MAX_PAGES {
             return Ok(false);
-        } else if missing > 0 {
-            let Some(granted) = self.task.try_grow_table(self.held, missing)? else { return Ok(false) };
-            self.held += missing;
+        }
+        self.try_grow(missing)
+    }
+
+    fn try_grow(&mut self, bytes: usize) -> Result<bool> {
+        if bytes > 0 {
+            let headroom = (self.held + bytes) / (self.headroom as usize - 1);
+            let Some(granted) = self.task.try_grow_table(bytes, headroom)? else { return Ok(false) };
+            self.held += bytes;
             self.reserved.merge(granted);
         }
         Ok(true)
@@ -133,11 +149,15 @@ impl HashTable {
 
     /// Makes the index. Each key's records are linked in the order written, or else with the `newest_first`.
     pub(super) fn index(&mut self, newest_first: bool) -> Result<()> {
-        let mut reserved = self.reserved.split(self.reserved.bytes());
         if self.len == 0 {
+            drop(self.reserved.split(self.reserved.bytes()));
             return Ok(());
         }
-        let size = MemoryBlock::cost(index_size(self.len));
+        // A sparser index has shorter probes, but is not worth a spill.
+        let [dense, sparse] = [self.len, self.len / 3 * 4].map(|len| MemoryBlock::cost(index_size(len)));
+        let has_room = self.try_grow(sparse.saturating_sub(self.reserved.bytes()))?;
+        let size = if has_room { sparse.max(dense) } else { dense };
+        let mut reserved = self.reserved.split(self.reserved.bytes());
         reserved.grow(size.saturating_sub(reserved.bytes()), "a hash table's index")?;
         let mut block = MemoryBlock::new(size, &mut reserved)?;
         let slots: &mut [u64] = cast_slice_mut(&mut block);
@@ -244,9 +264,9 @@ impl HashTable {
     }
 }
 
-/// At most half of the slots are taken, which keeps the search for an absent key short.
+/// At most two thirds of the slots are taken, which keeps the search for an absent key short.
 fn index_size(records: usize) -> usize {
-    (2 * records + 1) * size_of::<u64>()
+    (records + records / 2 + 1) * size_of::<u64>()
 }
 
 /// The slot to try first. It depends on the hash's high bits, and a slot stores the low ones.

@@ -18,6 +18,7 @@ mod stages;
 
 pub use builder::JoinBuilder;
 pub(crate) use hash::HashJoin;
+pub(crate) use hash_table::Headroom;
 pub(crate) use kind::{Alone, Rules};
 pub use kind::{JoinKind, JoinSide, Joined};
 pub(crate) use matcher::{Inputs, Progress, Sink};

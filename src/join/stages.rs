@@ -6,7 +6,7 @@ use super::kind::Rules;
 use super::matcher::Sink;
 use super::resources::Resources;
 use super::sort_merge::SortMerge;
-use super::{HashJoin, JoinBuilder, JoinKind, JoinSide, Joined};
+use super::{HashJoin, Headroom, JoinBuilder, JoinKind, JoinSide, Joined};
 use crate::error::{Error, Result};
 use crate::memory::{TaskMemory, copy_short};
 use crate::spill::SpillMetrics;
@@ -86,7 +86,8 @@ impl Join {
             let mut resources = Resources::reserve(task, spill)?;
             Strategy::Sort(SortMerge::new(rules, &mut resources)?, resources)
         } else {
-            Strategy::Hash(Box::new(HashJoin::new(rules, false, spill, task)?), FrameBatch::allocate(task)?)
+            let join = HashJoin::new(rules, false, Headroom::Eighth, spill, task)?;
+            Strategy::Hash(Box::new(join), FrameBatch::allocate(task)?)
         };
         Ok(Self(Running { rules, strategy: Some(strategy) }))
     }
@@ -169,6 +170,19 @@ impl JoinProbe {
     /// Whether the whole build side is in one hash table, so that nothing is spilled or sorted.
     pub fn is_hashed(&self) -> bool {
         matches!(&self.0.strategy, Some(Strategy::Hash(join, _)) if join.is_in_memory())
+    }
+
+    /// Spills the hash table unless the task can reserve `bytes` beside it, say to read a long row. The table
+    /// stays if the join yields lone rows of the build side, since it records which of them have a match.
+    pub fn make_room(&mut self, bytes: usize) -> Result<()> {
+        let mut strategy = self.0.strategy.take().ok_or_else(already_failed)?;
+        if let Strategy::Hash(join, batch) = &mut strategy
+            && batch.task().try_reserve(bytes)?.is_none()
+        {
+            join.evict()?;
+        }
+        self.0.strategy = Some(strategy);
+        Ok(())
     }
 
     /// Takes keys and values of the probe side.

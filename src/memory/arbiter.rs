@@ -69,11 +69,11 @@ impl TaskMemory {
         left.min(self.task.budget.share_for_minimums())
     }
 
-    /// Grows a hash table of `held` bytes that only its owner can empty, also into memory that other tasks leave idle.
+    /// Grows a hash table that only its owner can empty, also into memory that other tasks leave idle.
     ///
-    /// A quarter as much again must be free. The consumers that take the table's rows live on that while it drains.
-    pub(crate) fn try_grow_table(&self, held: usize, bytes: usize) -> Result<Option<Reservation>> {
-        let wanted = bytes + (held + bytes) / 4;
+    /// `headroom` more bytes must be free. The consumers that take the table's rows live on those while it drains.
+    pub(crate) fn try_grow_table(&self, bytes: usize, headroom: usize) -> Result<Option<Reservation>> {
+        let wanted = bytes + headroom;
         let granted = match self.try_acquire(wanted)? {
             None if self.task.budget.widen_share(wanted) => self.try_acquire(wanted)?,
             granted => granted,

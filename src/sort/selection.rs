@@ -52,7 +52,7 @@ impl Pairs {
 
 impl SelectedPairs {
     /// The next key and its value. They last until the next call.
-    #[inline]
+    #[inline(always)]
     pub fn next_pair(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         if self.left == 0 {
             return Ok(None);

@@ -86,6 +86,27 @@ fn keys_of_a_32nd_of_the_least_memory_are_joined() {
 }
 
 #[test]
+fn a_table_that_fills_the_memory_gives_way_to_a_long_row() {
+    let short = |at: usize| format!("{at:06},{}\n", "x".repeat(93));
+    let rows = |count: usize| format!("k,t\n{}", (0..count).map(short).collect::<String>());
+    let desk = Desk::with("few.csv", rows(186_000));
+    let join = |tables: &str| {
+        let lines =
+            desk.run(&format!("tungsten join {tables} -k k:nocase --memory 32m --stats stats.json | wc -l"));
+        (lines.trim().parse::<usize>().unwrap() - 1, desk.stat("spills") > 0)
+    };
+    desk.put("many.csv", rows(200_000));
+    assert_eq!(join("many.csv few.csv --left"), (200_000, false));
+
+    let long = format!("\"\"\"{}\",y\n", "X".repeat((1 << 20) - 6));
+    desk.put("many.csv", rows(200_000) + &long + &short(7));
+    assert_eq!(join("many.csv few.csv --left"), (200_002, true));
+    assert_eq!(join("many.csv few.csv"), (186_001, true));
+    assert_eq!(join("few.csv many.csv --left"), (186_001, true));
+    assert_eq!(join("many.csv few.csv --full"), (200_002, true));
+}
+
+#[test]
 fn the_copies_of_a_long_key_do_not_stay_resident() {
     let rows = (0..6).map(|at| format!("{}{}\n", at * 5 % 6, "x".repeat((8 << 20) - 2)));
     let desk = Desk::with("in.txt", rows.collect::<String>());

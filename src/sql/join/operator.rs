@@ -9,7 +9,7 @@ use super::output::Output;
 use super::reorder::Reorder;
 use super::values::LargeValues;
 use crate::error::Result;
-use crate::join::{HashJoin, Inputs, JoinKind, JoinSide, Joined, MergeJoin, Progress, Rules, Sink};
+use crate::join::{HashJoin, Headroom, Inputs, JoinKind, JoinSide, Joined, MergeJoin, Progress, Rules, Sink};
 use crate::memory::{Reservation, TaskMemory};
 use crate::spill::SpillMetrics;
 use crate::sql::key::RowKey;
@@ -120,7 +120,7 @@ impl RowJoin {
         let _reserved = task.reserve(buffers, "a join's batches")?;
         let matcher = match strategy {
             JoinStrategy::Merge => Matcher::Merge(Box::new(MergeJoin::new(matched_by, spill, task)?)),
-            _ => Matcher::Hash(Box::new(HashJoin::new(matched_by, in_order, spill, task)?)),
+            _ => Matcher::Hash(Box::new(HashJoin::new(matched_by, in_order, Headroom::Fifth, spill, task)?)),
         };
         let inputs = [JoinSide::Left, JoinSide::Right].map(|side| {
             let rows = candidates.is_some() || rules.needs_values(side) && output.uses(side as usize);

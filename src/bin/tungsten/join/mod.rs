@@ -4,6 +4,7 @@
 //! be whole rows until the first has reached them. Other threads spill, compress and write.
 
 mod header;
+mod ports;
 mod printer;
 mod reading;
 mod sides;
@@ -18,13 +19,17 @@ use tungsten::{JoinBuilder, JoinKind, JoinSide};
 use crate::job::{Job, count};
 use crate::output::OutputOptions;
 use crate::stats::Stats;
-use crate::table::{Column, Input, Mentions, Resources, Row, Schema, Table};
+use crate::table::{Column, Input, Mentions, Resources, Schema, Table};
+use ports::{COPIES_OF_A_ROW, Probing};
 use printer::Printer;
 use reading::{EmptyKeys, Side};
 use sides::{SIDES, SidedOptions};
 
 /// A row may take this part of the budget, which leaves room to merge both sides.
 const ROW_DIVISOR: usize = 32;
+
+/// So many of the longest rows fit in the eighth of the free memory that a hash table leaves.
+const COPIES_IN_HEADROOM: usize = 3;
 
 /// What parsing the second table and encoding its keys reserve, however short its rows are.
 const PROBE_BUFFERS: usize = 128 << 10;
@@ -121,15 +126,17 @@ impl Join {
         let settings = job.options.temp_dirs.iter().fold(settings, JoinBuilder::temp_dir);
         let mut join = settings.background_spills(resources.has_spare_thread).build(&task)?;
         let (build, probe) = if build_side == JoinSide::Left { (left, right) } else { (right, left) };
-        // A hash table cannot spill while it is probed, so it must leave room for the probe side's longest rows.
-        let for_long_rows = task.reserve(if self.sorted { 0 } else { 2 * resources.max_row }, "long rows")?;
-        let mut rows = build.read(&task, |rows, keys| Ok(join.write_batch(pairs(rows, keys))?))?;
+        // The table of a join that prints its lone rows cannot spill for a long row, so it leaves room for the longest.
+        let is_pinned = self.full || (build_side == JoinSide::Left && self.kind() != JoinKind::Inner);
+        let longest = if is_pinned { resources.max_row } else { probe.table.longest_row() };
+        let copies = if self.sorted { 0 } else { COPIES_OF_A_ROW - COPIES_IN_HEADROOM };
+        let for_long_rows = task.reserve(copies * longest, "long rows")?;
+        let mut rows = build.read(&task, &mut join)?;
         let for_buffers = task.try_reserve(if self.sorted { 0 } else { PROBE_BUFFERS })?;
         let mut join = join.probe()?;
         drop((for_long_rows, for_buffers));
         printer.header(&schemas[0], &schemas[1])?;
-        rows +=
-            probe.read(&task, |rows, keys| join.write_batch(pairs(rows, keys), |row| printer.row(row)))?;
+        rows += probe.read(&task, &mut Probing { join: &mut join, printer: &mut printer })?;
 
         let (mut stats, reading) = (Stats::new(1), began.elapsed());
         stats.strategy = Some(if self.sorted { "merge" } else { "hash" });
@@ -192,8 +199,4 @@ impl Join {
 /// Each way to read `key` as `LEFT=RIGHT`.
 fn splits(key: &str) -> impl Iterator<Item = (&str, &str)> {
     key.match_indices('=').map(|(at, _)| (&key[..at], &key[at + 1..]))
-}
-
-fn pairs<'a>(rows: &'a [Row<'a>], keys: &'a [&'a [u8]]) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
-    keys.iter().zip(rows).map(|(&key, row)| (key, row.text))
 }

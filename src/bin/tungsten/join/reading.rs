@@ -3,6 +3,7 @@
 use anyhow::Result;
 use tungsten::{KeyBuilder, TaskMemory};
 
+use super::ports::Port;
 use crate::failure::note;
 use crate::job::count;
 use crate::keys::{KeyEncoder, KeyFormat, LeadingValues};
@@ -30,17 +31,13 @@ pub struct Side<'a> {
 }
 
 impl Side<'_> {
-    /// Passes the rows to `write`, with their keys. Returns how many the table has.
-    pub fn read(
-        self,
-        task: &TaskMemory,
-        write: impl FnMut(&[Row<'_>], &[&[u8]]) -> Result<()> + Send,
-    ) -> Result<u64> {
+    /// Passes the rows to `port`, with their keys. Returns how many the table has.
+    pub fn read(self, task: &TaskMemory, port: &mut impl Port) -> Result<u64> {
         let Self { table, keys, empty_keys, checks_width } = self;
         let key = JoinKey { values: LeadingValues(keys.len()), empty_keys };
         let (ragged, input) = (checks_width.then(|| table.schema.clone()), table.input().to_string());
         let encoder = KeyEncoder::new(&key, task)?;
-        let mut sink = Some(Reading { encoder, empty_keys, ragged, write, counts: Counts::default() });
+        let mut sink = Some(Reading { encoder, empty_keys, ragged, port, counts: Counts::default() });
         let counts = table.scan(&keys, |_, _| Ok(sink.take().expect("one thread reads")))?.remove(0);
         if counts.empty_keys > 0 && empty_keys != EmptyKeys::Match {
             let rows = count(counts.empty_keys, "row");
@@ -83,17 +80,21 @@ struct Counts {
     empty_keys: u64,
 }
 
-struct Reading<'a, W> {
+struct Reading<'a, P> {
     encoder: KeyEncoder<'a, JoinKey>,
     empty_keys: EmptyKeys,
     /// The schema, if the width of each row is to be checked.
     ragged: Option<Schema>,
-    write: W,
+    port: &'a mut P,
     counts: Counts,
 }
 
-impl<W: FnMut(&[Row<'_>], &[&[u8]]) -> Result<()> + Send> RowSink for Reading<'_, W> {
+impl<P: Port> RowSink for Reading<'_, P> {
     type Output = Counts;
+
+    fn expect_rows_of(&mut self, len: usize) -> Result<()> {
+        self.port.expect_rows_of(len)
+    }
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
         if let Some(schema) = &self.ragged
@@ -109,9 +110,9 @@ impl<W: FnMut(&[Row<'_>], &[&[u8]]) -> Result<()> + Send> RowSink for Reading<'_
         self.counts.empty_keys += empty_keys as u64;
         if empty_keys > 0 && self.empty_keys == EmptyKeys::Drop {
             let kept: Vec<_> = rows.iter().filter(|row| !has_empty_key(row)).copied().collect();
-            return self.encoder.encode(&kept, &mut self.write);
+            return self.encoder.encode(&kept, |rows, keys| self.port.write(rows, keys));
         }
-        self.encoder.encode(rows, &mut self.write)
+        self.encoder.encode(rows, |rows, keys| self.port.write(rows, keys))
     }
 
     fn finish(self) -> Result<Counts> {

@@ -25,6 +25,11 @@ const THREAD_OVERHEAD: usize = 256 << 10;
 pub trait RowSink: Send {
     type Output: Send;
 
+    /// Says that rows of up to `len` bytes may come from now on, before any memory is taken to parse them.
+    fn expect_rows_of(&mut self, _len: usize) -> Result<()> {
+        Ok(())
+    }
+
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()>;
 
     fn finish(self) -> Result<Self::Output>;
@@ -214,6 +219,7 @@ impl Worker<'_> {
 
     /// Passes rows to the sink until the input ends or a later span starts. Returns true in the second case.
     fn read_rows(&mut self, input: usize, rows: &mut RowReader, sink: &mut impl RowSink) -> Result<bool> {
+        let mut longest = 0;
         loop {
             self.task.cancel_token().check()?;
             anyhow::ensure!(!self.dropped.load(Ordering::Relaxed), "the span is no longer wanted");
@@ -223,6 +229,10 @@ impl Worker<'_> {
             }
             if rows.load(self.schema.dialect)?.is_none() {
                 return Ok(false);
+            }
+            if rows.longest_row() > longest {
+                longest = rows.longest_row();
+                sink.expect_rows_of(longest)?;
             }
             let stop = self.starts.get(self.next).filter(|stop| stop.input == input);
             let batch =
