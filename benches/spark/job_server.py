@@ -38,7 +38,9 @@ def start(home: Path, tables: Path, settings: dict[str, str]) -> Session:
     sql = importlib.import_module("pyspark.sql")
     spark = sql.SparkSession.builder.config(map=DEFAULTS | settings).getOrCreate()
     for table in tables.glob("*.parquet"):
-        spark.read.parquet(str(table)).createOrReplaceTempView(table.stem)
+        # Spark's text of TPC-DS 30 has the name that this column had in an earlier version of the standard.
+        rows = spark.read.parquet(str(table)).withColumnRenamed("c_last_review_date_sk", "c_last_review_date")
+        rows.createOrReplaceTempView(table.stem)
     spark.udf.registerJavaFunction("jvm_first_word", "FirstWord", "string")
     first_word = sql.functions.udf(lambda text: text.strip().partition(" ")[0], "string", useArrow=False)
     spark.udf.register("python_first_word", first_word)

@@ -23,6 +23,8 @@ MEMORIES = {
     # This leaves about 35 MiB for execution. The pool is small too, since it would otherwise hold most of these tables.
     "small": ["spark.driver.memory=1g", "spark.memory.fraction=0.05", "spark.tungsten.memory=16m"],
 }
+# Each query runs once, so the optimising compiler would cost more than it saves.
+QUICK_JIT = "spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 
 
 def all_tpcds() -> dict[str, workloads.Job]:
@@ -56,7 +58,7 @@ def faults(memory: str, scale: float, only: str) -> list[str]:
             jobs = {name: job | {"settings": job["settings"] | threshold} for name, job in jobs.items()}
         for side, version, results in ((STOCK, "stock", stock), (WHOLE_PLUG_IN, jar, ours)):
             folder = inputs.ROOT / f"target/same-rows/{memory}-{scale}/{version}"
-            results |= answers(side, server_command(side, data(scale), MEMORIES[memory]), jobs, folder)
+            results |= answers(side, server_command(side, data(scale), [QUICK_JIT, *MEMORIES[memory]]), jobs, folder)
     spills = [sum(answer["spilled"] > 0 for answer in side.values()) for side in (stock, ours)]
     print(f"{memory} memory: {len(ours)} queries, of which Spark spills in {spills[0]} and Tungsten in {spills[1]}")
     found = [f"{name} differs" for name in ours if ours[name]["digest"] != stock[name]["digest"]]
