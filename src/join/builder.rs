@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::kind::Rules;
-use super::{Join, JoinKind, JoinSide};
+use super::{Headroom, Join, JoinKind, JoinSide};
 use crate::error::Result;
 use crate::memory::TaskMemory;
 use crate::storage::runs::SpillSettings;
@@ -15,12 +15,19 @@ pub struct JoinBuilder {
     kind: JoinKind,
     build_side: JoinSide,
     sorted: bool,
+    headroom: Headroom,
     spill: SpillSettings,
 }
 
 impl JoinBuilder {
     pub(super) fn new(kind: JoinKind) -> Self {
-        Self { kind, build_side: JoinSide::Right, sorted: false, spill: SpillSettings::default() }
+        Self {
+            kind,
+            build_side: JoinSide::Right,
+            sorted: false,
+            headroom: Headroom::EIGHTH,
+            spill: SpillSettings::default(),
+        }
     }
 
     /// The side that is written first, and is hashed. Choose the smaller one. Default: the right.
@@ -32,6 +39,12 @@ impl JoinBuilder {
     /// side, then in that of the build side. Default: off, and the order depends on the budget.
     pub fn sorted(self, sorted: bool) -> Self {
         Self { sorted, ..self }
+    }
+
+    /// Has the hash table leave at least this much of the task's memory free until the probe side ends, for whatever
+    /// reads that side. Default: an eighth of what the table could take.
+    pub fn leave_free(self, bytes: usize) -> Self {
+        Self { headroom: self.headroom.at_least(bytes), ..self }
     }
 
     /// Adds a folder for spills, which go to the folders in turn. Default: [`std::env::temp_dir`].
@@ -48,6 +61,6 @@ impl JoinBuilder {
 
     /// Starts a join that takes its build side. It may wait for its turn in the pool.
     pub fn build(&self, task: &TaskMemory) -> Result<Join> {
-        Join::start(Rules::new(self.kind, self.build_side), self.sorted, &self.spill, task)
+        Join::start(Rules::new(self.kind, self.build_side), self.sorted, self.headroom, &self.spill, task)
     }
 }

@@ -109,6 +109,7 @@ impl HashJoin {
                         }
                     }
                     None => {
+                        self.headroom = self.headroom.at_least(0);
                         self.overflow.iter_mut().try_for_each(|overflow| overflow.end(probe_side))?;
                         self.scan(self.overflow.as_ref().map_or(0, |overflow| overflow.resident));
                     }
@@ -171,8 +172,7 @@ impl HashJoin {
             if is_allowed && !self.resources.task.is_over_share() && table.try_make_room(size)? {
                 return table.push(frames);
             }
-            let table = mem::replace(table, HashTable::new(&self.resources.task, self.headroom)?);
-            self.store(table)?;
+            self.evict()?;
         }
         self.overflow.as_mut().expect("the table has overflowed").store(Frame::all(frames))
     }
@@ -201,19 +201,26 @@ impl HashJoin {
         Ok(())
     }
 
-    /// Gives up the table that the input probes, between two batches. One with marks in it has to stay.
+    /// Gives up the table that is being built, or that the input probes, between two batches. One with marks in it
+    /// has to stay.
     pub(super) fn evict(&mut self) -> Result<()> {
-        let Phase::Streaming(probe) = &mut self.phase else { return Ok(()) };
-        if self.keeps_order || self.rules.build != Alone::Never || probe.table.len() == 0 {
-            return Ok(());
-        }
-        let table = mem::replace(&mut probe.table, HashTable::new(&self.resources.task, self.headroom)?);
-        match &mut self.overflow {
-            Some(overflow) => overflow.evict(),
-            None => {
+        let empty = HashTable::new(&self.resources.task, self.headroom)?;
+        let may_go = !self.keeps_order && self.rules.build == Alone::Never;
+        match (&mut self.phase, &mut self.overflow) {
+            (Phase::Building(table), None) => {
+                let table = mem::replace(table, empty);
+                self.store(table)?;
+            }
+            (Phase::Streaming(probe), Some(overflow)) if may_go && probe.table.len() > 0 => {
+                probe.table = empty;
+                overflow.evict();
+            }
+            (Phase::Streaming(probe), None) if may_go && probe.table.len() > 0 => {
+                let table = mem::replace(&mut probe.table, empty);
                 self.store(table)?;
                 self.overflow.iter_mut().try_for_each(|overflow| overflow.end(self.rules.build_side))?;
             }
+            _ => {}
         }
         Ok(())
     }

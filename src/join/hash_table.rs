@@ -50,12 +50,22 @@ impl<'a> Record<'a> {
     }
 }
 
-/// The part of the free memory that a table leaves to the rest of its task.
-#[derive(Clone, Copy)]
-pub(crate) enum Headroom {
+/// The memory that a table leaves free for the rest of its task.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Headroom {
+    /// The table's size is divided by this.
+    divisor: usize,
+    at_least: usize,
+}
+
+impl Headroom {
     /// For a join whose rows go on to other operators.
-    Fifth = 5,
-    Eighth = 8,
+    pub(crate) const FIFTH: Self = Self { divisor: 4, at_least: 0 };
+    pub(super) const EIGHTH: Self = Self { divisor: 7, at_least: 0 };
+
+    pub(super) fn at_least(self, bytes: usize) -> Self {
+        Self { at_least: bytes, ..self }
+    }
 }
 
 pub(super) struct HashTable {
@@ -120,7 +130,7 @@ impl HashTable {
 
     fn try_grow(&mut self, bytes: usize) -> Result<bool> {
         if bytes > 0 {
-            let headroom = (self.held + bytes) / (self.headroom as usize - 1);
+            let headroom = ((self.held + bytes) / self.headroom.divisor).max(self.headroom.at_least);
             let Some(granted) = self.task.try_grow_table(bytes, headroom)? else { return Ok(false) };
             self.held += bytes;
             self.reserved.merge(granted);

@@ -77,7 +77,9 @@ impl Overflow {
         if side != self.build_side {
             (self.writer, self.filter) = (None, None);
         }
-        Ok(())
+        // The buffer grows now, before a table takes the memory.
+        self.batch.clear();
+        self.batch.make_room(self.sides[side as usize].buffer_size())
     }
 
     /// Takes away the `keys` of those among the first `frames` that the resident table cannot match. A frame that a

@@ -79,6 +79,7 @@ impl Join {
     pub(super) fn start(
         rules: Rules,
         sorted: bool,
+        headroom: Headroom,
         spill: &SpillSettings,
         task: &TaskMemory,
     ) -> Result<Self> {
@@ -86,7 +87,7 @@ impl Join {
             let mut resources = Resources::reserve(task, spill)?;
             Strategy::Sort(SortMerge::new(rules, &mut resources)?, resources)
         } else {
-            let join = HashJoin::new(rules, false, Headroom::Eighth, spill, task)?;
+            let join = HashJoin::new(rules, false, headroom, spill, task)?;
             Strategy::Hash(Box::new(join), FrameBatch::allocate(task)?)
         };
         Ok(Self(Running { rules, strategy: Some(strategy) }))
@@ -102,6 +103,11 @@ impl Join {
         self.0.write(self.0.rules.build_side, pairs, no_rows)
     }
 
+    /// Spills the hash table unless the task can reserve `bytes` beside it, say to read a long row.
+    pub fn make_room(&mut self, bytes: usize) -> Result<()> {
+        self.0.make_room(bytes)
+    }
+
     /// Ends the build side.
     pub fn probe(mut self) -> Result<JoinProbe> {
         if let Strategy::Hash(join, _) = self.0.strategy.as_mut().ok_or_else(already_failed)? {
@@ -114,6 +120,17 @@ impl Join {
 }
 
 impl Running {
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        let mut strategy = self.strategy.take().ok_or_else(already_failed)?;
+        if let Strategy::Hash(join, batch) = &mut strategy
+            && batch.task().try_reserve(bytes)?.is_none()
+        {
+            join.evict()?;
+        }
+        self.strategy = Some(strategy);
+        Ok(())
+    }
+
     fn write<'a, E: From<Error>>(
         &mut self,
         side: JoinSide,
@@ -172,17 +189,10 @@ impl JoinProbe {
         matches!(&self.0.strategy, Some(Strategy::Hash(join, _)) if join.is_in_memory())
     }
 
-    /// Spills the hash table unless the task can reserve `bytes` beside it, say to read a long row. The table
-    /// stays if the join yields lone rows of the build side, since it records which of them have a match.
+    /// As [`Join::make_room`]. But the table stays if the join yields lone rows of the build side, since it records
+    /// which of them have a match. Such a join can [leave memory free](JoinBuilder::leave_free) from its start.
     pub fn make_room(&mut self, bytes: usize) -> Result<()> {
-        let mut strategy = self.0.strategy.take().ok_or_else(already_failed)?;
-        if let Strategy::Hash(join, batch) = &mut strategy
-            && batch.task().try_reserve(bytes)?.is_none()
-        {
-            join.evict()?;
-        }
-        self.0.strategy = Some(strategy);
-        Ok(())
+        self.0.make_room(bytes)
     }
 
     /// Takes keys and values of the probe side.

@@ -125,6 +125,10 @@ impl FrameBatch {
     fn grow(&mut self, size: usize) -> Result<()> {
         // A state that grows by small steps must not be copied at each.
         let needed = self.len + size;
+        if self.len == 0 && self.block.len() > 2 * self.target {
+            // The block of an earlier large frame goes first, so that the two are not held together.
+            self.block = self.task.allocate(self.target + SortedRun::READ_SLACK, "a buffer of records")?;
+        }
         let mut larger = match self.task.try_allocate(needed + self.len / 2)? {
             Some(block) => block,
             None => self.task.allocate(needed, "a large record")?,

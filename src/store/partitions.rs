@@ -153,6 +153,11 @@ impl PartitionReader {
         self.sizes[partition]
     }
 
+    /// The room that any [`read`](Self::read) needs.
+    pub(crate) fn buffer_size(&self) -> usize {
+        self.runs.iter().map(|run| run.reader.run.buffer_size()).max().unwrap_or(0)
+    }
+
     /// Replaces the frames of `out` by a partition's next ones, and returns false if it has none. Every earlier
     /// partition must have been read to its end.
     pub(crate) fn read(&mut self, partition: usize, out: &mut FrameBatch) -> Result<bool> {

@@ -107,6 +107,39 @@ fn a_table_that_fills_the_memory_gives_way_to_a_long_row() {
 }
 
 #[test]
+fn long_rows_on_either_side_of_a_join_find_room_however_full_its_table_is() {
+    let rows = |count: usize| (0..count).map(|at| format!("{at:06},{:093}\n", 0)).collect::<String>();
+    let desk = Desk::with("few.csv", "");
+    for (mebibytes, fills) in [(1, &[0, 1_500, 9_000][..]), (4, &[16_500, 19_000, 24_000, 30_000][..])] {
+        // The keys need unquoting, and folding lengthens them by half.
+        let long = |len: usize| format!("\"\"\"{}\",y\n", "Ⱥ".repeat((len - 6) / 2));
+        let long = long(mebibytes * 29_000) + &long(mebibytes << 15);
+        for (&fill, flags) in
+            fills.iter().flat_map(|fill| ["k --full", "k:nocase --full", "k:nocase"].map(|it| (fill, it)))
+        {
+            for (in_few, in_many) in [(&long[..], ""), ("", &long[..]), (&long[..], &long[..])] {
+                desk.put("few.csv", format!("k,t\n{}{in_few}", rows(fill)));
+                desk.put("many.csv", format!("k,t\n{}{in_many}", rows(fill + 3_000)));
+                let line = format!(
+                    "tungsten join many.csv few.csv --header --memory {mebibytes}m -k {flags} | wc -l"
+                );
+                let expected = if flags.ends_with("--full") {
+                    fill + 3_002
+                } else {
+                    fill + 2 * usize::from(in_few == in_many)
+                };
+                assert_eq!(
+                    desk.run(&line),
+                    format!("{}\n", expected + 1),
+                    "{line}, {fill}, {}",
+                    in_few.len()
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn the_copies_of_a_long_key_do_not_stay_resident() {
     let rows = (0..6).map(|at| format!("{}{}\n", at * 5 % 6, "x".repeat((8 << 20) - 2)));
     let desk = Desk::with("in.txt", rows.collect::<String>());

@@ -120,7 +120,7 @@ impl RowJoin {
         let _reserved = task.reserve(buffers, "a join's batches")?;
         let matcher = match strategy {
             JoinStrategy::Merge => Matcher::Merge(Box::new(MergeJoin::new(matched_by, spill, task)?)),
-            _ => Matcher::Hash(Box::new(HashJoin::new(matched_by, in_order, Headroom::Fifth, spill, task)?)),
+            _ => Matcher::Hash(Box::new(HashJoin::new(matched_by, in_order, Headroom::FIFTH, spill, task)?)),
         };
         let inputs = [JoinSide::Left, JoinSide::Right].map(|side| {
             let rows = candidates.is_some() || rules.needs_values(side) && output.uses(side as usize);

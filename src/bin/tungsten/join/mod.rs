@@ -20,16 +20,13 @@ use crate::job::{Job, count};
 use crate::output::OutputOptions;
 use crate::stats::Stats;
 use crate::table::{Column, Input, Mentions, Resources, Schema, Table};
-use ports::{COPIES_OF_A_ROW, Probing};
+use ports::{LongRows, Probing};
 use printer::Printer;
 use reading::{EmptyKeys, Side};
 use sides::{SIDES, SidedOptions};
 
 /// A row may take this part of the budget, which leaves room to merge both sides.
 const ROW_DIVISOR: usize = 32;
-
-/// So many of the longest rows fit in the eighth of the free memory that a hash table leaves.
-const COPIES_IN_HEADROOM: usize = 3;
 
 /// What parsing the second table and encoding its keys reserve, however short its rows are.
 const PROBE_BUFFERS: usize = 128 << 10;
@@ -112,29 +109,30 @@ impl Join {
         job.progress.make_way_for(&output);
         let (conversion, schemas) =
             (self.output.conversion(left.schema.dialect), [left.schema.clone(), right.schema.clone()]);
+        let folds_case = left_keys.iter().any(|key| key.canonical.is_some());
+        let long_rows = LongRows { max_row: resources.max_row, folds_case };
         let side = |at: usize, table, keys| Side {
             table,
             keys,
             empty_keys: self.empty_keys()[at],
             checks_width: prints_right && options[at].ragged,
+            long_rows,
         };
         let (left, right) = (side(0, left, left_keys), side(1, right, right_keys));
         let mut printer = Printer::new(output, conversion, [&left, &right], prints_right);
 
         let build_side = self.build_side(&inputs[0], &inputs[1], job.budget);
         let settings = tungsten::Join::builder(self.kind()).build_side(build_side).sorted(self.sorted);
+        // A table whose lone rows are printed cannot spill once it is probed, so it leaves room for the longest row.
+        let is_pinned = self.full || (build_side == JoinSide::Left && self.kind() != JoinKind::Inner);
+        let settings = settings.leave_free(long_rows.room_for(if is_pinned { resources.max_row } else { 0 }));
         let settings = job.options.temp_dirs.iter().fold(settings, JoinBuilder::temp_dir);
         let mut join = settings.background_spills(resources.has_spare_thread).build(&task)?;
         let (build, probe) = if build_side == JoinSide::Left { (left, right) } else { (right, left) };
-        // The table of a join that prints its lone rows cannot spill for a long row, so it leaves room for the longest.
-        let is_pinned = self.full || (build_side == JoinSide::Left && self.kind() != JoinKind::Inner);
-        let longest = if is_pinned { resources.max_row } else { probe.table.longest_row() };
-        let copies = if self.sorted { 0 } else { COPIES_OF_A_ROW - COPIES_IN_HEADROOM };
-        let for_long_rows = task.reserve(copies * longest, "long rows")?;
         let mut rows = build.read(&task, &mut join)?;
         let for_buffers = task.try_reserve(if self.sorted { 0 } else { PROBE_BUFFERS })?;
         let mut join = join.probe()?;
-        drop((for_long_rows, for_buffers));
+        drop(for_buffers);
         printer.header(&schemas[0], &schemas[1])?;
         rows += probe.read(&task, &mut Probing { join: &mut join, printer: &mut printer })?;
 

@@ -1,4 +1,4 @@
-//! Where each table's rows enter the join.
+//! Where each table's rows enter the join, whose hash table must give way to a long row.
 
 use anyhow::Result;
 use tungsten::{Join, JoinProbe};
@@ -6,19 +6,36 @@ use tungsten::{Join, JoinProbe};
 use super::printer::Printer;
 use crate::table::Row;
 
-/// On its way to the table, a row may take this many times its length: as read, unquoted, folded, as a key and as a record.
-pub const COPIES_OF_A_ROW: usize = 8;
+/// The memory that a row needs between its file and the join.
+#[derive(Clone, Copy)]
+pub struct LongRows {
+    pub max_row: usize,
+    pub folds_case: bool,
+}
+
+impl LongRows {
+    /// Rows up to this length fit the buffers that every table has.
+    pub const SHORT: usize = 2 << 10;
+
+    /// The room for a row's copies: as read, unquoted, as a key, and as a record of key and row. Folding adds a copy,
+    /// and can lengthen a key by half. What is left must let the reader's buffer double for a later row.
+    pub fn room_for(self, len: usize) -> usize {
+        len * if self.folds_case { 10 } else { 6 } + 2 * self.max_row
+    }
+}
 
 pub trait Port: Send {
-    /// Makes room for rows of up to `len` bytes.
-    fn expect_rows_of(&mut self, _len: usize) -> Result<()> {
-        Ok(())
-    }
+    /// Spills what it must to have `bytes` free.
+    fn make_room(&mut self, bytes: usize) -> Result<()>;
 
     fn write(&mut self, rows: &[Row<'_>], keys: &[&[u8]]) -> Result<()>;
 }
 
 impl Port for Join {
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        Ok(Join::make_room(self, bytes)?)
+    }
+
     fn write(&mut self, rows: &[Row<'_>], keys: &[&[u8]]) -> Result<()> {
         Ok(self.write_batch(pairs(rows, keys))?)
     }
@@ -30,9 +47,8 @@ pub struct Probing<'a> {
 }
 
 impl Port for Probing<'_> {
-    fn expect_rows_of(&mut self, len: usize) -> Result<()> {
-        // The row has been read, so one of its copies is there already.
-        Ok(self.join.make_room((COPIES_OF_A_ROW - 1) * len)?)
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        Ok(self.join.make_room(bytes)?)
     }
 
     fn write(&mut self, rows: &[Row<'_>], keys: &[&[u8]]) -> Result<()> {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tungsten::{KeyBuilder, TaskMemory};
 
-use super::ports::Port;
+use super::ports::{LongRows, Port};
 use crate::failure::note;
 use crate::job::count;
 use crate::keys::{KeyEncoder, KeyFormat, LeadingValues};
@@ -28,16 +28,18 @@ pub struct Side<'a> {
     pub empty_keys: EmptyKeys,
     /// Whether rows may have cells beyond the header, for which the output has no column.
     pub checks_width: bool,
+    pub long_rows: LongRows,
 }
 
 impl Side<'_> {
     /// Passes the rows to `port`, with their keys. Returns how many the table has.
     pub fn read(self, task: &TaskMemory, port: &mut impl Port) -> Result<u64> {
-        let Self { table, keys, empty_keys, checks_width } = self;
+        let Self { table, keys, empty_keys, checks_width, long_rows } = self;
         let key = JoinKey { values: LeadingValues(keys.len()), empty_keys };
         let (ragged, input) = (checks_width.then(|| table.schema.clone()), table.input().to_string());
         let encoder = KeyEncoder::new(&key, task)?;
-        let mut sink = Some(Reading { encoder, empty_keys, ragged, port, counts: Counts::default() });
+        let mut sink =
+            Some(Reading { encoder, empty_keys, ragged, long_rows, port, counts: Counts::default() });
         let counts = table.scan(&keys, |_, _| Ok(sink.take().expect("one thread reads")))?.remove(0);
         if counts.empty_keys > 0 && empty_keys != EmptyKeys::Match {
             let rows = count(counts.empty_keys, "row");
@@ -85,6 +87,7 @@ struct Reading<'a, P> {
     empty_keys: EmptyKeys,
     /// The schema, if the width of each row is to be checked.
     ragged: Option<Schema>,
+    long_rows: LongRows,
     port: &'a mut P,
     counts: Counts,
 }
@@ -92,8 +95,8 @@ struct Reading<'a, P> {
 impl<P: Port> RowSink for Reading<'_, P> {
     type Output = Counts;
 
-    fn expect_rows_of(&mut self, len: usize) -> Result<()> {
-        self.port.expect_rows_of(len)
+    fn expect_row_of(&mut self, len: usize) -> Result<()> {
+        if len <= LongRows::SHORT { Ok(()) } else { self.port.make_room(self.long_rows.room_for(len)) }
     }
 
     fn take(&mut self, rows: &[Row<'_>]) -> Result<()> {
@@ -105,6 +108,7 @@ impl<P: Port> RowSink for Reading<'_, P> {
             let problem = "the row has more cells than the table has columns; add them to the header";
             return Err(row.reject(problem.to_owned()));
         }
+        self.expect_row_of(rows.iter().map(|row| row.text.len()).max().unwrap_or(0))?;
         let empty_keys = rows.iter().filter(|row| has_empty_key(row)).count();
         self.counts.rows += rows.len() as u64;
         self.counts.empty_keys += empty_keys as u64;

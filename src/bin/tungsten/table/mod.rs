@@ -89,11 +89,6 @@ struct Source<'a> {
 }
 
 impl<'a> Table<'a> {
-    /// The longest row that can be read without more memory.
-    pub fn longest_row(&self) -> usize {
-        self.first.1.longest_row()
-    }
-
     /// Reads the header. There is at least one input, and more than one thread only if all are files.
     /// The first thread of a scan works in `task`.
     pub fn open(

@@ -42,11 +42,6 @@ impl RowReader {
         &self.buffer[self.unread.clone()]
     }
 
-    /// The longest row that can come before the buffer grows.
-    pub fn longest_row(&self) -> usize {
-        self.buffer.len().min(self.max_row)
-    }
-
     /// Where in the file the unread bytes start.
     pub fn position(&self) -> u64 {
         self.text.position - self.unread.len() as u64

@@ -25,8 +25,8 @@ const THREAD_OVERHEAD: usize = 256 << 10;
 pub trait RowSink: Send {
     type Output: Send;
 
-    /// Says that rows of up to `len` bytes may come from now on, before any memory is taken to parse them.
-    fn expect_rows_of(&mut self, _len: usize) -> Result<()> {
+    /// Says that the next row has `len` bytes, before more memory is taken to parse it.
+    fn expect_row_of(&mut self, _len: usize) -> Result<()> {
         Ok(())
     }
 
@@ -219,7 +219,6 @@ impl Worker<'_> {
 
     /// Passes rows to the sink until the input ends or a later span starts. Returns true in the second case.
     fn read_rows(&mut self, input: usize, rows: &mut RowReader, sink: &mut impl RowSink) -> Result<bool> {
-        let mut longest = 0;
         loop {
             self.task.cancel_token().check()?;
             anyhow::ensure!(!self.dropped.load(Ordering::Relaxed), "the span is no longer wanted");
@@ -227,13 +226,7 @@ impl Worker<'_> {
             if self.has_arrived(Position { input, offset }) {
                 return Ok(true);
             }
-            if rows.load(self.schema.dialect)?.is_none() {
-                return Ok(false);
-            }
-            if rows.longest_row() > longest {
-                longest = rows.longest_row();
-                sink.expect_rows_of(longest)?;
-            }
+            let Some(next) = rows.load(self.schema.dialect)? else { return Ok(false) };
             let stop = self.starts.get(self.next).filter(|stop| stop.input == input);
             let batch =
                 self.parser.parse(rows, stop.map_or(usize::MAX, |stop| (stop.offset - offset) as usize))?;
@@ -242,7 +235,7 @@ impl Worker<'_> {
                 Err(other) => other,
             })?;
             match (batch.len, batch.lines) {
-                (0, _) => self.parser.grow(&self.task)?,
+                (0, _) => sink.expect_row_of(next.len).and_then(|()| self.parser.grow(&self.task))?,
                 (len, lines) => rows.consume(len, lines),
             }
         }
