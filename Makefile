@@ -83,6 +83,10 @@ test-queries: jar
 test-tpc: jar
 	python3 benches/spark/same_rows.py $(OPTIONS)
 
+# A standalone cluster in network namespaces, with a link that is cut in mid-fetch. Needs user namespaces and iproute2.
+test-network: jar
+	python3 benches/spark/cut_link.py
+
 # A heap of 600 MiB under G1 and the parallel collector, on the JDK that is first on the path.
 test-small-heap: jar
 	spark/tests/run $(SPARK) SmallHeapTest

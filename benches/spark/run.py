@@ -58,6 +58,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="the size of the inputs; 0.01 is a quick trial")
     parser.add_argument("--conf", action="append", default=[], metavar="KEY=VALUE", help="a setting for every side")
     parser.add_argument("--event-logs", type=Path, metavar="FOLDER", help="keeps a log of each run, for advice.py")
+    parser.add_argument("--link", type=int, metavar="MBITS", help="runs jobs on two workers with links of this speed")
     arguments = parser.parse_args()
     for name in arguments.tables or PUBLISHED.split():
         table, *variants = name.split("+")
@@ -65,7 +66,8 @@ def main() -> None:
         measure, sides = TABLES[table]
         print(f"\n### {name}\n", flush=True)
         logs = arguments.event_logs and arguments.event_logs.resolve() / name
-        options = Options(settings, arguments.runs, arguments.only, arguments.scale, logs, "first-run" in variants)
+        first_run = "first-run" in variants
+        options = Options(settings, arguments.runs, arguments.only, arguments.scale, logs, first_run, arguments.link)
         measure(choose_sides(sides, arguments.sides, "control" in variants), options)
 
 

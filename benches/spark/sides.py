@@ -38,6 +38,7 @@ class Options:
     scale: float
     event_logs: Path | None
     first_run: bool
+    link_mbits: int | None
 
     def chosen(self, rows: Iterable[str]) -> list[str]:
         return [row for row in rows if re.search(self.only, row)]

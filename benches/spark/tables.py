@@ -9,6 +9,7 @@ from pathlib import Path
 
 import event_logs
 import inputs
+import network
 import workloads
 from markdown import Cell, Column, Table, share, speed_up
 from sides import Options, Rounds, Side, serve_all
@@ -89,7 +90,8 @@ MAP_TASKS: Detail = (
 def server_command(side: Side, tables: Path, settings: list[str], version: str = inputs.SPARK) -> list[str]:
     jars = [inputs.classes(version, "jobs"), inputs.JAR, *([inputs.comet()] if COMET[0] in side.settings else [])]
     server = [sys.executable, inputs.HERE / "job_server.py", inputs.spark_home(version), tables]
-    return [*map(str, server), f"spark.driver.extraClassPath={':'.join(map(str, jars))}", *settings, *side.settings]
+    paths = [f"spark.{role}.extraClassPath={':'.join(map(str, jars))}" for role in ("driver", "executor")]
+    return [*map(str, server), *paths, *settings, *side.settings]
 
 
 def jobs(
@@ -100,9 +102,11 @@ def jobs(
     version: str = inputs.SPARK,
     data: Callable[[float], Path] = inputs.tpch,
 ) -> None:
-    """Whole jobs on `local[2]`."""
+    """Whole jobs on `local[2]`, or on two workers."""
     settings = options.settings + event_logs.settings(options.event_logs)
-    commands = [server_command(side, data(options.scale), settings, version) for side in sides]
+    cluster = network.command(inputs.spark_home(version), options.link_mbits) if options.link_mbits else []
+    settings = network.SETTINGS + settings if cluster else settings
+    commands = [cluster + server_command(side, data(options.scale), settings, version) for side in sides]
     details = [WITH_START, *details] if options.first_run else details
     columns = [Column("Job"), Column("Spark, s", "{:.1f}")]
     for side in sides[1:]:

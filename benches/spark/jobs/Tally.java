@@ -1,5 +1,6 @@
 import java.util.Locale;
 import java.util.concurrent.TimeoutException;
+import org.apache.spark.FetchFailed;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
@@ -11,6 +12,7 @@ public final class Tally extends SparkListener {
     private long spilled;
     private long mapTasks;
     private long nativeWrites;
+    private long failedFetches;
 
     public Tally(SparkContext context) {
         this.context = context;
@@ -19,6 +21,7 @@ public final class Tally extends SparkListener {
 
     @Override
     public void onTaskEnd(SparkListenerTaskEnd task) {
+        failedFetches += task.reason() instanceof FetchFailed ? 1 : 0;
         if (task.taskInfo().successful()) {
             bytes += task.taskMetrics().shuffleWriteMetrics().bytesWritten();
             spilled += task.taskMetrics().diskBytesSpilled();
@@ -34,10 +37,11 @@ public final class Tally extends SparkListener {
         context.removeSparkListener(this);
         return String.format(
                 Locale.ROOT,
-                "{\"bytes\": %d, \"spilled\": %d, \"map_tasks\": %d, \"native_writes\": %d}",
+                "{\"bytes\": %d, \"spilled\": %d, \"map_tasks\": %d, \"native_writes\": %d, \"failed_fetches\": %d}",
                 bytes,
                 spilled,
                 mapTasks,
-                nativeWrites);
+                nativeWrites,
+                failedFetches);
     }
 }
