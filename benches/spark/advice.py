@@ -23,7 +23,7 @@ HELD_OUT = re.compile(r"^(sort|groups|tpcds-held-out)\b|^tpch.*[02468]$")
 # The sides with the settings that `advise` recommends. A table of RDD jobs has no side with the SQL operators.
 OURS = ("whole-plug-in", "packed")
 # The range is to hold four in five of other pairs. Prices suit the pairs that they are fitted to better than those.
-FITTED_IN_RANGE = 0.95
+FITTED_IN_RANGE = 0.88
 # As in model.rs.
 MOST_OF_A_STAGE = 0.95
 
@@ -64,10 +64,13 @@ def pairs(logs: Path) -> tuple[list[Pair], list[Pair]]:
 
 
 def best_prices(fitted: list[Pair]) -> dict[str, float]:
-    """Least squares on the saved share of task time, with no price below zero, by one price at a time."""
+    """Least squares on the saved share of task time, with no price below zero, by one price at a time.
+
+    An error in that share changes the gain in proportion to the gain, so that is each pair's weight.
+    """
     prices = dict.fromkeys(fitted[0].stock["work"], 0.0)
-    amounts = {kind: [pair.stock["work"][kind] / pair.stock["task_seconds"] for pair in fitted] for kind in prices}
-    unexplained = [1 - 1 / pair.gain() for pair in fitted]
+    amounts = {kind: [pair.stock["work"][kind] / pair.our_seconds for pair in fitted] for kind in prices}
+    unexplained = [pair.gain() - 1 for pair in fitted]
     for _ in range(10_000):
         for kind, column in amounts.items():
             slope = sum(amount * rest for amount, rest in zip(column, unexplained, strict=True))
@@ -89,7 +92,7 @@ def best_range(fitted: list[Pair], most_saved: float) -> dict[str, Any]:
             widths.append(math.log(most / least * noise**2))
         return max(0, FITTED_IN_RANGE * len(fitted) - inside), mean(widths)
 
-    steps = [[percent / 100 for percent in range(*span)] for span in ((20, 95, 5), (110, 205, 5), (100, 152, 2))]
+    steps = [[percent / 100 for percent in range(*span)] for span in ((20, 105, 5), (100, 205, 5), (100, 202, 2))]
     low, high, noise = min(itertools.product(*steps), key=lambda choice: width(*choice))
     return {"range": [low, high], "noise": noise}
 

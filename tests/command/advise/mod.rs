@@ -272,7 +272,8 @@ fn neither_secrets_nor_terminal_escapes_are_printed() {
     let desk = Desk::with(
         "log",
         start("a\x1b[2J\nb\u{9b}\u{202e}", "4\x1b[2J\u{9b}\u{202e}", settings)
-            + &query("mine('hunter2')", 9_000_000),
+            + &query("mine('hunter2')", 9_000_000)
+            + &stage(1, &[task(1, 8_000, 0, &[2])]),
     );
     for command in ["tungsten advise log", "tungsten advise log --json"] {
         let text = desk.run(command);
