@@ -20,8 +20,8 @@ from tables import STOCK, WHOLE_PLUG_IN, server_command
 
 MEMORIES = {
     "default": [],
-    # This leaves about 35 MiB for execution. The pool is small too, since it would otherwise hold most of these tables.
-    "small": ["spark.driver.memory=1g", "spark.memory.fraction=0.05", "spark.tungsten.memory=16m"],
+    # This leaves about 105 MiB for execution. The pool is small too, since it would otherwise hold most of these tables.
+    "small": ["spark.driver.memory=1g", "spark.memory.fraction=0.15", "spark.tungsten.memory=16m"],
 }
 # Each query runs once, so the optimising compiler would cost more than it saves.
 QUICK_JIT = "spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"

@@ -135,8 +135,8 @@ def require_took_part(side: Side, rounds: Rounds, at: int) -> None:
 
 
 def keyed_tpch(_scale: float) -> dict[str, workloads.Job]:
-    """Query 6 only sums a scan, so it has no operator to take."""
-    return {name: job for name, job in workloads.tpch(inputs.queries()).items() if name != "q6"}
+    """Queries 6 and 19 end as a sum without keys and no shuffled join, so they have no operator to take."""
+    return {name: job for name, job in workloads.tpch(inputs.queries()).items() if name not in ("q6", "q19")}
 
 
 def tpcds(numbers: str, sides: list[Side], options: Options, version: str = inputs.SPARK) -> None:
