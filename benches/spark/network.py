@@ -31,7 +31,7 @@ SETTINGS = [
 
 def command(home: Path, mbits: int, *options: str) -> list[str]:
     """What to put before a command that is to run beside such a cluster."""
-    apart = "unshare --map-root-user --net --uts --pid --mount-proc --kill-child".split()
+    apart = ["unshare", "--map-root-user", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"]
     return [*apart, sys.executable, __file__, *options, str(home), str(mbits)]
 
 

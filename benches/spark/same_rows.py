@@ -20,7 +20,7 @@ from tables import STOCK, WHOLE_PLUG_IN, server_command
 
 MEMORIES = {
     "default": [],
-    # This leaves about 105 MiB for execution. The pool is small too, since it would otherwise hold most of these tables.
+    # This leaves about 105 MiB for execution. The pool is small too, or it would hold most of these tables.
     "small": ["spark.driver.memory=1g", "spark.memory.fraction=0.15", "spark.tungsten.memory=16m"],
 }
 # Each query runs once, so the optimising compiler would cost more than it saves.

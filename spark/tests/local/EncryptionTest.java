@@ -14,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.zip.Adler32;
 import org.apache.spark.HashPartitioner;
@@ -80,7 +81,11 @@ public class EncryptionTest {
     public void aKnownTextIsInNoSpillAndNoFile() throws IOException {
         String settings =
                 "plugins=dev.tungsten.spark.TungstenPlugin shuffle.compress=false tungsten.memory=6m master=local[1]";
-        String rows = "(SELECT concat('MARKER', sha2(string(id), 512)) AS text FROM range(0, 80000, 1, 1))";
+        // These bytes do not compress, so spills hold them as they are. Compression could take the marker apart.
+        String noise = IntStream.range(0, 10)
+                .mapToObj(part -> "unhex(sha2(string(id * 10 + " + part + "), 512))")
+                .collect(Collectors.joining(", "));
+        String rows = "(SELECT concat(binary('MARKER'), " + noise + ") AS text FROM range(0, 20000, 1, 1))";
         for (boolean encrypted : new boolean[] {false, true}) {
             try (App app =
                     App.tungsten(App.KRYO, settings, "sql.shuffle.partitions=1 io.encryption.enabled=" + encrypted)) {
@@ -100,7 +105,7 @@ public class EncryptionTest {
                 for (String clause : List.of("SORT BY text", "GROUP BY text")) {
                     String query = "SELECT text FROM " + rows + " " + clause;
                     app.sql.sql(query).javaRDD().foreachPartition(result -> {
-                        assertTrue(result.next().getString(0).startsWith(MARKER));
+                        assertTrue(new String((byte[]) result.next().get(0), ISO_8859_1).startsWith(MARKER));
                         readOpenSpills();
                     });
                     assertSpilled(query, encrypted);
