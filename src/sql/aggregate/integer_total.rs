@@ -101,8 +101,8 @@ fn store(state: &mut [u8], status: u8, value: i64) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::accumulator::Buffer;
     use super::*;
+    use crate::sql::aggregate::accumulator::Buffer;
 
     #[test]
     fn it_keeps_the_state_and_the_errors_of_an_accumulator() {
