@@ -71,6 +71,29 @@ fn runs_stay_off_the_disk_while_there_are_pages() {
 }
 
 #[test]
+fn short_segments_are_compressed_only_once_while_the_lender_has_room_to_spare() {
+    let site = Site::new(framed(3000));
+    let rows: Vec<_> =
+        (0..3000).cycle().zip(rows_by_number(200_000)).map(|(partition, pair)| (partition, pair.1)).collect();
+    let plain: usize = rows.iter().map(|(_, row)| row.len()).sum();
+    let [compressed, uncompressed] = [0, 100 * MIB].map(|spare| {
+        let lender = CountingLender::with_spare(PAGE, 100 * MIB, spare);
+        let task = task(2 * MIB, &lender, false);
+        let mut writer = site.settings().use_spare_room(true).build(&task).unwrap();
+        write_all(&mut writer, &rows).unwrap();
+        let lent = lender.lent();
+        task.return_lent(lent / 2).unwrap();
+        writer.commit(&site.output(spare as u64)).unwrap();
+        site.assert_holds(spare as u64, &rows);
+        lent
+    });
+    assert!(
+        compressed < plain / 2 && uncompressed > plain - 2 * MIB,
+        "{compressed} and {uncompressed} of {plain}"
+    );
+}
+
+#[test]
 fn records_are_the_same_whichever_pages_are_lent_or_wanted_back() {
     let mut spilled_in_part = 0;
     for seed in 0..24 {

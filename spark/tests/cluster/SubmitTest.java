@@ -62,7 +62,19 @@ public class SubmitTest {
             assertTrue(Thread.interrupted());
             long task = Native.openTask(Native.openPool(8 << 20, 1, 0), 1, null, null, 0, false, false);
             long writer = Native.openWriter(
-                    task, 7, arguments[1], 1, "CRC32C", 50_000, 1L << 40, false, folder, true, false, Batch.SIZE);
+                    task,
+                    7,
+                    arguments[1],
+                    1,
+                    "CRC32C",
+                    50_000,
+                    1L << 40,
+                    false,
+                    folder,
+                    true,
+                    false,
+                    false,
+                    Batch.SIZE);
             Batch batch = new Batch(bytes -> Native.write(writer, bytes));
             batch.attach(Native.batchAddress(writer));
             for (long n = 0; n < 200_000; n++) {

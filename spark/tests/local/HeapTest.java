@@ -62,6 +62,24 @@ public class HeapTest {
     }
 
     @Test
+    public void rowsWaitUncompressedOnTheHeapOnlyWhereSparksWriterWouldHoldThem() {
+        String job = "SELECT /*+ REPARTITION(%d, id) */ id, repeat('y', 200) || id FROM range(0, 60000, 1, 1)";
+        try (App app = App.tungsten(SMALL, App.PACKED)) {
+            for (int partitions : new int[] {200, 2000}) {
+                String query = job.formatted(partitions);
+                Tally tally = app.natively(() -> app.sql
+                        .sql(query)
+                        .write()
+                        .format("noop")
+                        .mode("overwrite")
+                        .save());
+                assertEquals(0, tally.diskBytesSpilled);
+                assertEquals("peak of " + tally.peakMemory, partitions > 200, tally.peakMemory > 5 * MIB);
+            }
+        }
+    }
+
+    @Test
     public void runsOnTheHeapAreChargedToSparkAndAreNoSpill() {
         try (App app = App.tungsten(SMALL)) {
             Tally tally = shuffle(

@@ -237,7 +237,8 @@ public class MemoryTest {
     }
 
     private static long openWriter(long task, int batchSize) throws IOException {
-        return Native.openWriter(task, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, batchSize);
+        return Native.openWriter(
+                task, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, false, batchSize);
     }
 
     @Test

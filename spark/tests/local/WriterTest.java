@@ -146,8 +146,8 @@ public class WriterTest {
         long pool = Native.openPool(8 << 20, 1, 0);
         long task = Native.openTask(pool, 1, null, null, 0, false, false);
         assertThrows(IllegalStateException.class, () -> Native.write(task, 0));
-        long writer =
-                Native.openWriter(task, 1, "lz4", 1, "ADLER32", 1, 1, false, new String[0], false, false, Batch.SIZE);
+        long writer = Native.openWriter(
+                task, 1, "lz4", 1, "ADLER32", 1, 1, false, new String[0], false, false, false, Batch.SIZE);
         assertFalse(Native.poolUsed(pool) == 0);
         String panic = assertThrows(RuntimeException.class, () -> Native.write(writer, Batch.SIZE + 1))
                 .getMessage();

@@ -45,7 +45,7 @@ impl WriterBuffer {
             free,
             bytes: 0,
             compacted_bytes: 0,
-            compaction: compacts.then(|| plan.compaction(0)),
+            compaction: compacts.then(|| plan.compaction(0, reserved.task())),
             seen: (0, 0),
             run_memory: plan.share,
         })
@@ -173,7 +173,7 @@ impl Buffer for WriterBuffer {
         let bytes = std::mem::take(&mut self.bytes);
         let run_memory = runs.compact(self.grouping(), bytes)?;
         self.compacted_bytes += bytes;
-        self.compaction = run_memory.map(|memory| self.plan.compaction(memory));
+        self.compaction = run_memory.map(|memory| self.plan.compaction(memory, reserved.task()));
         let pages = self.grouping().take_pages();
         let most = self.compaction.map_or(usize::MAX, |limit| limit.page_bytes / self.plan.page_size);
         self.free.recycle(pages, most, reserved);

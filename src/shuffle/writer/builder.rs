@@ -31,7 +31,8 @@ impl ShuffleWriter {
 
     /// Starts on a writer with other settings.
     pub fn builder(format: Format) -> WriterBuilder {
-        let settings = Settings { format, level: 1, strategy: None, max_run_bytes: u64::MAX };
+        let settings =
+            Settings { format, level: 1, strategy: None, max_run_bytes: u64::MAX, uses_spare_room: false };
         WriterBuilder { settings, spill: SpillSettings::default(), sync: false, overdraws: false }
     }
 }
@@ -68,6 +69,14 @@ impl WriterBuilder {
     #[doc(hidden)]
     pub fn overdraw(mut self, overdraws: bool) -> Self {
         self.overdraws = overdraws;
+        self
+    }
+
+    /// While the task's lender has room to spare, holds records there uncompressed rather than compress them twice. If that
+    /// room runs out, an output may spill that would have fitted the task's share. Default: off.
+    #[doc(hidden)]
+    pub fn use_spare_room(mut self, uses: bool) -> Self {
+        self.settings.uses_spare_room = uses;
         self
     }
 

@@ -4,7 +4,7 @@ use super::chunks::ChunkBuffer;
 use super::free_pages::KEPT_PAGES;
 use crate::codec::{Codec, Compressor, Decompressor};
 use crate::hardware::{CACHE_LINE, Tuning};
-use crate::memory::{MemoryBlock, Page};
+use crate::memory::{MemoryBlock, Page, TaskMemory};
 use crate::shuffle::Strategy;
 use crate::storage::output::{Format, Staging};
 use crate::storage::runs::{SpillSettings, Spills, Workspace};
@@ -21,6 +21,7 @@ pub(super) struct Settings {
     pub(super) level: i32,
     pub(super) strategy: Option<Strategy>,
     pub(super) max_run_bytes: u64,
+    pub(super) uses_spare_room: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -119,7 +120,7 @@ impl Plan {
     }
 
     /// When the buffer's records become a compressed run in memory, while the runs hold `run_memory`.
-    pub(super) fn compaction(&self, run_memory: usize) -> Compaction {
+    pub(super) fn compaction(&self, run_memory: usize, task: &TaskMemory) -> Compaction {
         let format = self.settings.format;
         // Most segments should fill one block and not quite need a second. Waiting longer gains nothing,
         // while reusing the same few pages keeps them in the cache, and spares the kernel zeroing new ones.
@@ -130,10 +131,13 @@ impl Plan {
         let buffer = (self.share.saturating_sub(run_memory) / 2).max(self.share - most_runs);
         let kept = KEPT_PAGES * self.page_size;
         let room = buffer.saturating_sub(self.minimum() - kept + self.page_size).max(kept);
+        // A larger output may spill, and runs that go to lent pages cost only a copy. In both cases the buffer takes
+        // what the budget grants, for longer segments.
+        let runs_may_leave =
+            run_memory > most_runs || self.settings.uses_spare_room && task.has_lent_room_to_spare();
         Compaction {
             bytes: if format.codec() == Codec::None { u64::MAX } else { full_blocks.max(LEAST_COMPACTED) },
-            // A larger output may spill, so its buffer takes what the budget grants, for longer segments.
-            page_bytes: if run_memory > most_runs { usize::MAX } else { room },
+            page_bytes: if runs_may_leave { usize::MAX } else { room },
         }
     }
 

@@ -46,6 +46,7 @@ impl Scratch {
             solid_codec: self.plan.solid_codec,
             solid_compressor: self.solid_compressor.as_mut(),
             solid_block_size: (input.len() / 64).clamp(8 << 10, 32 << 10).min(block.len()),
+            uses_spare_room: self.plan.settings.uses_spare_room,
             block,
             output,
             input,

@@ -22,7 +22,7 @@ pub(crate) use raw_merge::Partitioned;
 pub(crate) use seekable_run::SeekableRun;
 pub use segment::Segment;
 pub(crate) use segment::SegmentWriter;
-pub(crate) use settings::{SpillSettings, spill_setters};
+pub(crate) use settings::{SpillSettings, faults_setter, spill_setters};
 pub(crate) use sorted_run::{SortedRun, SortedRunReader};
 pub(crate) use spill_files::{BACKLOG, RunPlace, SpillFiles, smallest_neighbours};
 pub(crate) use spills::{Spills, Workspace};

@@ -83,6 +83,14 @@ macro_rules! spill_setters {
             self
         }
 
+        $crate::storage::runs::faults_setter!();
+    };
+}
+pub(crate) use spill_setters;
+
+/// The setter by which a test gives such a builder a misbehaving disk.
+macro_rules! faults_setter {
+    () => {
         #[cfg(feature = "unstable-testing")]
         #[doc(hidden)]
         pub fn faults(mut self, faults: std::sync::Arc<dyn $crate::storage::file::Faults>) -> Self {
@@ -91,4 +99,4 @@ macro_rules! spill_setters {
         }
     };
 }
-pub(crate) use spill_setters;
+pub(crate) use faults_setter;

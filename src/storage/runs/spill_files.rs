@@ -95,6 +95,10 @@ impl SpillFiles {
         self.files.first().is_some_and(|(file, _)| file.is_in_memory())
     }
 
+    pub(super) fn has_lent_room_to_spare(&self) -> bool {
+        self.task.has_lent_room_to_spare()
+    }
+
     /// The bytes of the pages that hold runs.
     pub(crate) fn memory_bytes(&self) -> usize {
         self.files.first().map_or(0, |(file, _)| file.memory_bytes())

@@ -40,6 +40,8 @@ pub(crate) struct Workspace<'a> {
     pub(crate) extra_input: &'a mut [u8],
     /// The block size of solid runs. A merge holds a decoded block of each.
     pub(crate) solid_block_size: usize,
+    /// Whether a run is left plain, instead of solid, while the lender has room to spare.
+    pub(crate) uses_spare_room: bool,
 }
 
 impl Workspace<'_> {
@@ -186,11 +188,17 @@ impl Spills {
             || runs.iter().any(|run| run.encoding == RunEncoding::Segments)
         {
             RunEncoding::Segments
-        } else if workspace.compressor.is_some() && (self.plain_runs_left == 0 || self.files.is_in_memory()) {
+        } else if workspace.compressor.is_some() && self.is_worth_a_second_encoding(workspace) {
             RunEncoding::Solid
         } else {
             RunEncoding::Plain
         }
+    }
+
+    /// Whether to compress a run that the merge will decode. That pays where room is short and the records shrink.
+    fn is_worth_a_second_encoding(&self, workspace: &Workspace<'_>) -> bool {
+        let has_room = || workspace.uses_spare_room && self.files.has_lent_room_to_spare();
+        self.files.is_in_memory() || self.plain_runs_left == 0 && !has_room()
     }
 
     /// Replaces some runs by one that holds their records and then those of `last`. Returns its length.

@@ -34,6 +34,7 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openWriter<'a>(
     folders: JObjectArray<'a, JString<'a>>,
     row_checksums: jboolean,
     plain_lengths: jboolean,
+    uses_spare_heap: jboolean,
     batch_size: jint,
 ) -> jlong {
     guarded(&mut env, |env| {
@@ -46,6 +47,7 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openWriter<'a>(
             .spill_after_bytes(spill_after_bytes as u64)
             // Spark cannot write a packed shuffle in our place, however little room the pool has.
             .overdraw(format.codec() == Codec::Packed)
+            .use_spare_room(uses_spare_heap)
             .sync(sync);
         for folder in spill_folders(env, &folders)? {
             settings = settings.temp_dir(folder);

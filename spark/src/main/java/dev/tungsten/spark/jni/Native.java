@@ -73,6 +73,7 @@ public final class Native {
             String[] spillFolders,
             boolean rowChecksums,
             boolean plainLengths,
+            boolean usesSpareHeap,
             int batchSize)
             throws IOException;
 

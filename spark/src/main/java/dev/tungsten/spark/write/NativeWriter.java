@@ -54,6 +54,8 @@ public final class NativeWriter implements AutoCloseable {
                 task.spillFolders(),
                 SparkVersions.wantsRowChecksums(dependency),
                 countsPlainLengths,
+                // With fewer partitions Spark's own writer needs no heap and never spills, so ours stays compact.
+                partitions > settings.bypassThreshold,
                 Batch.SIZE));
         // Spark does not stop a writer after an Error.
         task.onClose(this::close);
