@@ -132,7 +132,12 @@ impl Output {
         if values.iter().flatten().any(|value| is_large(value)) {
             return self.write_in_parts(values, is_matched, large, out);
         }
-        let Some(row) = out.add(self.size::<true>(values)) else { return Ok(false) };
+        let size = self.size::<true>(values);
+        // The size is a sum of lengths that are not checked yet, so a damaged one must not be allocated.
+        if size > RowBatch::CAPACITY {
+            return self.write_in_parts(values, is_matched, large, out);
+        }
+        let Some(row) = out.add(size) else { return Ok(false) };
         let (fixed, mut rest) = row.split_at_mut(self.fixed_size);
         self.lay_out::<true>(
             fixed,

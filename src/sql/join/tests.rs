@@ -262,9 +262,19 @@ fn rows_and_keys_may_be_large() {
 #[test]
 fn any_fields_may_be_chosen_in_any_order() {
     use JoinColumn as Of;
-    let rows = table(&mut Rng::new(4), 300, 100, false);
-    let columns =
-        [Of::Right(2), Of::IsMatched, Of::Left(3), Of::Left(1), Of::Left(1), Of::Right(0), Of::Right(3)];
+    let mut rows = table(&mut Rng::new(4), 300, 100, false);
+    // Such a row is small, but joined to itself it outgrows a batch.
+    rows.iter_mut().step_by(7).for_each(|row| row.padding = 15_001);
+    let columns = [
+        Of::Right(2),
+        Of::IsMatched,
+        Of::Left(3),
+        Of::Left(1),
+        Of::Left(2),
+        Of::Left(2),
+        Of::Right(0),
+        Of::Right(3),
+    ];
     let (task, mut expected) = (MemoryManager::new(8 << 20).task(), vec![]);
     let mut join = settings(Left, HashInOrder(JoinSide::Right)).columns(columns).build(&task).unwrap();
     for left in &rows {
@@ -280,6 +290,24 @@ fn any_fields_may_be_chosen_in_any_order() {
         }
     }
     assert!(join.collect(&[&batch(&rows), &batch(&rows[..50])]).unwrap() == expected);
+}
+
+#[test]
+fn a_value_that_claims_gigabytes_is_refused_before_the_batch_grows() {
+    let mut rows = batch(&[Row { id: 1, key: Some(vec![]), padding: 8 }]);
+    // This is the high byte of the length in the third field's slot.
+    rows[4 + 24 + 3] = 0xC0;
+    let join =
+        settings(Inner, Merge).columns([JoinColumn::Left(2)]).build(&MemoryManager::new(8 << 20).task());
+    let (mut join, mut out, mut inputs) = (join.unwrap(), RowBatch::default(), [Rows::new(&rows); 2]);
+    let error = loop {
+        match join.poll(&mut out) {
+            Ok(Step::NeedsInput(port)) if inputs[port].is_empty() => join.end(port).unwrap(),
+            Ok(Step::NeedsInput(port)) => join.push(port, &mut inputs[port]).unwrap(),
+            other => break other.unwrap_err(),
+        }
+    };
+    assert!(matches!(error, Error::InvalidArgument(_)) && out.is_empty());
 }
 
 #[test]
