@@ -19,6 +19,7 @@ from inputs import run
 MASTER_HOST = "10.0.0.1"
 WORKER_HOSTS = {"worker1": "10.0.0.2", "worker2": "10.0.0.3"}
 MASTER = f"spark://{MASTER_HOST}:7077"
+CUT_SECONDS = 30
 SETTINGS = [
     f"spark.master={MASTER}",
     f"spark.driver.host={MASTER_HOST}",
@@ -61,20 +62,19 @@ def add_host(port: str, host: str, mbits: int) -> list[str]:
     return inside
 
 
-def cut(port: str, after_bytes: int, seconds: float) -> None:
+def cut(port: str, after_bytes: int) -> None:
     """Takes a worker's link down for a while, once the worker has sent this much."""
     show = ["ip", "-json", "-stats", "link", "show", "dev", port]
     while json.loads(subprocess.check_output(show))[0]["stats64"]["rx"]["bytes"] < after_bytes:
         time.sleep(0.1)
     run("ip", "link", "set", "dev", port, "down")
-    time.sleep(seconds)
+    time.sleep(CUT_SECONDS)
     run("ip", "link", "set", "dev", port, "up")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cut-after", type=int, metavar="BYTES", help="cuts a worker's link once it has sent this")
-    parser.add_argument("--cut-for", type=float, default=30, metavar="SECONDS")
     parser.add_argument("home", type=Path)
     parser.add_argument("mbits", type=int, help="what each worker may send in a second")
     parser.add_argument("command", nargs=argparse.REMAINDER)
@@ -96,7 +96,7 @@ def main() -> None:
             options = ["--cores", "1", "--work-dir", f"{work}/{port}", MASTER]
             start(add_host(port, host, arguments.mbits), arguments.home, host, "worker.Worker", *options)
         if arguments.cut_after:
-            threading.Thread(target=cut, args=("worker1", arguments.cut_after, arguments.cut_for), daemon=True).start()
+            threading.Thread(target=cut, args=("worker1", arguments.cut_after), daemon=True).start()
         status = subprocess.call(arguments.command, env=environment(MASTER_HOST))
     sys.exit(status)
 

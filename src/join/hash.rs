@@ -204,19 +204,19 @@ impl HashJoin {
     /// Gives up the table that is being built, or that the input probes, between two batches. One with marks in it
     /// has to stay.
     pub(super) fn evict(&mut self) -> Result<()> {
-        let empty = HashTable::new(&self.resources.task, self.headroom)?;
+        let empty = || HashTable::new(&self.resources.task, self.headroom);
         let may_go = !self.keeps_order && self.rules.build == Alone::Never;
         match (&mut self.phase, &mut self.overflow) {
             (Phase::Building(table), None) => {
-                let table = mem::replace(table, empty);
+                let table = mem::replace(table, empty()?);
                 self.store(table)?;
             }
             (Phase::Streaming(probe), Some(overflow)) if may_go && probe.table.len() > 0 => {
-                probe.table = empty;
+                probe.table = empty()?;
                 overflow.evict();
             }
             (Phase::Streaming(probe), None) if may_go && probe.table.len() > 0 => {
-                let table = mem::replace(&mut probe.table, empty);
+                let table = mem::replace(&mut probe.table, empty()?);
                 self.store(table)?;
                 self.overflow.iter_mut().try_for_each(|overflow| overflow.end(self.rules.build_side))?;
             }
