@@ -6,7 +6,6 @@ mod fetch;
 mod join;
 mod layouts;
 mod shuffle;
-mod simulation;
 mod sort;
 mod support;
 mod top;

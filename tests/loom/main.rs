@@ -1,5 +1,6 @@
 //! The library as it ships, built over loom's locks and threads and run in every interleaving.
 
+mod arbiter;
 mod chunks;
 mod pool;
 mod spill;

@@ -8,7 +8,7 @@ use crate::join::{JoinKind, JoinSide};
 use crate::memory::TaskMemory;
 use crate::sql::key::{KeyColumn, RowKey, RowKeyEncoder};
 use crate::sql::row::DataType;
-use crate::storage::runs::SpillSettings;
+use crate::storage::runs::{SpillSettings, faults_setter};
 
 /// How a [`RowJoin`] finds its pairs, and so in which order its rows come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +89,8 @@ impl RowJoinBuilder {
         self.spill.max_run_records = records;
         self
     }
+
+    faults_setter!();
 
     /// Waits for the minimum memory.
     pub fn build(&self, task: &TaskMemory) -> Result<RowJoin> {

@@ -8,7 +8,7 @@ use crate::memory::{Reservation, TaskMemory};
 use crate::sql::key::{HEAD, RowKeyEncoder};
 use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{Part, RowBatch, Rows};
-use crate::storage::runs::SpillSettings;
+use crate::storage::runs::{SpillSettings, faults_setter};
 use crate::store::BlobStore;
 
 /// The first bytes of a key, padded with zeros, as numbers that order as they do.
@@ -68,6 +68,8 @@ impl RowCutoff {
         self.spill.folders.push(folder.as_ref().into());
         self
     }
+
+    faults_setter!();
 
     /// Returns false if the row must wait for room in the batch.
     #[inline(always)]

@@ -13,7 +13,7 @@ use crate::memory::{Reservation, TaskMemory};
 use crate::sql::key::{Boundaries, Boundary, KeyColumn};
 use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{DataType, RowBatch, Rows, malformed};
-use crate::storage::runs::SpillSettings;
+use crate::storage::runs::{SpillSettings, faults_setter};
 
 /// Adds a field to each row for each [`WindowFunction`]. The rows must come sorted, by partition and then in order.
 ///
@@ -90,6 +90,8 @@ impl RowWindowBuilder {
         self.spill.folders.push(folder.as_ref().into());
         self
     }
+
+    faults_setter!();
 
     /// Waits for the minimum memory.
     pub fn build(&self, task: &TaskMemory) -> Result<RowWindow> {
