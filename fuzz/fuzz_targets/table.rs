@@ -2,12 +2,9 @@
 #![no_main]
 #![allow(dead_code, unused_imports)]
 
-#[path = "../../src/bin/tungsten/failure.rs"]
-mod failure;
-#[path = "../../src/bin/tungsten/table/mod.rs"]
-mod table;
+include!("command/modules.rs");
 
-use table::{Input, Resources, Row, RowSink, Table, TableOptions};
+use table::{Column, Input, Mentions, Resources, Role, Row, RowSink, Table, TableOptions};
 use tungsten::{Allocator, CancelToken, MemoryManager};
 
 struct Collect(Vec<[Vec<u8>; 2]>);
@@ -36,9 +33,12 @@ libfuzzer_sys::fuzz_target!(|input: (u8, [bool; 3], &[u8])| {
     let [sequential, parallel] = [1, 2 + usize::from(threads % 5)].map(|threads| {
         let memory = MemoryManager::builder().budget(64 << 20).allocator(Allocator::OnHeap).build();
         let (cancel, progress) = (CancelToken::new(), indicatif::ProgressBar::hidden());
-        let resources = Resources { memory, threads, has_spare_thread: false, cancel, progress };
-        let spans = Table::open(&inputs, &options, &resources)
-            .and_then(|table| table.scan(&[0], |_, _| Ok(Collect(vec![]))));
+        let resources =
+            Resources { memory, threads, has_spare_thread: false, max_row: 1 << 20, cancel, progress };
+        let column = Column { index: 0, slice: None, role: Role::Key, canonical: None };
+        let task = resources.task();
+        let spans = Table::open(&inputs, &options, &Mentions::new([""; 0]), &resources, &task)
+            .and_then(|table| table.scan(&[column], |_, _| Ok(Collect(vec![]))));
         spans.map(|spans| spans.concat()).map_err(|error| error.to_string())
     });
     assert_eq!(sequential, parallel);

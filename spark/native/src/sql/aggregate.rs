@@ -8,7 +8,7 @@ use crate::exception::Result;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Aggregate {
+pub(crate) struct Aggregate {
     schema: Vec<DataType>,
     keys: Vec<usize>,
     calls: Vec<Call>,

@@ -9,7 +9,7 @@ use crate::exception::Result;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Cutoff {
+pub(crate) struct Cutoff {
     key: Key,
     rows: u32,
 }

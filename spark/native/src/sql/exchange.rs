@@ -10,7 +10,7 @@ use crate::write::WRITERS;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Exchange {
+pub(crate) struct Exchange {
     /// The handle of a `NativeWriter`.
     writer: i64,
     placement: Placement,

@@ -1,6 +1,7 @@
 //! The SQL operators, for the JVM's `sql` package. Each has a description, in which the JVM names its settings.
 
 mod aggregate;
+mod condition;
 mod cutoff;
 mod exchange;
 mod join;
@@ -10,11 +11,9 @@ mod sort;
 mod top_n;
 mod window;
 
-use jni::Env;
-use jni::objects::JObject;
 use serde::Deserialize;
 use tungsten::TaskMemory;
-use tungsten::sql::Operator;
+use tungsten::sql::{Condition, Operator};
 
 use crate::exception::Result;
 
@@ -22,13 +21,13 @@ use crate::exception::Result;
 macro_rules! operators {
     ($($name:ident($description:ty),)*) => {
         #[derive(Deserialize)]
-        enum Description {
+        pub(crate) enum Description {
             $($name($description),)*
         }
 
         impl Description {
             /// Waits for the operator's minimum memory.
-            fn open(self, context: &Context<'_>) -> Result<Box<dyn Operator>> {
+            pub(crate) fn open(self, context: &Context<'_>) -> Result<Box<dyn Operator>> {
                 match self {
                     $(Self::$name(description) => description.open(context),)*
                 }
@@ -48,22 +47,16 @@ operators! {
 }
 
 /// What every operator gets from its task.
-struct Context<'a> {
-    task: &'a TaskMemory,
-    spill: Spill,
-    owner: Owner<'a>,
-}
-
-/// The Java object that an operator calls back, and the operator's number there.
-struct Owner<'a> {
-    env: &'a Env<'a>,
-    pipeline: &'a JObject<'a>,
-    operator: i32,
+pub(crate) struct Context<'a> {
+    pub(crate) task: &'a TaskMemory,
+    pub(crate) spill: Spill,
+    /// Makes the further condition of a join that has one.
+    pub(crate) condition: &'a dyn Fn() -> Result<Box<dyn Condition>>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct Spill {
+pub(crate) struct Spill {
     folders: Vec<String>,
     after_records: u64,
 }

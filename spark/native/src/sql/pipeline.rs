@@ -14,7 +14,8 @@ use serde::Deserialize;
 use tungsten::Error;
 use tungsten::sql::{Metrics, Operator, Pipeline, ReadAt, RowBatch, Rows, Step};
 
-use super::{Context, Description, Owner, Spill};
+use super::condition::SparksCondition;
+use super::{Context, Description, Spill};
 use crate::exception::{Failure, Result, guarded};
 use crate::handles::Handles;
 use crate::lock::lock;
@@ -100,8 +101,8 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_open<'a>(
         json.disable_recursion_limit();
         let Request { operator, number, spill } =
             Request::deserialize(&mut json).expect("the JVM describes an operator rightly");
-        let caller = Owner { env, pipeline: &owner, operator: number };
-        let operator = operator.open(&Context { task: &*TASKS.get(task)?, spill, owner: caller })?;
+        let condition = &|| Ok(Box::new(SparksCondition::new(env, &owner, number)?) as _);
+        let operator = operator.open(&Context { task: &*TASKS.get(task)?, spill, condition })?;
         if handle != 0 {
             return with_open(env, &owner, handle, |_, open| {
                 Ok(open.pipeline.connect(port as usize, operator).map(|_| handle)?)

@@ -10,7 +10,7 @@ use crate::exception::Result;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Sort {
+pub(crate) struct Sort {
     /// Without a key, rows are sorted by content.
     key: Option<Key>,
     /// The limit that Spark's own tests give a sort.

@@ -9,7 +9,7 @@ use crate::exception::Result;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct TopN {
+pub(crate) struct TopN {
     fields: usize,
     partition_by: Vec<KeyColumn>,
     order_by: Vec<KeyColumn>,

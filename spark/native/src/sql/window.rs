@@ -8,7 +8,7 @@ use crate::exception::Result;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Window {
+pub(crate) struct Window {
     schema: Vec<DataType>,
     partition_by: Vec<usize>,
     order_by: Vec<KeyColumn>,
