@@ -35,7 +35,9 @@ def spark_home(version: str) -> Path:
 def classes(version: str, folder: str) -> Path:
     """Compiles the Java files of one of the folders here."""
     target = ROOT / f"spark/target/bench-{version}/{folder}"
-    run("javac", "-proc:none", "-cp", spark_home(version) / "jars/*", "-d", target, *(HERE / folder).glob("*.java"))
+    # Spark 3.5 also runs on JDK 8.
+    options = ["-proc:none", "--release", "8" if version.startswith("3.") else "17"]
+    run("javac", *options, "-cp", spark_home(version) / "jars/*", "-d", target, *(HERE / folder).glob("*.java"))
     return target
 
 

@@ -19,6 +19,16 @@
       </dependencies>
     </profile>
     <profile>
+      <id>spark</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.spark</groupId>
+          <artifactId>spark-mllib_${scala}</artifactId>
+          <version>${spark}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>suite</id>
       <dependencies>
         <dependency>

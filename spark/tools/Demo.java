@@ -1,10 +1,11 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.SparkSession;
 
-/** Runs one small job on Spark's own shuffle and then on Tungsten's, and prints both. */
+/** Runs one small job on stock Spark and then with the plug-in, and prints both. */
 public final class Demo {
     private static final String JOB = "SELECT count(*), bit_xor(xxhash64(id, key, square)) FROM ("
             + "SELECT /*+ REPARTITION(200, key) */ id, id % 100003 AS key, id * id AS square FROM range(0, 20000000, 1, 8))";
@@ -25,17 +26,20 @@ public final class Demo {
     private Demo() {}
 
     public static void main(String[] args) throws Exception {
-        System.setProperty("spark.tungsten.strict", "true");
-        System.out.printf("%-9s %8s %13s %11s  %s%n", "shuffle", "job ms", "map tasks ms", "bytes", "result");
-        run("Spark", "sort");
-        run("Tungsten", "dev.tungsten.spark.TungstenShuffleManager");
+        System.out.printf("%-9s %8s %13s %11s  %s%n", "", "job ms", "map tasks ms", "bytes", "result");
+        run("Spark", new SparkConf());
+        SparkConf plugIn = new SparkConf()
+                .set("spark.plugins", "dev.tungsten.spark.TungstenPlugin")
+                .set("spark.tungsten.codec", "packed")
+                .set("spark.tungsten.strict", "true");
+        run("Tungsten", plugIn);
     }
 
-    private static void run(String name, String manager) throws Exception {
+    private static void run(String name, SparkConf settings) throws Exception {
         Path warehouse = Files.createTempDirectory("demo");
         try (SparkSession spark = SparkSession.builder()
                 .master("local[2]")
-                .config("spark.shuffle.manager", manager)
+                .config(settings)
                 .config("spark.sql.warehouse.dir", warehouse.toString())
                 .getOrCreate()) {
             // The first run warms the JVM.

@@ -1,6 +1,7 @@
 import java.io.Serializable;
-import java.util.List;
+import java.util.Collections;
 import java.util.SplittableRandom;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -77,7 +78,7 @@ public final class RddJobs {
                         sum += visit._1() * visit._2().digest() + (visit._1() < previous ? 1 : 0);
                         previous = visit._1();
                     }
-                    return List.of(sum).iterator();
+                    return Collections.singleton(sum).iterator();
                 })
                 .fold(0L, Long::sum);
     }
@@ -85,7 +86,7 @@ public final class RddJobs {
     private static <K, V> JavaPairRDD<K, V> generate(
             SparkSession spark, int count, PairFunction<SplittableRandom, K, V> draw) {
         return JavaSparkContext.fromSparkContext(spark.sparkContext())
-                .parallelize(IntStream.range(0, MAP_TASKS).boxed().toList(), MAP_TASKS)
+                .parallelize(IntStream.range(0, MAP_TASKS).boxed().collect(Collectors.toList()), MAP_TASKS)
                 .flatMap(task -> java.util.Collections.nCopies(count / MAP_TASKS, new SplittableRandom(task))
                         .iterator())
                 .mapToPair(draw);

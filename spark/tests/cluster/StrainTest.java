@@ -4,8 +4,6 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -88,12 +86,7 @@ public class StrainTest {
     private static List<Long> measure() throws IOException {
         var blocks = org.apache.spark.SparkEnv.get().blockManager().diskBlockManager();
         long files = blocks.getAllFiles().size() + App.openSpills().size();
-        String resident = Files.readAllLines(Path.of("/proc/self/status")).stream()
-                .filter(line -> line.startsWith("VmRSS"))
-                .findAny()
-                .orElseThrow();
-        long residentKib = Long.parseLong(resident.replaceAll("\\D", ""));
         // Kryo cannot rebuild what `List.of` makes.
-        return Arrays.asList(App.manager().poolUsed(), files, App.descriptors().count(), residentKib);
+        return Arrays.asList(App.manager().poolUsed(), files, App.descriptors().count(), App.residentKib());
     }
 }

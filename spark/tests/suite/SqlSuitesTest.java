@@ -7,10 +7,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
@@ -24,27 +26,41 @@ import org.scalatest.events.TestSucceeded;
 import org.scalatest.tools.Runner;
 
 /**
- * Spark's own SQL suites, with the plug-in on. `sql-suites.txt` names them, and the tests that may fail. The variable
- * SUITES picks some of them, as in {@code DataFrameAggregateSuite,SortSuite}.
+ * Spark's own SQL suites, with the plug-in on. A test that fails is run again on stock Spark, and counts only if it
+ * passes there. `sql-suites.txt` names the suites, and the tests that may fail all the same.
+ *
+ * <p>The variable SUITES picks some suites, as in {@code DataFrameAggregateSuite,SortSuite}. TESTS picks the tests whose
+ * names hold one of some texts, as in {@code window,group-by}.
  */
 @RunWith(Parameterized.class)
 public class SqlSuitesTest {
-    private static final Map<String, String> SETTINGS = Map.of(
+    private static final Map<String, String> PLUG_IN = Map.of(
             "spark.plugins", "dev.tungsten.spark.TungstenPlugin",
             "spark.shuffle.manager", App.MANAGER,
-            "spark.tungsten.strict", "true",
-            "spark.extraListeners", NativeStages.class.getName(),
-            "spark.ui.enabled", "false",
-            "spark.testing", "true");
+            "spark.tungsten.strict", "true");
 
-    private static final AtomicInteger nativeStages = new AtomicInteger();
-    private static final AtomicInteger passed = new AtomicInteger();
-    private static final List<TestFailed> failures = new CopyOnWriteArrayList<>();
+    /** Tiny tables would all be broadcast and would fit any budget, so they would reach neither our join nor a spill. */
+    private static final Map<String, String> FORCED = Map.of(
+            "spark.sql.autoBroadcastJoinThreshold", "-1",
+            "spark.shuffle.spill.numElementsForceSpillThreshold", "3",
+            "spark.tungsten.memory", "4m",
+            "spark.tungsten.codec", "packed");
+
+    /** What the suite that is running has done so far. Spark and ScalaTest make its listeners, by their names. */
+    private static volatile Run current;
 
     @Parameterized.Parameter
     public String suite;
 
-    /** Counts the stages in which one of our operators took rows. */
+    private static final class Run {
+        final AtomicInteger passed = new AtomicInteger();
+        final AtomicInteger nativeStages = new AtomicInteger();
+        final AtomicInteger spillingStages = new AtomicInteger();
+        /** Each failed test's message, by its name. */
+        final Map<String, String> failures = new ConcurrentSkipListMap<>();
+    }
+
+    /** Counts the stages in which one of our operators took rows, and those of them that spilled. */
     public static class NativeStages extends SparkListener {
         @Override
         public void onStageCompleted(SparkListenerStageCompleted stage) {
@@ -53,7 +69,10 @@ public class SqlSuitesTest {
                     .values()
                     .exists(it -> it.name().exists(name -> name.endsWith("natively"))
                             && !it.value().contains(0L));
-            nativeStages.addAndGet(tookRows ? 1 : 0);
+            if (tookRows) {
+                current.nativeStages.incrementAndGet();
+                current.spillingStages.addAndGet(stage.stageInfo().taskMetrics().diskBytesSpilled() > 0 ? 1 : 0);
+            }
         }
     }
 
@@ -62,9 +81,9 @@ public class SqlSuitesTest {
         @Override
         public void apply(Event event) {
             if (event instanceof TestSucceeded) {
-                passed.incrementAndGet();
+                current.passed.incrementAndGet();
             } else if (event instanceof TestFailed failure) {
-                failures.add(failure);
+                current.failures.put(failure.testName(), failure.message());
             }
         }
     }
@@ -95,26 +114,57 @@ public class SqlSuitesTest {
     }
 
     @Test
-    public void onlyTheListedTestsFail() throws IOException {
-        nativeStages.set(0);
-        passed.set(0);
-        failures.clear();
-        // Every suite starts its application from a SparkConf that reads these.
-        System.getProperties().putAll(SETTINGS);
-        try {
-            Runner.run(new String[] {"-C", Outcomes.class.getName(), "-eWNCXEHLOPQRMS", "-s", suite});
-        } finally {
-            SETTINGS.keySet().forEach(System::clearProperty);
-        }
+    public void withDefaults() throws IOException {
+        compare(Map.of());
+    }
+
+    @Test
+    public void withForcedSpills() throws IOException {
+        Run ours = compare(FORCED);
+        // A suite with few stages may have none with enough rows.
+        assertTrue("no stage of ours spilled", ours.spillingStages.get() > 0 || ours.nativeStages.get() < 50);
+    }
+
+    /** Requires that only listed tests pass on stock Spark and fail with the plug-in, under the same settings. */
+    private Run compare(Map<String, String> settings) throws IOException {
+        Map<String, String> withPlugIn = new HashMap<>(settings);
+        withPlugIn.putAll(PLUG_IN);
+        String picked = System.getenv("TESTS");
+        Run ours = run(withPlugIn, "-z", picked == null ? List.of() : List.of(picked.split(",")));
+        Run stock = ours.failures.isEmpty() ? new Run() : run(settings, "-t", ours.failures.keySet());
+        ours.failures.keySet().removeAll(stock.failures.keySet());
         System.out.printf(
-                "%n%s: %s passed, %d failed, %s stages were native%n", suite, passed, failures.size(), nativeStages);
+                "%n%s: %s passed, %d failed, and %d more fail on stock Spark too; %s stages were native, of which %s spilled%n",
+                suite,
+                ours.passed,
+                ours.failures.size(),
+                stock.failures.size(),
+                ours.nativeStages,
+                ours.spillingStages);
+
         List<String> mayFail = listed().get(suite);
-        assertEquals(
-                List.of(),
-                failures.stream()
-                        .map(TestFailed::testName)
-                        .filter(name -> mayFail.stream().noneMatch(name::startsWith))
-                        .toList());
-        assertTrue(passed.get() > 0 && nativeStages.get() > 0);
+        ours.failures.keySet().removeIf(name -> mayFail.stream().anyMatch(name::startsWith));
+        ours.failures.forEach((name, message) -> System.out.printf("FAILED %s%n%s%n%n", name, message));
+        assertEquals(List.of(), List.copyOf(ours.failures.keySet()));
+        assertTrue("nothing of ours ran", ours.passed.get() > 0 && ours.nativeStages.get() > 0);
+        return ours;
+    }
+
+    /** Runs the tests that ScalaTest's option {@code picker} finds for {@code names}, or all if there are no names. */
+    private Run run(Map<String, String> settings, String picker, Collection<String> names) {
+        List<String> arguments =
+                new ArrayList<>(List.of("-C", Outcomes.class.getName(), "-eWNCXEHLOPQRM", "-s", suite));
+        names.forEach(name -> arguments.addAll(List.of(picker, name)));
+        // Every suite starts its application from a SparkConf that reads these.
+        Map<String, String> properties = new HashMap<>(settings);
+        properties.putAll(Map.of("spark.extraListeners", NativeStages.class.getName(), "spark.testing", "true"));
+        System.getProperties().putAll(properties);
+        current = new Run();
+        try {
+            Runner.run(arguments.toArray(String[]::new));
+        } finally {
+            properties.keySet().forEach(System::clearProperty);
+        }
+        return current;
     }
 }

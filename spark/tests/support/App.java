@@ -137,6 +137,14 @@ final class App implements AutoCloseable {
         }
     }
 
+    static long residentKib() throws IOException {
+        String resident = Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith("VmRSS"))
+                .findAny()
+                .orElseThrow();
+        return Long.parseLong(resident.replaceAll("\\D", ""));
+    }
+
     void assertNothingIsLeft() {
         assertEquals(0, manager().poolUsed());
         assertEquals(0, SparkEnv.get().memoryManager().executionMemoryUsed());
