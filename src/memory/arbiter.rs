@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
 use super::{Reservation, TaskMemory};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sync::lock;
 
 /// A holder of a task's memory that can give some back, as a shuffle writer can.
@@ -51,11 +51,14 @@ impl TaskMemory {
         purpose: &'static str,
         minimum: impl Fn(usize) -> usize,
     ) -> Result<(usize, Reservation)> {
-        let reserve = |share| Ok((share, self.reserve(minimum(share), purpose)?));
-        match reserve(self.share_for_new_consumer()) {
-            Err(Error::BudgetTooSmall { minimum: refused, .. }) if refused > minimum(0) => reserve(0),
-            reserved => reserved,
+        let mut share = self.share_for_new_consumer();
+        if minimum(share) > minimum(0) {
+            match self.wait_for(minimum(share))? {
+                Some(reservation) => return Ok((share, reservation)),
+                None => share = 0,
+            }
         }
+        Ok((share, self.reserve(minimum(share), purpose)?))
     }
 
     /// The share from which a consumer that opens now sizes its fixed buffers. It does not limit its growth.

@@ -29,6 +29,8 @@ pub(super) struct Task {
     pub(super) used: AtomicUsize,
     /// The part of `used` that the budget did not grant.
     overdrawn: AtomicUsize,
+    /// How many calls of [`TaskMemory::overdrawing`] are running.
+    overdrawing_steps: AtomicUsize,
     pub(super) loans: Option<Loans>,
     spilled_bytes: AtomicU64,
 }
@@ -70,16 +72,34 @@ pub struct TaskMemory {
 impl TaskMemory {
     /// Reserves bytes that the work cannot do without. A refusal names their `purpose`.
     pub fn reserve(&self, bytes: usize, purpose: &'static str) -> Result<Reservation> {
+        match self.wait_for(bytes)? {
+            Some(reservation) => Ok(reservation),
+            None if self.task.overdrawing_steps.load(Ordering::Relaxed) > 0 => Ok(self.overdraw(bytes)),
+            None => Err(Error::BudgetTooSmall { purpose, minimum: bytes }),
+        }
+    }
+
+    /// Like [`reserve`](Self::reserve), for a caller that can do with less if it is refused.
+    pub(crate) fn wait_for(&self, bytes: usize) -> Result<Option<Reservation>> {
         // Waiting in the pool comes last: this task's own consumers cannot spill while it waits.
         if !self.spillable_consumers().is_empty()
             && let Some(reservation) = self.try_reserve(bytes)?
         {
-            return Ok(reservation);
+            return Ok(Some(reservation));
         }
-        let reservation = self.obtain(bytes, true)?;
-        let reservation = reservation.ok_or(Error::BudgetTooSmall { purpose, minimum: bytes })?;
-        self.task.manager.pool.make_room();
-        Ok(reservation)
+        Ok(self.obtain(bytes, true)?.inspect(|_| self.task.manager.pool.make_room()))
+    }
+
+    /// Runs `step`, during which memory that the work cannot do without is held beyond the budget if it is refused.
+    ///
+    /// It is for SQL operators that have taken rows, and so can no longer leave their work to the host. They read large
+    /// rows in pieces, so what they cannot do without is a few buffers.
+    #[doc(hidden)]
+    pub fn overdrawing<T>(&self, step: impl FnOnce() -> T) -> T {
+        self.task.overdrawing_steps.fetch_add(1, Ordering::Relaxed);
+        let outcome = step();
+        self.task.overdrawing_steps.fetch_sub(1, Ordering::Relaxed);
+        outcome
     }
 
     /// Reserves bytes if the budget has them.
@@ -255,6 +275,7 @@ impl TaskBuilder {
             consumers: Mutex::default(),
             used: AtomicUsize::new(0),
             overdrawn: AtomicUsize::new(0),
+            overdrawing_steps: AtomicUsize::new(0),
             loans: lender.map(Loans::new),
             spilled_bytes: AtomicU64::new(0),
         };

@@ -100,7 +100,8 @@ impl FaultPlan {
             Error::DiskFull { .. } => self.failure.0 == Failure::FullDisk,
             Error::Cancelled => self.failure.0 == Failure::Cancel,
             Error::BudgetTooSmall { .. } => self.odds.refusal > 0,
-            Error::AlreadyFailed { .. } => self.failure.0 != Failure::None && self.odds.forced_spill > 0,
+            // A consumer says so if its spill failed during another's request.
+            Error::AlreadyFailed { .. } => self.failure.0 != Failure::None,
             _ => false,
         }
     }

@@ -43,7 +43,7 @@ impl Attempt<'_> {
         let mut pending = BTreeMap::<usize, Vec<u8>>::new();
         loop {
             self.disturb();
-            let port = match pipeline.poll(&mut out)? {
+            let port = match self.call(|| pipeline.poll(&mut out))? {
                 Step::Done => return Ok(output),
                 Step::NeedsInput(port) => port,
                 Step::Rows => {
@@ -66,14 +66,20 @@ impl Attempt<'_> {
                 *bytes = batch(rest.split_off(..rest.len().min(1 + self.rng.below(100))).unwrap());
             }
             if bytes.is_empty() {
-                pipeline.end(port)?;
+                self.call(|| pipeline.end(port))?;
                 continue;
             }
             let mut rows = Rows::new(bytes);
-            pipeline.push(port, &mut rows)?;
+            self.call(|| pipeline.push(port, &mut rows))?;
             let taken = bytes.len() - rows.size();
             bytes.drain(..taken);
         }
+    }
+
+    /// No lack of memory may fail an operator that has opened.
+    fn call<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        let outcome = self.context.task.overdrawing(step);
+        outcome.inspect_err(|error| assert!(!matches!(error, Error::BudgetTooSmall { .. }), "{error}"))
     }
 
     /// Does what other threads of an executor may do to a task between two of its calls.

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::config::Plan;
 use super::{BatchSource, Cursor, Merge, MergeRules, SharedMetrics, SortBuffer};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::spill::{Buffer, Shortage};
 use crate::storage::runs::{SortedRun, SpillFiles, smallest_neighbours};
@@ -135,10 +135,7 @@ impl Runs {
             return Ok(true);
         }
         let needed = (3 + usize::from(self.rules.fold.is_some())) * MemoryBlock::cost(self.largest());
-        match self.task.reserve(needed.saturating_sub(reserved.bytes()), "a merge of runs") {
-            Err(Error::BudgetTooSmall { .. }) => Ok(false),
-            outcome => outcome.map(|_| true),
-        }
+        Ok(self.task.wait_for(needed.saturating_sub(reserved.bytes()))?.is_some())
     }
 
     /// Makes one run of up to `count` small neighbours, with buffers from `reserved` or else from the budget.
