@@ -10,7 +10,7 @@ DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
-.PHONY: test-tpc test-yarn test-datafusion test-page bench-arrow record-advice fit-advice
+.PHONY: chart test-long-lived test-network test-tpc test-yarn test-datafusion test-page bench-arrow record-advice fit-advice
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -27,7 +27,7 @@ lint: $(PYTHON)/ruff
 	$(PYTHON)/mypy --no-error-summary benches packaging python tests/command
 	mvn -B -q -f spark/pom.xml spotless:check
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs examples/datafusion/src/*.rs examples/datafusion/src/bin/*/main.rs
+	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs fuzz/fuzz_targets/*/*.rs examples/datafusion/src/*.rs examples/datafusion/src/bin/*/main.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --no-default-features --features arrow
@@ -65,8 +65,9 @@ test-page:
 test-spark: jar
 	spark/tests/run quick
 
+# It takes hours, and a run that is stopped goes on where it was. VERSIONS picks some of Spark's.
 test-spark-all: jar
-	spark/tests/run all
+	spark/tests/run all $(VERSIONS)
 
 # Random settings and jobs, on stock Spark and with Tungsten. A seed takes a few seconds.
 SPARK ?= 4.3.0
@@ -90,6 +91,10 @@ test-network: jar
 # A heap of 600 MiB under G1 and the parallel collector, on the JDK that is first on the path.
 test-small-heap: jar
 	spark/tests/run $(SPARK) SmallHeapTest
+
+# 5,000 small queries in one session.
+test-long-lived: jar
+	spark/tests/run $(SPARK) LongLivedDriverTest
 
 jar:
 	cargo build --locked --release -p tungsten-spark
@@ -124,16 +129,16 @@ test-huge:
 
 SEEDS ?= 0..100000
 soak:
-	SEEDS=$(SEEDS) cargo test --locked --test keyed -- --ignored --nocapture soak
+	SEEDS=$(SEEDS) cargo test --locked --profile soak --no-default-features --test simulation -- --ignored --nocapture
 	cargo test --locked --test command -- --ignored
 	$(MAKE) test-duckdb TABLE_SEEDS=0..20
 
 # The variable lets a stable compiler use AddressSanitizer. The command's tests bound its memory, which that inflates.
 test-asan:
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address ASAN_OPTIONS=allocator_may_return_null=1 cargo test --locked \
-		--target $(shell uname -m)-unknown-linux-gnu --lib --bins --test engine --test keyed
+		--target $(shell uname -m)-unknown-linux-gnu --lib --bins --test engine --test keyed --test simulation --test sql_aggregate
 
-# Needs `cargo install --locked cargo-mutants`. All 2,000 mutants take many hours, so SHARD picks every nth.
+# Needs `cargo install --locked cargo-mutants`. All mutants take days, so SHARD picks every nth.
 SHARD ?= 0/1
 mutants:
 	RUSTC_BOOTSTRAP=1 cargo mutants --shard $(SHARD) --sharding round-robin --jobs 2 --output target
@@ -165,6 +170,10 @@ bench-arrow:
 bench-spark: jar
 	@python3 benches/spark/run.py $(TABLES) $(OPTIONS)
 
+# Draws the speed-ups of docs/performance.md.
+chart:
+	python3 benches/spark/chart.py docs/performance.md >docs/speed.svg
+
 # Pairs of event logs for the prices of `advise`. A second run goes on where the first one stopped.
 record-advice: jar
 	@python3 benches/spark/advice_logs.py $(EVENT_LOGS) $(TABLES) $(OPTIONS)
@@ -178,9 +187,9 @@ profile:
 		--config "target.'cfg(all())'.runner = 'perf record -e cpu-clock -o target/perf.data'" -- $(or $(TABLES),lz4)
 	perf report -i target/perf.data --stdio --no-children --percent-limit 1
 
-# Needs `cargo install --locked cargo-fuzz`. Two targets run so slowly that their inputs would never grow long.
+# Needs `cargo install --locked cargo-fuzz`. Most targets run so slowly that their inputs would never grow long, and one prints reports.
 fuzz:
 	for target in $(FUZZ_TARGETS); do \
-		case $$target in keyed | writer) growth=-len_control=0 ;; *) growth= ;; esac; \
-		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) $$growth || exit; \
+		case $$target in packed* | reader | table) options= ;; *) options="-len_control=0 -close_fd_mask=3" ;; esac; \
+		RUSTC_BOOTSTRAP=1 cargo fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) $$options || exit; \
 	done
