@@ -18,8 +18,8 @@ LINES = [
     ("Pipelines", "Speed-up", "Ten pipeline steps", "#1f6fb2"),
     ("Whole jobs", "Speed-up", "Six shuffle jobs", "#1f6fb2"),
 ]
-TICKS = [0.5, 1, 2, 4, 8]
-LEFT, STEP, WIDTH, LINE_HEIGHT = 190, 125, 720, 44
+TICKS = [0.25, 0.5, 1, 2, 4, 8]
+LEFT, STEP, WIDTH, LINE_HEIGHT = 190, 100, 720, 44
 
 
 def speed_ups(page: str, section: str, column: str) -> list[float]:
@@ -48,7 +48,7 @@ def draw(page: str) -> str:
         parts.append(f'<text x="8" y="{y + 4}">{label}</text>')
         parts += [f'<circle cx="{place(value)}" cy="{y}" r="4" fill="{colour}" opacity=".5"/>' for value in values]
         parts.append(f'<path d="M{place(mean)} {y - 9}v18" stroke="#111" stroke-width="3"/>')
-        parts.append(f'<text x="{place(mean)}" y="{y - 13}" text-anchor="middle">{mean:.1f}x</text>')
+        parts.append(f'<text x="{place(mean)}" y="{y - 13}" text-anchor="middle">{mean:.2f}x</text>')
     size = f'width="{WIDTH}" height="{bottom + 28}" font-family="sans-serif" font-size="13"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>"])
 
