@@ -229,7 +229,7 @@ final class Steps {
                 .formatted(dice.pick(1, 60), rows);
         String on = dice.pick("k = d", "k = d", "a <=> d", "k + 1 = d AND b = e % 3")
                 + dice.pick("", "", " AND id % 3 <> e % 3", " AND b <> 0 AND e / b > 1 AND e / b < 900");
-        Map<String, String> changed = Map.of("id", "xxhash64(id, e) >> 16", "r", plus("r", "length(pad)"));
+        Map<String, String> changed = Map.of("id", "shiftright(xxhash64(id, e), 16)", "r", plus("r", "length(pad)"));
         String select = query.select(type.startsWith("LEFT ") ? Map.of() : changed);
         // The optimizer cannot tell that this test rejects nulls, so the join stays an outer one.
         query.then("SELECT /*+ %s(other) */ %s FROM $ %s JOIN %s ON %s WHERE coalesce(id, -1) <> -1"
