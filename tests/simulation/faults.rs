@@ -35,21 +35,35 @@ pub struct FaultPlan {
     /// What happens at which file operation.
     failure: (Failure, usize),
     odds: Odds,
+    has_many_consumers: bool,
     cancel: CancelToken,
 }
 
 impl FaultPlan {
-    pub fn new(seed: u64, failure: (Failure, usize), odds: Odds) -> Arc<Self> {
+    pub fn new(seed: u64, failure: (Failure, usize), odds: Odds) -> Self {
         let (rng, cancel) = (Mutex::new(Rng::new(seed)), CancelToken::new());
-        Arc::new(Self { rng, has_ended: false.into(), operations: 0.into(), failure, odds, cancel })
+        Self {
+            rng,
+            has_ended: false.into(),
+            operations: 0.into(),
+            failure,
+            odds,
+            has_many_consumers: false,
+            cancel,
+        }
     }
 
     /// Its failure comes within so many file `operations`, and more often early than late.
-    pub fn random(rng: &mut Rng, operations: usize) -> Arc<Self> {
+    pub fn random(rng: &mut Rng, operations: usize) -> Self {
         let failure = rng.pick(&[Failure::None, Failure::Error, Failure::FullDisk, Failure::Cancel]);
         let at = rng.below(operations) >> rng.below(5);
         let [short_transfer, refusal, forced_spill] = [(); 3].map(|()| rng.pick(&[0, 0, 1, 6]));
         Self::new(rng.word(), (failure, at), Odds { short_transfer, refusal, forced_spill })
+    }
+
+    /// For a task whose consumers spill one another, even where no spill is forced.
+    pub fn with_many_consumers(self) -> Self {
+        Self { has_many_consumers: true, ..self }
     }
 
     /// From now on nothing goes wrong.
@@ -101,7 +115,9 @@ impl FaultPlan {
             Error::Cancelled => self.failure.0 == Failure::Cancel,
             Error::BudgetTooSmall { .. } => self.odds.refusal > 0,
             // A consumer says so if its spill failed during another's request.
-            Error::AlreadyFailed { .. } => self.failure.0 != Failure::None,
+            Error::AlreadyFailed { .. } => {
+                self.failure.0 != Failure::None && (self.odds.forced_spill > 0 || self.has_many_consumers)
+            }
             _ => false,
         }
     }

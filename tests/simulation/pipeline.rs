@@ -128,7 +128,8 @@ impl Attempt<'_> {
 
 fn workload(rng: &mut Rng) -> Vec<&'static str> {
     let depth = 1 + rng.below(3);
-    let (tree, faults, mut events) = (Node::random(rng, depth), FaultPlan::random(rng, 60), vec![]);
+    let (tree, faults, mut events) =
+        (Node::random(rng, depth), Arc::new(FaultPlan::random(rng, 60).with_many_consumers()), vec![]);
     let (budget, spill_after) = (rng.pick(&[MIB, 2 * MIB, 8 * MIB]), rng.pick(&[7, 50, u64::MAX]));
     let (folder, memory) = (tempfile::tempdir().unwrap(), pool(budget, small_pages()));
     let lender =

@@ -47,7 +47,7 @@ fn run(case: &KeyedCase, faults: &Arc<FaultPlan>, parallel: bool) -> usize {
 }
 
 fn workload(rng: &mut Rng) -> Vec<&'static str> {
-    let (case, faults) = (KeyedCase::generate(rng, 400), FaultPlan::random(rng, 400));
+    let (case, faults) = (KeyedCase::generate(rng, 400), Arc::new(FaultPlan::random(rng, 400)));
     if run(&case, &faults, rng.below(4) == 0) > 0 { vec!["recovered"] } else { vec![] }
 }
 
@@ -75,10 +75,11 @@ fn the_nth_file_operation_fails_for_every_n() {
             spill_after: 20,
             ..plain_case()
         };
-        let fails =
-            |&at: &usize| run(&case, &FaultPlan::new(0, (Failure::Error, at), Odds::default()), false) > 0;
+        let fails = |&at: &usize| {
+            run(&case, &Arc::new(FaultPlan::new(0, (Failure::Error, at), Odds::default())), false) > 0
+        };
         let operations = (0..).take_while(fails).count();
-        let no_faults = FaultPlan::new(0, (Failure::None, 0), Odds::default());
+        let no_faults = Arc::new(FaultPlan::new(0, (Failure::None, 0), Odds::default()));
         assert_eq!((run(&case, &no_faults, false), operations), (0, no_faults.operations()), "{layout:?}");
     }
 }
