@@ -38,9 +38,9 @@ impl Attempt<'_> {
     /// Opens each operator below `root` when its rows are first asked for, and returns the root's rows.
     fn drive(&mut self, root: Box<dyn Operator>, inputs: &[Node]) -> Result<Vec<u8>> {
         let (mut pipeline, mut inputs) = (Pipeline::new(root), vec![inputs]);
-        let (mut leaves, mut out, mut output) =
-            (BTreeMap::<usize, &[Row]>::new(), RowBatch::default(), vec![]);
-        let mut pending = BTreeMap::<usize, Vec<u8>>::new();
+        let (mut out, mut output) = (RowBatch::default(), vec![]);
+        // For each port that is fed from here: the batch that is being pushed, and the rows after it.
+        let mut leaves = BTreeMap::<usize, (Vec<u8>, &[Row])>::new();
         loop {
             self.disturb();
             let port = match self.call(|| pipeline.poll(&mut out))? {
@@ -53,15 +53,14 @@ impl Attempt<'_> {
                     continue;
                 }
             };
-            let Some(rest) = leaves.get_mut(&port) else {
+            let Some((bytes, rest)) = leaves.get_mut(&port) else {
                 let node = &inputs[port / Pipeline::MAX_PORTS][port % Pipeline::MAX_PORTS];
                 match self.open(node)? {
                     Some(operator) => pipeline.connect(port, operator).map(|_| inputs.push(&node.inputs))?,
-                    None => drop(leaves.insert(port, &node.result.rows)),
+                    None => drop(leaves.insert(port, (vec![], &node.result.rows))),
                 }
                 continue;
             };
-            let bytes = pending.entry(port).or_default();
             if bytes.is_empty() {
                 *bytes = batch(rest.split_off(..rest.len().min(1 + self.rng.below(100))).unwrap());
             }
