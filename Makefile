@@ -138,10 +138,11 @@ test-asan:
 	RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address ASAN_OPTIONS=allocator_may_return_null=1 cargo test --locked \
 		--target $(shell uname -m)-unknown-linux-gnu --lib --bins --test engine --test keyed --test simulation --test sql_aggregate
 
-# Needs `cargo install --locked cargo-mutants`. All mutants take days, so SHARD picks every nth.
-SHARD ?= 0/1
+# Needs `cargo install --locked cargo-mutants`. All mutants take days, so SHARD picks every nth, and MODULES some folders of src.
+SHARD ?= 0/10
+MODULES ?= join spill sql store
 mutants:
-	RUSTC_BOOTSTRAP=1 cargo mutants --shard $(SHARD) --sharding round-robin --jobs 2 --output target
+	RUSTC_BOOTSTRAP=1 cargo mutants $(MODULES:%=--file 'src/%/**') --shard $(SHARD) --sharding round-robin --jobs 2 --output target
 
 # Needs `cargo install --locked cargo-deny`.
 deny:

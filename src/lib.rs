@@ -98,7 +98,7 @@ pub mod transport {
 #[doc(hidden)]
 pub mod internal {
     pub use crate::codec::{CorruptStream, DecodeStep, Decompressor};
-    pub use crate::memory::return_large_heap_blocks;
+    pub use crate::memory::{return_large_heap_blocks, with_overdraft};
 }
 
 /// The README's Rust examples run as tests.

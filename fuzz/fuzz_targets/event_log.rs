@@ -4,6 +4,7 @@
 
 include!("command/modules.rs");
 
+use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
 use clap::Parser;
@@ -17,10 +18,10 @@ struct Arguments {
     job: job::JobOptions,
 }
 
-/// The first queries of a run with the plug-in.
-static EVENTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+/// The lines of the first queries of a run with the plug-in.
+static EVENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let text = flate2::read::GzDecoder::new(&include_bytes!("../../tests/command/advise/tungsten.gz")[..]);
-    serde_json::Deserializer::from_reader(text).into_iter().take(48).map(Result::unwrap).collect()
+    BufReader::new(text).lines().take(48).map(Result::unwrap).collect()
 });
 
 /// The value that `path` leads to, with a step for each level.
@@ -34,9 +35,17 @@ fn follow<'a>(value: &'a mut Value, path: &[u8]) -> &'a mut Value {
     }
 }
 
+fn with_value(line: &str, path: &[u8], value: &Value) -> String {
+    let mut event: Value = serde_json::from_str(line).unwrap();
+    *follow(&mut event, path) = value.clone();
+    // The reader expects an event's name first, as Spark writes it.
+    let name = event.as_object_mut().unwrap().remove("Event").unwrap();
+    format!("{{\"Event\":{name},{}", &event.to_string()[1..])
+}
+
 fn edited_log(edits: &[(u8, [u8; 6], u8, &str)]) -> Vec<u8> {
     let mut events = EVENTS.clone();
-    for &(event, path, kind, text) in edits {
+    for &(event, path, kind, text) in edits.iter().take(8) {
         let (event, other) = (usize::from(event) % events.len(), usize::from(path[0]) % events.len());
         let values = [
             json!(0),
@@ -49,17 +58,12 @@ fn edited_log(edits: &[(u8, [u8; 6], u8, &str)]) -> Vec<u8> {
             json!(text),
         ];
         match values.get(usize::from(kind % 10)) {
-            Some(value) => *follow(&mut events[event], &path) = value.clone(),
+            Some(value) => events[event] = with_value(&events[event], &path, value),
             None if kind % 2 == 0 => events.swap(event, other),
             None => events[event] = events[other].clone(),
         }
     }
-    // The reader expects an event's name first, as Spark writes it.
-    let line = |mut event: Value| {
-        let name = event.as_object_mut().unwrap().remove("Event").unwrap();
-        format!("{{\"Event\":{name},{}\n", &event.to_string()[1..]).into_bytes()
-    };
-    events.into_iter().flat_map(line).collect()
+    (events.join("\n") + "\n").into_bytes()
 }
 
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, [u8; 6], u8, &str)>, &[u8])| {

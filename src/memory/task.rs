@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use super::allocation::Allocation;
 use super::lender::Loans;
 use super::page::PageNumbers;
-use super::{Budget, Consumer, Lender, MemoryBlock, MemoryManager, Page, Reservation};
+use super::{Budget, Consumer, Lender, MemoryBlock, MemoryManager, Page, Reservation, overdraft};
 use crate::cancel::CancelToken;
 use crate::error::{Error, Result};
 use crate::hardware::Tuning;
@@ -29,8 +29,6 @@ pub(super) struct Task {
     pub(super) used: AtomicUsize,
     /// The part of `used` that the budget did not grant.
     overdrawn: AtomicUsize,
-    /// How many calls of [`TaskMemory::overdrawing`] are running.
-    overdrawing_steps: AtomicUsize,
     pub(super) loans: Option<Loans>,
     spilled_bytes: AtomicU64,
 }
@@ -74,7 +72,7 @@ impl TaskMemory {
     pub fn reserve(&self, bytes: usize, purpose: &'static str) -> Result<Reservation> {
         match self.wait_for(bytes)? {
             Some(reservation) => Ok(reservation),
-            None if self.task.overdrawing_steps.load(Ordering::Relaxed) > 0 => Ok(self.overdraw(bytes)),
+            None if overdraft::is_allowed() => Ok(self.overdraw(bytes)),
             None => Err(Error::BudgetTooSmall { purpose, minimum: bytes }),
         }
     }
@@ -88,18 +86,6 @@ impl TaskMemory {
             return Ok(Some(reservation));
         }
         Ok(self.obtain(bytes, true)?.inspect(|_| self.task.manager.pool.make_room()))
-    }
-
-    /// Runs `step`, during which memory that the work cannot do without is held beyond the budget if it is refused.
-    ///
-    /// It is for SQL operators that have taken rows, and so can no longer leave their work to the host. They read large
-    /// rows in pieces, so what they cannot do without is a few buffers.
-    #[doc(hidden)]
-    pub fn overdrawing<T>(&self, step: impl FnOnce() -> T) -> T {
-        self.task.overdrawing_steps.fetch_add(1, Ordering::Relaxed);
-        let outcome = step();
-        self.task.overdrawing_steps.fetch_sub(1, Ordering::Relaxed);
-        outcome
     }
 
     /// Reserves bytes if the budget has them.
@@ -169,7 +155,7 @@ impl TaskMemory {
     }
 
     /// Bytes beyond the budget, for work that has no other way to run. They are the first that are repaid.
-    pub(crate) fn overdraw(&self, bytes: usize) -> Reservation {
+    fn overdraw(&self, bytes: usize) -> Reservation {
         self.task.used.fetch_add(bytes, Ordering::Relaxed);
         self.task.overdrawn.fetch_add(bytes, Ordering::Relaxed);
         Reservation { memory: self.clone(), bytes }
@@ -275,7 +261,6 @@ impl TaskBuilder {
             consumers: Mutex::default(),
             used: AtomicUsize::new(0),
             overdrawn: AtomicUsize::new(0),
-            overdrawing_steps: AtomicUsize::new(0),
             loans: lender.map(Loans::new),
             spilled_bytes: AtomicU64::new(0),
         };

@@ -1,6 +1,8 @@
 //! How a task's share is divided among its consumers.
 
+use tungsten::internal::with_overdraft;
 use tungsten::sql::{DataType, Operator, PartialAggregator, RowAggregator, RowBatch, Rows, Step};
+use tungsten::testing::{CountingLender, ScriptedBudget};
 use tungsten::{Error, ShuffleWriter, Sorter, Tuning};
 
 use crate::support::*;
@@ -65,11 +67,27 @@ fn an_overdrawing_writer_runs_in_any_budget_and_repays_it() {
         let (site, (account, task)) = (Site::new(framed(10)), scripted_task(budget, Tuning::detect()));
         let rows = rows(site.format, 5000, 300);
         assert!(matches!(ShuffleWriter::new(&task, site.format), Err(Error::BudgetTooSmall { .. })));
-        let written = site.write(&site.settings().overdraw(true), &task, &rows).unwrap().metrics;
+        let written = {
+            let mut writer = with_overdraft(true, || site.settings().build(&task)).unwrap();
+            write_all(&mut writer, &rows).unwrap();
+            writer.commit(&site.output(0)).unwrap().metrics
+        };
         site.assert_holds(0, &rows);
         assert!(
             written.peak_memory_bytes as usize <= site.settings().minimum_budget(&Tuning::detect()) + budget
         );
         assert_eq!((account.held(), task.used()), (0, 0));
     }
+}
+
+#[test]
+fn an_overdraft_does_not_pay_for_merging_the_parts_of_groups() {
+    let (account, lender) = (ScriptedBudget::new(8 * MIB), CountingLender::new(64 << 10, 64 * MIB));
+    let memory = pool(8 * MIB, Tuning::detect());
+    let task = memory.task_builder().charge_to(account.clone()).borrow_from(lender).build();
+    let mut table = RowAggregator::builder([DataType::Long], [0]).build_partial(&task).unwrap();
+    account.on_request(|_| 0);
+    assert!(with_overdraft(true, || add(&mut table, 0..100_000)) > 0);
+    assert_eq!(task.used(), account.held());
+    assert!(matches!(task.reserve(1, "a test"), Err(Error::BudgetTooSmall { .. })));
 }

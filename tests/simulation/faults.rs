@@ -114,7 +114,8 @@ impl FaultPlan {
             Error::DiskFull { .. } => self.failure.0 == Failure::FullDisk,
             Error::Cancelled => self.failure.0 == Failure::Cancel,
             Error::BudgetTooSmall { .. } => self.odds.refusal > 0,
-            // A consumer says so if its spill failed during another's request.
+            // A consumer says so if its spill failed during another's request. That error can come first where a long
+            // value is copied between two stores: the target's request spills the source, which is still being read.
             Error::AlreadyFailed { .. } => {
                 self.failure.0 != Failure::None && (self.odds.forced_spill > 0 || self.has_many_consumers)
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use tungsten::internal::with_overdraft;
 use tungsten::sql::{Exchange, Operator, Pipeline, RowBatch, RowPartitioner, Rows, Step};
 use tungsten::testing::CountingLender;
 use tungsten::{Error, Format, MapOutput, MemoryManager, Result, ShuffleReader, ShuffleWriter};
@@ -77,7 +78,7 @@ impl Attempt<'_> {
 
     /// No lack of memory may fail an operator that has opened.
     fn call<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
-        let outcome = self.context.task.overdrawing(step);
+        let outcome = with_overdraft(true, step);
         outcome.inspect_err(|error| assert!(!matches!(error, Error::BudgetTooSmall { .. }), "{error}"))
     }
 

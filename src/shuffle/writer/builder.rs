@@ -4,7 +4,7 @@ use super::buffer::WriterBuffer;
 use super::plan::{Plan, Settings};
 use super::runs::WriterRuns;
 use super::shuffle_writer::ShuffleWriter;
-use crate::error::{Error, Result, check_range};
+use crate::error::{Result, check_range};
 use crate::hardware::Tuning;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::shuffle::Strategy;
@@ -20,7 +20,6 @@ pub struct WriterBuilder {
     settings: Settings,
     pub(crate) spill: SpillSettings,
     sync: bool,
-    overdraws: bool,
 }
 
 impl ShuffleWriter {
@@ -33,7 +32,7 @@ impl ShuffleWriter {
     pub fn builder(format: Format) -> WriterBuilder {
         let settings =
             Settings { format, level: 1, strategy: None, max_run_bytes: u64::MAX, uses_spare_room: false };
-        WriterBuilder { settings, spill: SpillSettings::default(), sync: false, overdraws: false }
+        WriterBuilder { settings, spill: SpillSettings::default(), sync: false }
     }
 }
 
@@ -62,13 +61,6 @@ impl WriterBuilder {
     /// Syncs the output, so that once committed it survives a power cut. Default: off.
     pub fn sync(mut self, sync: bool) -> Self {
         self.sync = sync;
-        self
-    }
-
-    /// If the budget refuses even the smallest minimum, holds that beyond the budget. Default: off.
-    #[doc(hidden)]
-    pub fn overdraw(mut self, overdraws: bool) -> Self {
-        self.overdraws = overdraws;
         self
     }
 
@@ -108,12 +100,7 @@ impl WriterBuilder {
     /// Waits for the minimum and `extra` bytes. Returns the share that the minimum is for, too.
     fn reserve(&self, task: &TaskMemory, extra: usize) -> Result<(usize, Reservation)> {
         self.check()?;
-        match task
-            .reserve_minimum("a shuffle writer", |share| self.minimum(task, share).saturating_add(extra))
-        {
-            Err(Error::BudgetTooSmall { minimum, .. }) if self.overdraws => Ok((0, task.overdraw(minimum))),
-            reserved => reserved,
-        }
+        task.reserve_minimum("a shuffle writer", |share| self.minimum(task, share).saturating_add(extra))
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -9,7 +9,7 @@ use super::parts::{HeldParts, Repeats};
 use super::whole::{WholeInput, WholeOutput};
 use crate::aggregate::BoundedTable;
 use crate::error::{Error, Result};
-use crate::memory::TaskMemory;
+use crate::memory::{TaskMemory, with_overdraft};
 use crate::spill::SpillMetrics;
 use crate::sql::blocking::{Filling, Reading};
 use crate::sql::key::LongKeys;
@@ -99,7 +99,7 @@ impl PartialAggregator {
             self.stage = match mem::take(&mut self.stage) {
                 Stage::Undecided if self.input_ended => Stage::Emitting,
                 Stage::Undecided if has_output => {
-                    let held = HeldParts::new(self.packing.state_len(), &self.spill, self.table.task());
+                    let held = || HeldParts::new(self.packing.state_len(), &self.spill, self.table.task());
                     if_granted(held)?.map_or(Stage::Emitting, |held| Stage::Holding(Box::new(held)))
                 }
                 Stage::Holding(held) if has_output => self.hold(held)?,
@@ -189,7 +189,7 @@ impl PartialAggregator {
         if self.repeats.take_if(|repeats| repeats.merging_leaves_under(tenths)).is_none() {
             return Ok(None);
         }
-        let input = if_granted(WholeInput::new(&self.packing, self.table.task(), &self.spill))?;
+        let input = if_granted(|| WholeInput::new(&self.packing, self.table.task(), &self.spill))?;
         Ok(input.map(|mut input| {
             mem::swap(&mut input.long_keys, &mut self.long_keys);
             Box::new(input)
@@ -198,8 +198,8 @@ impl PartialAggregator {
 }
 
 /// `None` if something that only saves work was refused its minimum memory.
-fn if_granted<T>(opened: Result<T>) -> Result<Option<T>> {
-    match opened {
+fn if_granted<T>(open: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    match with_overdraft(false, open) {
         Err(Error::BudgetTooSmall { .. }) => Ok(None),
         opened => opened.map(Some),
     }

@@ -11,8 +11,9 @@ use jni::objects::{JByteArray, JClass, JLongArray, JObject, JString};
 use jni::sys::{jint, jlong};
 use jni::{Env, EnvUnowned, JValue, jni_sig, jni_str};
 use serde::Deserialize;
+use tungsten::Error;
+use tungsten::internal::with_overdraft;
 use tungsten::sql::{Metrics, Operator, Pipeline, ReadAt, RowBatch, Rows, Step};
-use tungsten::{Error, TaskMemory};
 
 use super::condition::SparksCondition;
 use super::{Context, Description, Spill};
@@ -26,7 +27,6 @@ static PIPELINES: Handles<Mutex<Option<Open>>> = Handles::new();
 
 struct Open {
     pipeline: Pipeline,
-    task: TaskMemory,
     /// The copy of a batch that is being pushed.
     input: Vec<u8>,
     /// The root's rows. They stay here until Java has an array that holds them.
@@ -73,7 +73,7 @@ fn with_open<'local, T>(
         let mut guard = lock(&shared);
         let open = guard.as_mut().ok_or(Failure::NotOpen)?;
         // Spark's code can take an operator's place only when it opens, so a later refusal must not fail the task.
-        (open.task.clone().overdrawing(|| step(env, open)), open.pipeline.current_operator())
+        (with_overdraft(true, || step(env, open)), open.pipeline.current_operator())
     };
     if let Err(Failure::Engine(Error::Overflow { function, total, addend, .. })) = outcome {
         let arguments = [
@@ -104,7 +104,7 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_open<'a>(
         let Request { operator, number, spill } =
             Request::deserialize(&mut json).expect("the JVM describes an operator rightly");
         let condition = &|| Ok(Box::new(SparksCondition::new(env, &owner, number)?) as _);
-        let task = TaskMemory::clone(&*TASKS.get(task)?);
+        let task = TASKS.get(task)?;
         let operator = operator.open(&Context { task: &task, spill, condition })?;
         if handle != 0 {
             return with_open(env, &owner, handle, |_, open| {
@@ -114,7 +114,6 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_open<'a>(
         let input = vec![0; RowBatch::CAPACITY];
         Ok(PIPELINES.insert(Mutex::new(Some(Open {
             pipeline: Pipeline::new(operator),
-            task,
             input,
             output: <_>::default(),
         }))))

@@ -8,6 +8,7 @@ mod row_checksum;
 use jni::EnvUnowned;
 use jni::objects::{JByteArray, JClass, JLongArray, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
+use tungsten::internal::with_overdraft;
 use tungsten::{Codec, Format, ShuffleWriter};
 
 use crate::exception::guarded;
@@ -45,15 +46,16 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openWriter<'a>(
             .compression_level(level)
             .spill_after_records(spill_after_records as u64)
             .spill_after_bytes(spill_after_bytes as u64)
-            // Spark cannot write a packed shuffle in our place, however little room the pool has.
-            .overdraw(format.codec() == Codec::Packed)
             .use_spare_room(uses_spare_heap)
             .sync(sync);
         for folder in spill_folders(env, &folders)? {
             settings = settings.temp_dir(folder);
         }
         let extras = Extras { batch_size: batch_size as usize, row_checksums, plain_lengths };
-        Ok(WRITERS.insert(MapWriter::open(&*TASKS.get(task)?, &settings, format, extras)?))
+        let task = TASKS.get(task)?;
+        let open = || MapWriter::open(&task, &settings, format, extras);
+        // Spark cannot write a packed shuffle in our place, however little room the pool has.
+        Ok(WRITERS.insert(with_overdraft(format.codec() == Codec::Packed, open)?))
     })
 }
 
