@@ -24,7 +24,8 @@ use crate::store::{Frame, FramesSize, Place};
 
 pub(crate) struct HashJoin {
     rules: Rules,
-    /// Whether a table that holds the whole build side yields each probe row's partners newest first, and stays.
+    /// Whether to keep the row order of Spark's hash join: a probe row's matches come newest first, and a table that is
+    /// being probed is never evicted.
     keeps_order: bool,
     headroom: Headroom,
     resources: Resources,
@@ -32,22 +33,22 @@ pub(crate) struct HashJoin {
     overflow: Option<Overflow>,
     /// The partitions that were too large for a table.
     sorted: Option<SortMerge>,
-    /// The figures of the parts that are gone.
+    /// The metrics of the tables, and of the overflow once it has been dropped.
     metrics: SpillMetrics,
 }
 
 enum Phase {
     /// The table is empty once there is an overflow.
     Building(HashTable),
-    /// The probe side's input meets the table.
+    /// The probe side's input probes the table as it comes.
     Streaming(Probe),
-    /// A stored partition meets its table. The frames before `offset` in the overflow's batch are done.
+    /// A stored partition probes its table. The frames before `offset` in the overflow's batch are done.
     Reading {
         probe: Probe,
         partition: usize,
         offset: usize,
     },
-    /// The table's rows that stand alone are yielded.
+    /// The table is scanned for the rows that are yielded without a partner, such as an outer join's unmatched ones.
     Scanning {
         probe: Probe,
         next_partition: usize,
@@ -201,8 +202,8 @@ impl HashJoin {
         Ok(())
     }
 
-    /// Gives up the table that is being built, or that the input probes, between two batches. One with marks in it
-    /// has to stay.
+    /// Frees the table that is being built or that the input probes, between two batches, and leaves its rows to the
+    /// overflow. A table that is being probed stays if it records which rows have matched, or if the join keeps its order.
     pub(super) fn evict(&mut self) -> Result<()> {
         let empty = || HashTable::new(&self.resources.task, self.headroom);
         let may_go = !self.keeps_order && self.rules.build == Alone::Never;

@@ -53,7 +53,7 @@ impl<'a> Record<'a> {
 /// The memory that a table leaves free for the rest of its task.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Headroom {
-    /// The table's size is divided by this.
+    /// The headroom is the table's size divided by this, or `at_least` bytes if that is more.
     divisor: usize,
     at_least: usize,
 }
@@ -117,7 +117,7 @@ impl HashTable {
         if more.frames == 0 {
             return Ok(true);
         }
-        // A page's end stays empty if the next record is longer than that.
+        // Records never span pages, so each page may waste up to the longest record's size. At most half a page is assumed.
         let page = self.arena.page_size;
         let pages = (more.bytes + more.frames * LINK) / (page - (LINK + more.largest).min(page / 2)) + 1;
         let needed = pages * Page::cost(page) + MemoryBlock::cost(index_size(self.len + more.frames));
@@ -157,7 +157,7 @@ impl HashTable {
         Ok(())
     }
 
-    /// Makes the index. Each key's records are linked in the order written, or else with the `newest_first`.
+    /// Makes the index. Each key's records are linked in the order written, or in reverse with `newest_first`.
     pub(super) fn index(&mut self, newest_first: bool) -> Result<()> {
         if self.len == 0 {
             drop(self.reserved.split(self.reserved.bytes()));
@@ -285,7 +285,7 @@ fn home(hash: u64, slots: &[u64]) -> usize {
     ((u128::from(hash) * slots.len() as u128) >> u64::BITS) as usize
 }
 
-/// The first slot from the hash's home on that is empty, or that has its bits and a place that `is_wanted`.
+/// Probes linearly from `home` to the first slot that is empty, or that has the hash's low bits and a place that `is_wanted`.
 #[inline(always)]
 fn probe(slots: &[u64], hash: u64, is_wanted: impl Fn(Place) -> bool) -> usize {
     let mut at = home(hash, slots);

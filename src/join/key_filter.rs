@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::hardware::prefetch;
 use crate::memory::{MemoryBlock, TaskMemory};
 
-/// After this many tests, a filter must have dropped one key in eight.
+/// After this many tests, a filter is worth keeping only while it has dropped at least one key in eight.
 const TRIAL: u64 = 16 << 10;
 
 pub(super) struct KeyFilter {

@@ -76,7 +76,7 @@ impl Alone {
     }
 }
 
-/// A kind of join, restated for the build side, which is held, and the probe side, which passes by.
+/// A kind of join, restated for the build side, which is held, and the probe side, which is streamed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Rules {
     pub(crate) build_side: JoinSide,
@@ -108,8 +108,8 @@ impl Rules {
         Self { build_side: self.probe_side(), build: self.probe, probe: self.build, ..self }
     }
 
-    /// The rules that give all that a further condition must decide on: each candidate, and after a probe row's last
-    /// one that row alone.
+    /// The rules for the matcher of a join with a further condition. It yields every pair with equal keys as a candidate,
+    /// and then the probe row alone, which marks the end of that row's candidates.
     pub(crate) fn for_candidates(self) -> Self {
         let probe = if self.probe.applies(false) { Alone::Always } else { Alone::IfMatched };
         Self { pairs: true, probe, has_condition: true, ..self }

@@ -13,7 +13,7 @@ pub(crate) type Inputs<'a> = [Option<&'a [u8]>; 2];
 pub(crate) enum Progress {
     /// It is done with all the frames of this side.
     Needs(JoinSide),
-    /// The sink has refused a row, or owes marks.
+    /// The sink has refused a row, or holds candidates that must be tested before the matcher can go on.
     Full,
     /// A hash join has taken all of its build side, and has yielded no row yet.
     Built,
@@ -25,7 +25,7 @@ pub(crate) trait Sink {
     /// number by which its build row can be marked.
     fn put(&mut self, row: Joined<'_>, build_row: u64) -> Result<bool>;
 
-    /// Whether it has taken candidates whose build rows may yet be marked.
+    /// Whether it holds untested candidates, whose build rows may yet be marked as matched.
     fn owes_marks(&self) -> bool {
         false
     }

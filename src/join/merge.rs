@@ -39,7 +39,7 @@ enum Phase {
     Collecting,
     /// The probe side's rows of that key are taken.
     Probing,
-    /// The group's values that a condition has left alone are yielded.
+    /// Under a condition, the group is scanned for the build rows that are yielded without a partner, by their marks.
     Scanning,
 }
 
@@ -100,7 +100,7 @@ impl MergeJoin {
         self.group.metrics().unwrap_or_default()
     }
 
-    /// Like each phase, it returns `None` when the next one begins.
+    /// Advances to a key that both sides have. Like each phase's method, it returns `None` when the next phase begins.
     #[inline(always)]
     fn seek<'a>(
         &mut self,

@@ -1,7 +1,7 @@
 //! The rows of a hash join whose build side does not fit, stored by partition.
 //!
 //! The whole build side is stored first, so the size of each partition is known. The first few, as many as fit, are
-//! *resident*: they are loaded into a table, which their probe rows meet at once. Only the other probe rows are stored.
+//! *resident*: they are loaded into a table, which their probe rows probe as they come. Only the other probe rows are stored.
 
 use std::hash::BuildHasher;
 
@@ -18,7 +18,7 @@ pub(super) struct Overflow {
     build_side: JoinSide,
     /// It takes the build side, and then the probe side. After that there is none.
     writer: Option<PartitionWriter>,
-    /// The left side and the right one, each from its end on.
+    /// The readers of the left side and of the right one. Each is empty until its side has ended.
     sides: [PartitionReader; 2],
     pub(super) partitions: usize,
     /// How many partitions are resident.
@@ -36,7 +36,7 @@ fn hash(key: &[u8]) -> u64 {
     foldhash::quality::FixedState::with_seed(74).hash_one(key)
 }
 
-/// A filter uses all the other bits.
+/// The partition comes from bits 24 to 31 of the hash, since the `KeyFilter` uses all the others.
 #[inline(always)]
 fn partition_of(hash: u64, partitions: usize) -> usize {
     (hash >> 24) as usize & (partitions - 1)
@@ -82,8 +82,8 @@ impl Overflow {
         self.batch.make_room(self.sides[side as usize].buffer_size())
     }
 
-    /// Takes away the `keys` of those among the first `frames` that the resident table cannot match. A frame that a
-    /// later table may match is stored, and noted in `stored`.
+    /// `keys` are those of the first `frames`. Sets a key to `None` if its partition is not resident. Its frame is then
+    /// stored for that partition's table, and flagged in `stored`, unless the filter rules out a match.
     pub(super) fn divert(
         &mut self,
         frames: &[u8],

@@ -1,4 +1,4 @@
-//! Probing one hash table, a batch of keys at a time, and then yielding its rows that stand alone.
+//! Probing one hash table, a batch of keys at a time, and then scanning it for the rows that are yielded without a partner.
 
 use super::hash_table::{HashTable, LOOKUP_BATCH};
 use super::kind::{Alone, Rules};
@@ -14,13 +14,13 @@ pub(super) struct Probe {
     lookups: [Lookup; LOOKUP_BATCH],
     at: usize,
     len: usize,
-    /// The next record that may stand alone.
+    /// The next record for `finish` to scan. It is `None` if no build row is ever yielded alone.
     unscanned: Option<Place>,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Lookup {
-    /// Whether the frame was stored, to meet its partition's table later.
+    /// Whether the frame was stored, to probe its partition's table later.
     is_stored: bool,
     is_matched: bool,
     /// The next record to pair it with.
@@ -92,7 +92,7 @@ impl Probe {
         self.lookups[self.at].partner = None;
     }
 
-    /// Yields the table's rows that stand alone, once all frames have probed it. Returns false if the sink is full first.
+    /// Yields the build rows that come without a partner, after the last probe. Returns false if the sink is full first.
     pub(super) fn finish(&mut self, sink: &mut impl Sink) -> Result<bool> {
         if self.unscanned == self.table.first() && self.unscanned.is_some() && sink.owes_marks() {
             return Ok(false);

@@ -1,17 +1,17 @@
-//! The memory that a join reserves at its start for parts that it may need later.
+//! The memory that a join reserves at its start for the parts that it may need later: a partition writer, or two sorters.
 
 use crate::error::Result;
 use crate::memory::{Reservation, TaskMemory};
 use crate::sort::Sorter;
 use crate::storage::runs::SpillSettings;
 
-/// The smallest store of one key's values, with its buffers, and the lists of the partitions' runs.
+/// The minimum beyond two sorters: a merge's smallest row store with its buffers, and the partitions' lists of runs.
 const BESIDE_SORTERS: usize = 96 << 10;
 
 pub(super) struct Resources {
     pub(super) task: TaskMemory,
     pub(super) spill: SpillSettings,
-    /// The share from which parts take their sizes. It dates from the start, before a table took most of it.
+    /// The share that parts are sized for. It is read at the start, because a hash table later takes most of the memory.
     share: usize,
     /// Enough for the last resort, which is to sort both sides.
     minimum: Reservation,
@@ -31,8 +31,8 @@ impl Resources {
         })
     }
 
-    /// Pays for a part, whose `cost` depends on the share that it is sized for. Returns that share too. It is 0 if the
-    /// budget has no more than the minimum.
+    /// Reserves a part's memory, whose `cost` depends on the share that it is sized for, and returns that share too.
+    /// The share is 0, for the part's smallest size, if the budget refuses the larger one.
     pub(super) fn take(&mut self, cost: impl Fn(usize) -> usize) -> Result<(usize, Reservation)> {
         let mut reserved = self.minimum.split(cost(0).min(self.minimum.bytes()));
         if reserved.try_grow(cost(self.share).saturating_sub(reserved.bytes()))? {

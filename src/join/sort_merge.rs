@@ -11,7 +11,7 @@ use crate::spill::SpillMetrics;
 
 pub(super) struct SortMerge {
     rules: Rules,
-    /// Those of the left side and the right one, until the input ends.
+    /// The sorters of the left side and of the right one, until the input ends.
     sorters: Vec<Sorter>,
     /// The size of the longest pair of each side.
     longest: [usize; 2],
@@ -44,8 +44,8 @@ impl SortMerge {
         resources.release();
         let task = &resources.task;
         let merge = MergeJoin::new(self.rules, &resources.spill, task)?;
-        // Long pairs need buffers of their own size, which the left side's merge must leave free. The right side's
-        // merge needs three. The match needs two, for a key and for a value that is stored and read again.
+        // Long pairs need buffers of their own size, which are reserved here so that the left sorter's merge leaves them free:
+        // three for the right sorter's merge, and two for the merge join, which holds a key and reads a stored value again.
         let share = task.expected_share();
         let room_for = |side: JoinSide, buffers: usize| match self.longest[side as usize] {
             short if short <= task.tuning().batch_size(share) => Ok(None),

@@ -17,7 +17,7 @@ use crate::store::{Frame, FrameBatch};
 ///
 /// Write one side, call [`probe`](Self::probe), and write the other. Either side, and the values of any one
 /// key, may be larger than memory. The first side is hashed. If it does not fit, both sides are divided into
-/// partitions, of which some stay in memory and the others are spilled. A key with one value may take a 32nd of the share.
+/// partitions, of which some stay in memory and the others are spilled. One pair may take up to a 32nd of the task's share.
 /// After any error the join has given up its memory and files.
 ///
 /// ```
@@ -189,7 +189,7 @@ impl JoinProbe {
         matches!(&self.0.strategy, Some(Strategy::Hash(join, _)) if join.is_in_memory())
     }
 
-    /// As [`Join::make_room`]. But the table stays if the join yields lone rows of the build side, since it records
+    /// As [`Join::make_room`]. But the table stays if the join yields build rows without a partner, since it records
     /// which of them have a match. Such a join can [leave memory free](JoinBuilder::leave_free) from its start.
     pub fn make_room(&mut self, bytes: usize) -> Result<()> {
         self.0.make_room(bytes)

@@ -23,8 +23,8 @@ impl Shortage {
 
 /// The records of one run, while they are in memory.
 ///
-/// Methods run under the driver's lock, so they must not call the budget, and dropping a block does call
-/// it. A buffer allocates out of the reservation that it is given, and frees its blocks back into it.
+/// Unless it says otherwise, a method runs under the driver's lock, so it must not call the budget. Dropping a block
+/// does call it, so a buffer allocates out of the reservation that it is given, and frees its blocks back into that.
 /// The methods with a default are refinements that most buffers do without.
 pub(crate) trait Buffer: Send + 'static {
     type Record<'a>: Copy;
@@ -64,8 +64,9 @@ pub(crate) trait Buffer: Send + 'static {
         Ok(())
     }
 
-    /// Merges some runs into one once there are [`Limits::runs`](super::Limits::runs), and returns how
-    /// many are left, or fewer to be called again later. It runs outside the lock, and may add to `reserved` from the budget.
+    /// Merges some runs into one once there are [`Limits::runs`](super::Limits::runs), and returns how many are left.
+    /// A buffer that cannot merge yet returns a lower count, and is called again when that has grown to the limit.
+    /// It runs outside the lock, and may add to `reserved` from the budget.
     fn merge_runs(_runs: &mut Self::Runs, _reserved: &mut Reservation) -> Result<usize> {
         Ok(0)
     }

@@ -22,7 +22,7 @@ pub struct SpillMetrics {
     pub sort_time: Duration,
     /// Time spent writing runs, and in the extra merges.
     pub spill_time: Duration,
-    /// The most memory that was held until the input ended, and the most in lent pages. For several parts, it is the sum of theirs.
+    /// The peak of the memory held until the input ended, plus the peak in lent pages. Adding two metrics adds their peaks.
     pub peak_memory_bytes: u64,
 }
 
@@ -43,7 +43,7 @@ impl std::ops::Add for SpillMetrics {
 }
 
 impl SpillMetrics {
-    /// Turns figures that count every run as on disk into those that `tally`, of the runs' files, bears out.
+    /// Corrects figures that count every run as on disk, by what `tally` says went to disk and to lent pages.
     pub(crate) fn with_tiers(self, tally: &SpillTally) -> Self {
         Self {
             spilled_bytes: self.spilled_bytes.min(tally.disk_bytes()),

@@ -82,7 +82,7 @@ impl<B: Buffer> Consumer for Shared<B> {
             .locked(|state| state.as_mut().filter(|it| it.spillable() > 0).map(|it| it.spill()).transpose())
         {
             Ok(freed) => Ok(freed.map_or(0, |freed| freed.bytes())),
-            // The owner hears of its own failure. To other consumers it merely has nothing to give.
+            // The failure is reported to the state's owner. Another consumer that asks for a spill just gets no memory.
             Err(Error::AlreadyFailed { .. }) => Ok(0),
             Err(error) => Err(error),
         }

@@ -207,7 +207,8 @@ impl<B: Buffer> State<B> {
         self.with_runs(|buffer, reserved, runs| buffer.spill_compacted(runs, reserved))
     }
 
-    /// A limit on the size of runs asks for spills to disk, as Spark's thresholds do.
+    /// Ends a run that has reached a record or capacity limit. Like Spark's spill thresholds, those limits ask for a
+    /// spill to disk, so no pages are borrowed meanwhile.
     fn end_run_on_disk(&mut self) -> Result<Reservation> {
         let task = self.reserved.task().clone();
         task.without_borrowing(|| self.end_run())
@@ -244,8 +245,8 @@ impl<B: Buffer> State<B> {
         Ok(parts)
     }
 
-    /// Splits off as much unspent memory as leaves the state with its floor, counting what the buffers have
-    /// spent.
+    /// Splits off the unspent memory that the state does not need for its floor. What the buffers have spent counts
+    /// towards the floor.
     fn take_surplus(&mut self) -> Reservation {
         let surplus = self.reserved.bytes().min(self.spillable);
         self.spillable -= surplus;

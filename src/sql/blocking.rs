@@ -1,4 +1,4 @@
-//! The course of an operator that takes all of its one input before it gives a row.
+//! The phases of a blocking operator: one that takes all of its one input before it gives a row.
 
 use super::operator::{Metrics, Operator, Step, unasked};
 use super::row::{RowBatch, Rows};
@@ -23,7 +23,7 @@ pub(super) trait Reading: Send {
     fn metrics(&self) -> SpillMetrics;
 }
 
-/// It frees all memory and files after its last row.
+/// Runs a `Filling` and then its `Reading` as an operator, and frees all memory and files after the last row.
 pub(super) struct Blocking<F: Filling> {
     phase: Phase<F>,
     metrics: Metrics,

@@ -65,7 +65,7 @@ impl Pipeline {
 
     /// Has `operator` feed a port of the pipeline from now on, and returns the operator's number.
     ///
-    /// That may wait until the port is asked for, so that an operator holds no memory before it is needed.
+    /// The caller may put this off until a poll asks for the port, so that an operator holds no memory before it is needed.
     pub fn connect(&mut self, port: usize, operator: Box<dyn Operator>) -> Result<usize> {
         let ((parent, port), number) = (self.open_port(port)?, self.nodes.len());
         self.nodes[parent].children[port] = Some(number);
@@ -100,7 +100,7 @@ impl Pipeline {
         }
     }
 
-    /// Gives the current operator what its `child` has left, or moves on to the child if that is nothing.
+    /// Pushes the pending output of `child` to the current operator. If there is none, the child becomes the current one.
     fn feed(&mut self, port: usize, child: usize) -> Result<()> {
         let [node, child_node] =
             self.nodes.get_disjoint_mut([self.current, child]).expect("a child comes later");

@@ -91,7 +91,7 @@ impl Arena {
         Frame::at(self.tail(place))
     }
 
-    /// Starts loading the first `size` bytes at `place`, or as many as are worth it.
+    /// Prefetches the first `size` bytes at `place`, up to six cache lines.
     #[inline(always)]
     pub(crate) fn prefetch(&self, place: Place, size: usize) {
         let (page, size) = (&self.pages[place.page()].0[..], size.min(6 * CACHE_LINE));

@@ -15,7 +15,7 @@ pub(crate) struct FrameBatch {
 }
 
 impl FrameBatch {
-    /// A buffer of `size` bytes that is filled to `block_size`, which is no larger.
+    /// A buffer of `size` bytes that is filled to `batch_size`, which is no larger.
     pub(crate) fn new(
         size: usize,
         batch_size: usize,
@@ -85,7 +85,7 @@ impl FrameBatch {
         fits
     }
 
-    /// Adds as many of these frames as fit its target, at once. Returns their length.
+    /// Adds as many whole frames from the front of `frames` as fit the target length, in one copy. Returns their bytes.
     pub(crate) fn push_some(&mut self, frames: &[u8]) -> usize {
         // Copying first brings the lengths into the cache faster than walking them would.
         let copied = frames.len().min(self.target.saturating_sub(self.len));
@@ -108,7 +108,7 @@ impl FrameBatch {
         Ok(&mut self.block[self.len - size..self.len])
     }
 
-    /// Replaces the content by what `read` puts in `room` bytes or more. It returns the length.
+    /// Replaces the content by what `read` writes to a buffer of at least `room` bytes. `read` returns the length written.
     pub(crate) fn load(&mut self, room: usize, read: impl FnOnce(&mut [u8]) -> Result<usize>) -> Result<()> {
         self.clear();
         self.make_room(room)?;

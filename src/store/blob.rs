@@ -12,7 +12,7 @@ use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::spill::{Buffer, Driver, Limits, Shortage, SpillMetrics, State};
 use crate::storage::runs::{SeekableRun, SpillFiles, SpillSettings};
 
-/// How many bytes are moved or compared at a time. It is a whole number of words, and less than any page.
+/// How many bytes are moved or compared at a time. It is a whole number of words.
 pub(crate) const PIECE: usize = 16 << 10;
 
 /// Bytes that are read by position, and so need not lie in memory in one piece.

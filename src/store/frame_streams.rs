@@ -13,14 +13,14 @@ const WORD: usize = size_of::<u64>();
 
 pub(crate) struct FrameStreams;
 
-/// The note of a stream whose keys or values differ in length. Any other note is the length that they all have.
+/// `split` gives each stream a number for `join`, its *note*: the length that all its items have, or this if they differ.
 const VARYING: u32 = u32::MAX;
 
 impl Streams for FrameStreams {
     fn split(&self, batch: &[u8], [keys, values]: [&mut [u8]; 2]) -> Option<[(usize, u32); 2]> {
         let first = Frame::at(batch);
         let (key_len, value_len) = (first.key().len(), first.value().len());
-        // While frames have one header, the next one's position does not wait for a load.
+        // If all frames have the same header, they are found by a fixed stride, without waiting to load each one's length.
         let header = &batch[..Frame::HEADER];
         let frames = batch.chunks_exact(first.size());
         if frames.remainder().is_empty() && frames.clone().all(|frame| frame[..Frame::HEADER] == *header) {

@@ -18,7 +18,7 @@ use crate::spill::{Buffer, Driver, Limits, SharedMetrics, Shortage, State};
 use crate::storage::runs::{SortedRun, SortedRunReader, SpillFiles, SpillSettings, smallest_neighbours};
 
 const HEADER: usize = size_of::<[u64; 2]>();
-/// The list of runs is charged once, so it must not grow with the frames. At this length a quarter of it is joined.
+/// The list of runs is charged once, so its length is bounded. At this many runs, a quarter of them are copied into one.
 const MAX_RUNS: usize = 64;
 
 /// How much room some frames take.
@@ -55,7 +55,7 @@ struct Plan {
 }
 
 impl Plan {
-    /// A chunk for each partition takes a 16th of the share.
+    /// Chooses 8 to 256 partitions, so that one chunk for each of them adds up to about a 16th of the share.
     fn new(tuning: &Tuning, share: usize) -> Self {
         let chunk_size = (tuning.batch_size(share) / 2).max(4 << 10);
         Self { partitions: 1 << (share / 16 / chunk_size).clamp(8, 256).ilog2(), chunk_size }
@@ -65,7 +65,7 @@ impl Plan {
         self.partitions * self.chunk_size
     }
 
-    /// The lists of two fillings: one that is read, and one that is written.
+    /// The memory of two lists of runs: one that a reader has taken, and the one that the writer fills next.
     fn lists(self) -> usize {
         2 * (MAX_RUNS + 1) * (size_of::<Run>() + self.partitions * size_of::<u32>())
     }
@@ -112,12 +112,12 @@ impl PartitionWriter {
         self.plan.partitions
     }
 
-    /// The figures of all its fillings. They outlast it.
+    /// The metrics of all that it is ever given. They can still be read after the writer is dropped.
     pub(crate) fn metrics(&self) -> SharedMetrics {
         self.metrics.clone()
     }
 
-    /// Takes frames, each after its partition.
+    /// Takes pairs of a partition's number and a frame.
     pub(crate) fn write(&self, frames: &[(usize, &[u8])]) -> Result<()> {
         self.driver.write(frames).map(drop)
     }
@@ -180,7 +180,7 @@ struct Run {
 }
 
 impl Run {
-    /// Has `fill` pass each partition's batches to its second argument.
+    /// Writes a run. `fill` is called for each partition in turn, with a function that appends one batch.
     fn write(
         runs: &mut Runs,
         partitions: usize,

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// After a panic the task has failed, and all that follows is closing what it had open, which must still work.
+/// Ignores poisoning. After a panic the task has failed, and only closes what it had open, which must still work.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

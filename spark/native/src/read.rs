@@ -10,7 +10,7 @@ use crate::exception::{Failure, Result, guarded};
 
 /// Decodes the whole blocks of `stored` that `out` has room for.
 ///
-/// Returns, from the top: 32 bits of bytes produced, 31 of bytes consumed, and whether an end mark came last.
+/// Returns, from the high bits down: the bytes produced in 32 bits, those consumed in 31, and whether an end mark came last.
 fn decode(codec: Codec, stored: &[u8], out: &mut [u8]) -> Result<i64> {
     let (mut decompressor, mut read, mut written) = (Decompressor::new(codec)?, 0, 0);
     while let DecodeStep::Advanced { consumed, produced } =

@@ -41,9 +41,9 @@ pub(super) enum Status {
 /// What one row adds.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Source {
-    /// 1.
+    /// The number 1, to count rows.
     EveryRow,
-    /// 1, unless the column is null.
+    /// The number 1, or 0 if the column is null.
     NotNull {
         column: usize,
     },

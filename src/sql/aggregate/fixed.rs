@@ -13,7 +13,7 @@ const ROW_STATE: usize = 2 * Accumulator::MAX_SIZE;
 #[derive(Clone, Debug)]
 pub(super) enum Fixed {
     Scalar(Accumulator),
-    /// The value of the row whose ordering the second accumulator keeps. The later row wins a tie.
+    /// For `min_by` and `max_by`: a value, and the least or greatest ordering, both from one row. The later row wins a tie.
     By([Accumulator; 2]),
     Moments(Moments),
     Sketch(Sketch),
@@ -63,7 +63,7 @@ impl Placed {
         self.merges_parts() && self.part.accumulators().iter().all(Accumulator::is_associative)
     }
 
-    /// Whether a later state that it merges may stand for several rows.
+    /// Whether it can merge a later state that holds several rows. Moments take later rows only one by one.
     pub(super) fn merges_parts(&self) -> bool {
         !matches!(self.part, Fixed::Moments(_))
     }

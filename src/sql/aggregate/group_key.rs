@@ -100,7 +100,7 @@ impl GroupKey {
         })
     }
 
-    /// Ends a long key in the position of its values.
+    /// Stores a long key's variable-length values in `long_keys`, and writes their position at the end of `key`.
     #[cold]
     pub(super) fn pack_long_values(
         &self,
@@ -113,7 +113,7 @@ impl GroupKey {
         long_keys.position_of(&values).map(|position| put(key, self.fixed_len, position.to_le_bytes()))
     }
 
-    /// Fills `key`, which has the row's [`packed_len`](Self::packed_len), but for the values of a long one.
+    /// Fills `key`, which has the row's [`packed_len`](Self::packed_len). A long key's end is left to `pack_long_values`.
     #[inline(always)]
     pub(super) fn pack(&self, row: Row<impl Bytes>, key: &mut [u8], is_long: bool) -> Result<()> {
         let (mut end, mut null_bits) = (self.fixed_len, 0);

@@ -1,4 +1,4 @@
-//! The fast path of counts and of sums held in 64 bits. Its plain twin is [`Accumulator`], whose state it keeps.
+//! The fast path of counts and of sums held in 64 bits. It gives the same state bytes as the general [`Accumulator`].
 //!
 //! Such a total is never null, and is 0 while it is empty. So it needs no branch on a null or an empty side, which the
 //! CPU would mispredict wherever nulls are scattered, as in `sum(CASE WHEN ...)`.

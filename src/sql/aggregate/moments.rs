@@ -117,7 +117,7 @@ impl Moments {
         [n1 + n2, x, y, sum(xy1, xy2, dx, y_step), sum(xx1, xx2, dx, x_step), sum(yy1, yy2, dy, y_step)]
     }
 
-    /// The mean of both, the distance between the two, and that divided by the count of both.
+    /// Returns the combined mean, the difference of the two means, and that difference divided by the combined count.
     fn merge_means(&self, [n1, mean1]: [f64; 2], [n2, mean2]: [f64; 2]) -> [f64; 3] {
         if self.skips_empty && (n1 == 0.0 || n2 == 0.0) {
             return [if n1 == 0.0 { mean2 } else { mean1 }, 0.0, 0.0];

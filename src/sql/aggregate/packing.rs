@@ -1,4 +1,4 @@
-//! Between rows and what the hash table holds: a packed key, and a state of accumulators side by side.
+//! Converting between rows and what the hash table holds: a packed key, and a state of accumulators side by side.
 
 use super::fixed::Placed;
 use super::group_key::GroupKey;

@@ -1,4 +1,4 @@
-//! The aggregation before a shuffle, which may give a group many times and so never needs to spill.
+//! The aggregation before a shuffle. It may emit a group in several *parts*, each a row, and so never has to spill its table.
 
 use std::sync::Arc;
 use std::{fmt, mem};
@@ -17,9 +17,9 @@ use crate::sql::operator::{Metrics, Operator, Step};
 use crate::sql::row::{RowBatch, Rows};
 use crate::storage::runs::SpillSettings;
 
-/// Merging the rest of the input pays if it would have left under this many tenths of the parts so far.
+/// The rest of the input is merged if the distinct keys are under this many tenths of the parts so far.
 const TENTHS_TO_GO_ON: u64 = 5;
-/// The same for parts that are all held back, which are few and cost less to merge than to shuffle.
+/// The same limit once the input has ended with all parts held back. They are few, and cost less to merge than to shuffle.
 const TENTHS_AT_THE_END: u64 = 8;
 
 /// Shrinks rows before a shuffle, for a [`RowAggregator`](super::RowAggregator) of their buffers to finish.
@@ -28,8 +28,8 @@ const TENTHS_AT_THE_END: u64 = 8;
 /// row has a key of its own, each is passed through as a group of one. The parts of a group come in the order of
 /// their rows.
 ///
-/// In a task that is [lent](crate::Lender) memory, the first million parts wait there. If their keys turn out to come
-/// back, it spills and merges from then on, as a `RowAggregator` does, so a small budget costs the shuffle no rows.
+/// In a task that is [lent](crate::Lender) memory, the first million parts wait there. If their keys turn out to
+/// repeat, it spills and merges from then on, as a `RowAggregator` does, so a small budget adds no rows to the shuffle.
 /// The parts of variances and other moments are never merged.
 ///
 /// Where a group is split depends on memory. That changes the last digits of a floating total, and whether a checked
@@ -59,14 +59,14 @@ pub struct PartialAggregator {
 /// What becomes of the parts that the table gives.
 #[derive(Default)]
 enum Stage {
-    /// It has given none.
+    /// The table has given no parts yet.
     Undecided,
     Holding(Box<HeldParts>),
     /// Those that were held are being emitted.
     Releasing(Box<HeldParts>),
     #[default]
     Emitting,
-    /// All further rows go past the table, to where their groups come out whole.
+    /// All further rows bypass the table and go to an ordered aggregator, which gives each group once.
     Merging(Box<WholeInput>),
     Merged(Box<WholeOutput>),
 }
@@ -184,7 +184,7 @@ impl PartialAggregator {
         Ok(())
     }
 
-    /// Opens the merge if that would leave under so many `tenths` of the parts. It is tried only once.
+    /// Opens the ordered aggregator if the distinct keys are under `tenths` tenths of the parts. A refusal is not retried.
     fn start_merging(&mut self, tenths: u64) -> Result<Option<Box<WholeInput>>> {
         if self.repeats.take_if(|repeats| repeats.merging_leaves_under(tenths)).is_none() {
             return Ok(None);
@@ -197,7 +197,7 @@ impl PartialAggregator {
     }
 }
 
-/// `None` if something that only saves work was refused its minimum memory.
+/// Runs `open` with no overdraft, for something that only saves work. `None` if that is refused its minimum memory.
 fn if_granted<T>(open: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
     match with_overdraft(false, open) {
         Err(Error::BudgetTooSmall { .. }) => Ok(None),

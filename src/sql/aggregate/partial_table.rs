@@ -1,4 +1,4 @@
-//! A hash table that combines packed rows for as long as that pays, and gives them back rather than spill.
+//! A hash table that combines packed rows while that shrinks them enough, and outputs its states rather than spill them.
 
 use crate::aggregate::{BoundedTable, DistinctCount};
 use crate::error::Result;
@@ -8,7 +8,7 @@ use crate::store::{Frame, FrameBatch};
 /// The number of rows from which it is judged whether combining pays.
 const SAMPLE_ROWS: u64 = 1 << 16;
 
-/// The parts of a key come out in the order of their rows.
+/// A key may be output several times, as *parts*. Those come in the order of their rows.
 pub(super) struct PartialTable {
     table: BoundedTable,
     /// Packed rows. Those from `passed_from` on did not go into the table, and are given after its states.
@@ -26,14 +26,15 @@ pub(super) struct PartialTable {
 pub(super) struct Policy {
     /// Combining pays if it leaves under this many tenths of the rows. With 0 it is never tried.
     pub(super) tenths: u64,
-    /// Whether it is tried again once keys come back, after it did not pay.
+    /// Whether combining is tried again after it did not pay, once the keys that pass through start to repeat.
     pub(super) retries: bool,
-    /// Whether only the first part of a key may be several rows, as a merge that is not associative needs.
+    /// Whether combining ends for good when the table is first drained. A merge that is not associative needs that, since
+    /// only a key's first part may then hold several rows.
     pub(super) combines_once: bool,
 }
 
 impl Policy {
-    /// For states that are no larger for holding more rows.
+    /// Combines even for a small gain, which suits states that do not grow with their rows.
     pub(super) const EAGER: Self = Self { tenths: 9, retries: true, combines_once: false };
 }
 
@@ -41,7 +42,7 @@ enum Mode {
     /// Combining the first rows, to see whether it pays.
     Sampling,
     Combining,
-    /// Keys that only repeat after many rows look distinct in a sample, so they are still counted.
+    /// Rows bypass the table. Their distinct keys are counted, since keys that repeat only after many rows fool a sample.
     Passing(DistinctCount),
     PassingForGood,
 }
@@ -125,7 +126,7 @@ impl PartialTable {
         Ok(())
     }
 
-    /// Takes the frames that are passed through, unless the table's own come first.
+    /// Takes the frames that bypassed the table. It gives none while the table is draining, since its states come first.
     pub(super) fn take_passed(&mut self) -> &[u8] {
         let end = if self.table.is_draining() { self.passed_from } else { self.packed.len() };
         &self.packed.bytes()[std::mem::replace(&mut self.passed_from, end)..end]

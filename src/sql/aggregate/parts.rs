@@ -1,6 +1,6 @@
 //! The parts of groups that leave a partial aggregator's table before its input ends, in a task that is lent memory.
 //!
-//! Emitting them is cheapest if their keys seldom come back, and merging them if they often do. A small table cannot
+//! Emitting them is cheapest if their keys seldom repeat, and merging them if they often do. A small table cannot
 //! tell which, so the first parts are held back while their keys are counted.
 
 use crate::aggregate::DistinctCount;
@@ -17,7 +17,7 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    /// No more parts are held back than this, which is enough to see half a million keys come back.
+    /// Parts are held back until there are this many, which is enough to see each of half a million keys twice.
     const MAX_HELD: u64 = 1 << 20;
 
     pub(super) fn new() -> Self {
@@ -63,7 +63,7 @@ impl HeldParts {
         self.store.push(&self.joined)
     }
 
-    /// Leaves the task's memory to others.
+    /// Spills the parts, to free their memory for the task's other consumers.
     pub(super) fn spill(&self) -> Result<()> {
         self.store.spill()
     }

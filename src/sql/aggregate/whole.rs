@@ -46,7 +46,7 @@ impl WholeInput {
         })
     }
 
-    /// Takes a packed key and a state that has no number yet. That must be lower than those of the rows to come.
+    /// Takes a packed key and a state without a row number, and appends `number`, which must be below those of later rows.
     pub(super) fn write_part(&mut self, key: &[u8], state: &[u8], number: u64) -> Result<()> {
         let size = Frame::size_for(key.len(), self.packing.state_len())?;
         if self.packed.is_full_for(size) {

@@ -20,7 +20,7 @@ const BOUNDS: usize = 1;
 /// Sends each row of port 0 to its partition, through a function such as
 /// [`ShuffleWriter::write_batch`](crate::ShuffleWriter::write_batch).
 ///
-/// The function gets rows with their lengths in front, and a large row as several pieces in a row. An exchange by
+/// The function gets rows with their lengths in front, and a large row as consecutive pieces. An exchange by
 /// range first takes more bounds from port 1, in the form that [`RowPartitioner::range`] describes.
 ///
 /// ```
@@ -85,7 +85,7 @@ impl<W: FnMut(&[(u32, &[u8])]) -> Result<()> + Send> Exchange<W> {
         Ok(())
     }
 
-    /// Gives the bounds that the partitioner came with the form of those that are pushed.
+    /// Cuts the partitioner's own long bounds to their heads and stores the rest, as `add_bounds` does with pushed ones.
     fn end_bounds(&mut self) -> Result<()> {
         let Scheme::Range(ranges) = &mut self.partitioner.0 else { return Err(unasked()) };
         for (number, rest) in ranges.bounds.truncate_keys(HEAD) {

@@ -18,7 +18,7 @@ pub enum JoinStrategy {
     /// Hashes this side, which should be the smaller. The order of the rows depends on the budget.
     Hash(JoinSide),
     /// Hashes this side. Rows come in the other side's order, each with its partners from the last to the first, as
-    /// in Spark's hash join. This side's rows that stand alone follow. If the side does not fit, that takes a sort.
+    /// in Spark's hash join. This side's rows without a partner come last. If it does not fit, a sort restores that order.
     HashInOrder(JoinSide),
     /// Merges two sides that come sorted by their keys, ascending with nulls first. Rows come by key, then in the
     /// left side's order, then in the right side's. In a right outer join the sides change places.
@@ -105,7 +105,7 @@ impl RowJoinBuilder {
         RowJoin::open(self, condition, task)
     }
 
-    /// Equal keys must get equal bytes, and an encoder leaves out a field that comes again.
+    /// Checks that both sides encode equal keys as equal bytes. An encoder drops a repeated field, so none may repeat.
     fn check_keys(&self) -> Result<()> {
         let [left, right] =
             self.sides.each_ref().map(|side| RowKeyEncoder::new(side.key.clone()).key.columns);

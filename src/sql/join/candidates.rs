@@ -20,11 +20,11 @@ const FIRST_TRY: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::NoUninit)]
 #[repr(u8)]
 pub enum Role {
-    /// A row of the side that is not held. The candidates that follow are paired with it.
+    /// A row of the probe side. The candidates that follow are paired with it.
     Probe,
     /// The last batch's last probe row again, with more candidates.
     SameProbe,
-    /// A row of the held side, which is to be tested.
+    /// A row of the build side, which is to be tested.
     Candidate,
     /// A row that needs no test.
     Other,
@@ -49,7 +49,7 @@ pub(super) struct Candidates {
     entries: Vec<Entry>,
     roles: Vec<Role>,
     passes: Vec<u8>,
-    /// Whether the matcher has more to say of the last probe row.
+    /// Whether the last probe row may get more candidates, because the matcher has not yet marked its end.
     is_open: bool,
     /// How many candidates that row has in this batch, and may have.
     tried: usize,
@@ -102,7 +102,7 @@ impl Candidates {
         self.entries.is_empty()
     }
 
-    /// Has the batch tested, and calls `mark` with each build row that has passed, if the join needs to know.
+    /// Runs the condition on the batch, and calls `mark` with each build row that has passed, if the join needs to know.
     pub(super) fn test(&mut self, large: &LargeValues, mut mark: impl FnMut(u64)) -> Result<()> {
         self.passes.clear();
         self.passes.resize(self.entries.len(), 0);

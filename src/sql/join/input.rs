@@ -1,4 +1,4 @@
-//! One side's rows as frames, a batch at a time. A frame's key is in the order of Spark's, and equal where that is.
+//! One side's rows as frames, a batch at a time. A frame's key is encoded so that it compares as Spark compares the row's key.
 
 use std::ops::Range;
 
@@ -15,8 +15,8 @@ pub(super) struct Input {
     encoder: RowKeyEncoder,
     fixed_size: usize,
     keeps: Keeps,
-    /// The key of a row with a null in its own. It is below every other, and differs between the sides, so such a row
-    /// matches nothing, and a merge passes it as soon as it comes.
+    /// The frame's key for a row with a null in a key column. It is below every other, and differs between the sides, so
+    /// such a row matches nothing, and a merge passes it as soon as it comes.
     null_key: &'static [u8],
     /// The frames from `start` on are still to be joined.
     frames: Vec<u8>,
@@ -132,7 +132,7 @@ impl Input {
             self.has_key = true;
         }
         let value_at = frames.len();
-        // A join's output, which such a side often is, has the rows of a key one after another.
+        // Only consecutive repeats are dropped. A side is often another join's output, where a key's rows come together.
         if !self.keeps.repeats {
             if self.last_key.clone().is_some_and(|last| same_short(&frames[last], &frames[key_at..])) {
                 frames.truncate(key_at - Frame::HEADER);

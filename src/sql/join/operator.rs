@@ -62,8 +62,8 @@ struct Matching {
     matcher: Matcher,
     inputs: [Input; 2],
     rules: Rules,
-    /// A side without whose keys the other's rows count for nothing, until it has had one. As in Spark's merge, the other
-    /// is not read before that, so it raises no error.
+    /// The side that must have a key without nulls before the other is read, since without one the other's rows yield nothing.
+    /// As in Spark's merge join, a side that is never read raises no error. It is `None` once the wait is over.
     awaited: Option<JoinSide>,
 }
 
@@ -109,7 +109,7 @@ impl RowJoin {
             JoinStrategy::Hash(side) | JoinStrategy::HashInOrder(side) => Rules::new(kind, side),
             JoinStrategy::Merge => Rules::new(kind, streamed.other()),
         };
-        // Only a probe row can stop at its first match.
+        // A semi, anti or existence join with a condition probes with the left side, as only a probe row can stop at a match.
         let rules =
             if condition.is_some() && !rules.pairs { Rules::new(kind, JoinSide::Right) } else { rules };
         let candidates = condition.map(|condition| Candidates::new(rules, condition));
@@ -188,7 +188,7 @@ impl Running {
         let Self { matching, candidates, reorder, output, large, .. } = self;
         let writer = &mut Writer { output, large, out };
         loop {
-            // Rows that are yielded before the first key are in order, whether the build side will fit or not.
+            // Rows that are yielded while a key is awaited come first in any case, so they bypass the reordering.
             let progress = match reorder.as_mut().filter(|_| matching.awaited.is_none()) {
                 Some(reorder) => matching.run_through(candidates, large, reorder, |_| false)?,
                 None => matching.run_through(candidates, large, writer, |writer| !writer.out.is_empty())?,
@@ -255,7 +255,8 @@ impl Matching {
         Ok(progress)
     }
 
-    /// Does what can be done before `side` has had a key. Returns `None` if the matcher is to run.
+    /// Waits for the first key of `side`. A probe side's rows before that are yielded as unmatched, and if no key comes,
+    /// the other side is ended unread. Returns `None` if the matcher is to run.
     #[cold]
     fn await_key(&mut self, side: JoinSide, sink: &mut impl Sink) -> Result<Option<Progress>> {
         let input = &mut self.inputs[side as usize];

@@ -15,7 +15,7 @@ type Sources<'a> = [Option<&'a [u8]>; 2];
 pub(super) struct Output {
     slots_at: usize,
     fixed_size: usize,
-    /// The same size for each side's rows.
+    /// The size of the null bits and the slots in each side's rows, as `fixed_size` is in the output.
     fixed_sizes: [usize; 2],
     stretches: Vec<Stretch>,
     regions: Vec<Region>,
@@ -195,7 +195,7 @@ impl Output {
         out.set_large(parts).map(|()| true)
     }
 
-    /// Where a region's values are in its side's row, if they can be copied at once. Only small rows have them at hand.
+    /// Where a region's values are in its side's row, if they can be copied at once. That needs small rows, which are in memory.
     #[inline(always)]
     fn at_once<const ARE_SMALL: bool>(&self, region: &Region, rows: Sources<'_>) -> Option<Range<usize>> {
         let row = rows[region.side].filter(|_| ARE_SMALL && region.is_whole)?;

@@ -1,7 +1,8 @@
 //! How a join holds a row, as the value of a frame.
 //!
 //! A small row is its own bytes, which are whole words. A large one is stored once in a blob store, and the value is
-//! its range there and a spare byte. In a join that keeps its order, the row's number on its side follows.
+//! its range there and a spare byte, so that its length marks it as large. In a join that keeps its order, the row's
+//! number on its side follows.
 
 use std::cmp::Ordering;
 use std::ops::Range;

@@ -11,7 +11,7 @@ use crate::sql::row::Bytes;
 use crate::storage::runs::SpillSettings;
 use crate::store::{Blob, BlobStore, PIECE, ReadAt};
 
-/// The memory of an entry in the index, while that is being doubled.
+/// The memory of an entry in the index at its peak, which is while the map doubles.
 const ENTRY_COST: usize = 96;
 
 pub(crate) struct LongKeys {

@@ -1,4 +1,4 @@
-//! A row's key: which columns it is, its hash, and bytes that are in its order.
+//! A row's key: its columns, its hash, and its order-preserving encoding.
 
 mod boundaries;
 mod columns;

@@ -134,7 +134,7 @@ impl RowBatch {
         if parts.size() <= Self::CAPACITY {
             return parts.read_at(self.add(parts.size() - PREFIX).expect("the batch is empty"), PREFIX);
         }
-        // With its bytes at their end, the batch takes no more rows.
+        // `start` and `end` are put at the capacity, so that `add` finds no room for another row.
         (self.large, self.count, self.start, self.end) = (parts, 1, Self::CAPACITY, Self::CAPACITY);
         Ok(())
     }

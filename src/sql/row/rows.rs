@@ -46,7 +46,8 @@ impl<'a> Rows<'a> {
         Self { bytes: batch, in_pieces: None }
     }
 
-    /// A batch of one row, or of a key row and its row, that takes over [`RowBatch::CAPACITY`](super::RowBatch::CAPACITY).
+    /// A batch that is read in pieces: one row, or a key row and its row, larger than
+    /// [`RowBatch::CAPACITY`](super::RowBatch::CAPACITY).
     pub fn in_pieces(batch: &'a dyn ReadAt) -> Self {
         Self { bytes: &[], in_pieces: Some(batch) }
     }
@@ -144,7 +145,7 @@ impl<'a> Framed<'a> {
         Self(bytes)
     }
 
-    /// The row after its length, as it lies in a batch or a shuffle.
+    /// The row with its length in front, as it lies in a batch or a shuffle.
     #[inline(always)]
     pub(crate) fn bytes(self) -> &'a [u8] {
         self.0
@@ -179,12 +180,12 @@ impl LargeRow<'_> {
         Window::lend(self.source(), PREFIX..end, work)
     }
 
-    /// Passes the row after its length to `take`, in pieces.
+    /// Passes the row with its length in front to `take`, in pieces.
     pub(crate) fn read_framed(&self, take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         read_in_pieces(self.source(), self.framed(), take)
     }
 
-    /// Appends the row after its length to `store`.
+    /// Appends the row with its length in front to `store`.
     pub(crate) fn store(&self, store: &mut BlobStore) -> Result<Blob> {
         store.copy(self.source(), self.framed())
     }

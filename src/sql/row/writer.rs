@@ -56,7 +56,7 @@ impl<'a> RowWriter<'a> {
         self.point_at(value.len(), value.len().next_multiple_of(8));
     }
 
-    /// Writes all of a variable-length value but its bytes, which belong at the position that this returns.
+    /// Writes a variable-length value's slot and padding, but not its bytes, which belong at the position that this returns.
     pub(crate) fn leave_out(&mut self, len: usize) -> usize {
         let (position, padding) = (self.end, len.next_multiple_of(8) - len);
         self.row[position..][..padding].fill(0);

@@ -1,4 +1,4 @@
-//! Rows into the sorter. A small row is the value of its key. A large row goes to a blob, and the value is its place.
+//! Rows into the sorter. A small row goes in whole. A large row goes to a blob store, and the sorter gets its place.
 
 use super::RowOrder;
 use super::output::{SortOutput, Stored};
@@ -142,7 +142,7 @@ fn content_head(row: &LargeRow<'_>) -> Result<(u32, [u8; 8])> {
     })
 }
 
-/// A hash as a number that rises with Java's signed one.
+/// Maps a hash to an unsigned number with the order that it has as Java's signed int.
 #[inline(always)]
 fn rising(hash: SqlHash) -> u32 {
     (hash.value() ^ i32::MIN) as u32

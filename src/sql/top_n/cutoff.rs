@@ -34,9 +34,9 @@ pub struct RowCutoff {
     encoder: RowKeyEncoder,
     key: Vec<u8>,
     n: usize,
-    /// Of rows that were passed on. When there are twice `n`, only the lowest `n` are kept.
+    /// The key prefixes of rows that were passed on. When there are twice `n`, only the lowest `n` are kept.
     prefixes: Vec<Prefix>,
-    /// The highest that was kept then.
+    /// The highest prefix that the last such trimming kept. Rows above it are dropped.
     cutoff: Option<Prefix>,
     ready: RowBatch,
     has_ended: bool,

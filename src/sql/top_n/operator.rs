@@ -11,7 +11,7 @@ use crate::sql::operator::{Metrics, Operator, Step, unasked};
 use crate::sql::row::{RowBatch, Rows};
 use crate::sql::sort::{RowOrder, RowSorter};
 
-/// If a full table has dropped less than a quarter of its rows, so many times as many go straight to the sort.
+/// If a full table has dropped under a quarter of its rows, this many times the bytes that it was offered then bypass it.
 const BYPASS: u64 = 16;
 
 /// Which rows of a partition are kept: those for which the function is at most this number.
@@ -54,7 +54,7 @@ impl Limit {
 pub struct RowTopN {
     /// It is dropped at the end of the input, which leaves its memory to the sort.
     candidates: Option<Candidates>,
-    /// How many rows the table has seen since it was empty, and how many more bytes of input pass it by.
+    /// The rows and the bytes offered to the table since it was empty, and how many more bytes of input are to bypass it.
     offered: (u64, u64),
     bypass_bytes: u64,
     sorter: RowSorter,

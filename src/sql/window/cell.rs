@@ -202,7 +202,7 @@ impl Cell {
 }
 
 impl Wide {
-    /// The memory of one with its counts, without its variable-length bytes.
+    /// The memory of a `Wide` with the reference counts of its `Arc`, without its variable-length bytes.
     pub(super) const COST: usize = size_of::<Self>() + 2 * size_of::<usize>();
 }
 

@@ -149,7 +149,7 @@ impl Evaluator {
     }
 }
 
-/// The first buckets each have a row more than the others.
+/// The `ntile` bucket of a row, from 1. If the rows do not divide evenly, the first buckets each get one more.
 fn bucket(index: u64, rows: u64, buckets: u64) -> u64 {
     let (size, larger) = (rows / buckets, rows % buckets);
     1 + if index < larger * (size + 1) { index / (size + 1) } else { (index - larger) / size }

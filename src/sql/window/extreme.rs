@@ -13,7 +13,7 @@ pub(super) struct Extreme {
     /// The values that no later one beats, with their rows' indexes. The first is the result.
     queue: VecDeque<(u64, Cell)>,
     queued_bytes: usize,
-    /// Whether values are missing at the back of the queue. None of those beats the last that is there.
+    /// Whether values were left off the back of the queue for lack of room. None of those beats the last that is there.
     is_cut_short: bool,
     /// There is none if no row ever leaves the frame. The queue then needs only its first value.
     allowance: Option<Allowance>,
@@ -61,7 +61,7 @@ impl Extreme {
         }
     }
 
-    /// `None` if the frame must be added again.
+    /// `None` if the result is among the values that were left off, so the frame's rows must be added again.
     #[inline]
     pub(super) fn result(&self) -> Option<Cell> {
         self.queue.front().map(|(_, value)| value.clone()).or((!self.is_cut_short).then_some(Cell::Null))

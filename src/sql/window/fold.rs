@@ -143,7 +143,7 @@ impl Fold {
         Ok(())
     }
 
-    /// `None` if it must first be cleared and given the frame's rows again. An error names it as this function.
+    /// `None` if it must first be cleared and given the frame's rows again. `function` is its number, for an overflow error.
     #[inline]
     pub(super) fn result(&mut self, function: usize, partition: &Partition) -> Result<Option<Cell>> {
         Ok(match self {

@@ -10,14 +10,14 @@ use crate::error::{Error, Result};
 use crate::sql::key::KeyColumn;
 use crate::sql::row::DataType;
 
-/// As in Spark, neither end ever moves back, and a bound is needed only while there is a row to compare it with.
+/// As in Spark, neither end ever moves back, and a bound by value is read, and so can fail, only if a row is left to compare.
 pub(super) struct MovingFrame {
     pub(super) frame: Frame,
     /// Each function's number and state.
     folds: Vec<(usize, Fold)>,
     /// The end where rows leave. There is none if they never do.
     lower: Option<End>,
-    /// The end where rows enter. There is none if that is just the current row.
+    /// The end where rows enter. There is none if the frame ends at the current row, which is then added directly.
     upper: Option<End>,
     /// Reads the frame again for a fold that asks.
     again: Option<Reader>,

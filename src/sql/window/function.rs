@@ -94,8 +94,8 @@ pub enum Bound {
     Rows(i32),
     /// The end of the current row's peers, which is `CURRENT ROW` in a frame by range.
     Peers,
-    /// The end of the rows whose one order key, a number, lies within the current row's value in this column. The
-    /// caller computes that value, as in `day - 7`.
+    /// A bound of a frame by range over one order key, a number. The frame reaches as far as the keys that do not pass the
+    /// current row's value in this column. The caller computes that value, as in `day - 7`.
     ///
     /// A null beside a key that is not null stands for a computation that overflowed. If that bound is needed, the
     /// window fails with [`Error::Overflow`](crate::Error::Overflow), whose total is the key and whose addend is 0.

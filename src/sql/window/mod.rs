@@ -1,7 +1,8 @@
 //! Window functions over sorted rows, with Spark SQL's results to the last digit.
 //!
-//! Each row comes out with a field more for each function. If no function looks ahead or far back, rows pass straight
-//! through. Otherwise each partition is kept in a row store, and the ends of each frame are cursors into it.
+//! Each row comes out with one more field for each function. Rows pass straight through if every function can be computed
+//! as they come, as `rank`, a short `lag` and a running total by rows can. Otherwise each partition is kept in a row store,
+//! and the ends of each frame are cursors into it.
 
 mod allowance;
 mod cell;

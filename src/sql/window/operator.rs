@@ -125,7 +125,7 @@ impl RowWindowBuilder {
 
 impl RowWindow {
     /// Starts on a window over rows of `schema`. Columns count from 0. One that is neither a key nor the argument of
-    /// `Min` or `Max` may have any variable-length type in place of [`DataType::Bytes`].
+    /// `Min` or `Max` may be declared as [`DataType::Bytes`], whatever its variable-length type.
     pub fn builder(
         schema: impl Into<Vec<DataType>>,
         partition_by: impl Into<Vec<usize>>,

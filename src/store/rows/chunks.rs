@@ -93,10 +93,10 @@ impl Buffer for ChunkBuffer {
 }
 
 impl ChunkRuns {
-    /// The list is charged once, so it must not grow with the rows. At this length some runs are joined.
+    /// The list of runs is charged once, so its length is bounded. At this many runs, `JOINED` of them are copied into one.
     pub(super) const MAX: usize = 128;
     const JOINED: usize = Self::MAX / 4;
-    /// The driver spills once more before it has runs joined.
+    /// The driver spills the buffer before it calls `merge_runs`, which can add one run beyond `MAX`.
     const CAPACITY: usize = Self::MAX + 1;
 
     pub(super) fn cost(io_size: usize) -> usize {

@@ -24,9 +24,9 @@ pub(crate) struct RowCursor {
 }
 
 enum Origin {
-    /// The number of the arena's first chunk changes with each spill, and the place is stale once it has.
+    /// `first` is the number of the arena's first chunk. A spill changes that, and `place` is then stale.
     Arena { first: u64, place: Place },
-    /// The run's chunks change when it is joined with others, and the reader is stale once they have.
+    /// `numbers` are the run's chunks. Merging the run with others changes those, and `reader` is then stale.
     Run { numbers: Range<u64>, reader: SortedRunReader },
 }
 
@@ -158,7 +158,7 @@ pub(crate) struct ChunkRows<'a> {
 }
 
 impl<'a> ChunkRows<'a> {
-    /// The next row, which stays the next.
+    /// The next row, without moving the cursor past it.
     #[inline(always)]
     pub(crate) fn peek(&self) -> Option<&'a [u8]> {
         let (&length, rest) = self.rest.split_first_chunk()?;

@@ -7,7 +7,7 @@
 //!
 //! A chunk is a batch of whole rows, each after its 4-byte big-endian length. Rows are appended to the tail,
 //! and a full tail is sealed as the next chunk. Sealed chunks are the spill driver's, so a cursor copies them
-//! out one at a time. The tail is never spilled and is read in place, so a key with few rows takes no lock.
+//! out one at a time. The tail is never spilled and is read in place, so a store with few rows takes no lock.
 //! A row keeps its chunk and its offset wherever that chunk moves, which lets a cursor outlast any spill.
 
 mod chunks;
@@ -97,13 +97,13 @@ impl RowStore {
         Ok(())
     }
 
-    /// Makes the next chunk of a row that is too long for the tail, or else of the tail.
+    /// Seals the next chunk: `long_row`, a row that is too long for the tail, or without one the tail itself.
     #[cold]
     fn seal(&mut self, long_row: Option<Chunk<'_>>) -> Result<()> {
         self.failure.run(|| {
             let chunk = long_row.unwrap_or([&[], self.tail.bytes()]);
             if let len @ 1.. = chunk[0].len() + chunk[1].len() {
-                // The chunk is counted first, so that a cursor meets the failure if it is lost.
+                // The chunk is counted before it is written, so that if the write fails, a cursor fails too rather than skip it.
                 (self.sealed, self.longest_chunk) = (self.sealed + 1, self.longest_chunk.max(len));
                 self.chunks.write(&[chunk])?;
             }
@@ -138,7 +138,7 @@ impl RowStore {
         RowCursor::new(self)
     }
 
-    /// The spills so far, over all fillings, and the most memory that was held beyond the minimum.
+    /// The spills so far, including those before a `clear`, and the most memory that was held beyond the minimum.
     pub(crate) fn metrics(&self) -> Result<SpillMetrics> {
         self.chunks.with(|state| {
             let peak_memory_bytes = state.peak_spillable() as u64;

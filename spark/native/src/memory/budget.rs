@@ -17,7 +17,8 @@ use crate::lock::lock;
 const BARRIER_PATIENCE: Duration = Duration::from_secs(3);
 /// How long another task waits. Those that hold the pool may be waiting for Spark's memory, which this one holds.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// The most that a task may overdraw is its slot's part of the pool, kept within these. A writer's minimum fits that.
+/// The least and the most that a task may overdraw. Between them, its expected share of the pool decides. A writer's
+/// minimum fits that.
 const OVERDRAFT: [usize; 2] = [2 << 20, 16 << 20];
 const POLL: Duration = Duration::from_millis(10);
 
@@ -50,8 +51,8 @@ impl SparkBudget {
         Ok(Self { pool: pool.clone(), member, off_heap, barrier, held })
     }
 
-    /// Moves all that is charged to Spark over to the pool, or if that is full and it is little, to the overdraft. After
-    /// a spill, that is what could not be spilled.
+    /// Moves all that is charged to Spark over to the pool, or if the pool is full, to the overdraft if that has room.
+    /// It is called after a spill, so those bytes are what could not be spilled.
     pub(super) fn move_to_pool(&self) {
         let Some(off_heap) = &self.off_heap else { return };
         let mut held = self.held();
@@ -108,7 +109,8 @@ impl SparkBudget {
 impl Budget for SparkBudget {
     fn acquire(&self, bytes: usize) -> usize {
         match &self.off_heap {
-            // The pool stands in for Spark's memory, with half of the task's share, since others need it for minimums.
+            // A task that yields Spark's memory to another grows in the pool instead, but only to half of its share, since
+            // other tasks need the pool for their minimums.
             Some(off_heap) if off_heap.is_yielding() => {
                 let fits = self.member.used() + bytes <= self.member.expected_share() / 2;
                 self.keep(fits.then(|| self.free_in_pool(bytes)).flatten())
@@ -125,7 +127,7 @@ impl Budget for SparkBudget {
         self.off_heap.as_ref().map_or(usize::MAX, |off_heap| of_pool.max(off_heap.expected_share / 32))
     }
 
-    /// A full pool is no reason to wait while Spark has memory. `move_to_pool` makes up for that later.
+    /// If the pool is full, Spark is asked before the task waits. `move_to_pool` moves that charge to the pool later.
     fn admit(&self, bytes: usize) -> usize {
         if let Some(reservation) = self.free_in_pool(bytes) {
             return self.keep(Some(reservation));

@@ -19,7 +19,7 @@ use heap::Heap;
 use off_heap::OffHeapAccount;
 
 static POOLS: Handles<MemoryManager> = Handles::new();
-/// By `NativeTask.handle()`. A task's writer and operators are all built on the same entry.
+/// The open tasks, by `NativeTask.handle()`. A task's writer and operators are all built on the same entry.
 pub(crate) static TASKS: Handles<Task> = Handles::new();
 
 /// A Spark task's memory, which it dereferences to.

@@ -1,4 +1,4 @@
-//! The key of a sort or an exchange, as `KeySpec.scala` describes it.
+//! The key of a sort, a cutoff, an exchange or one side of a join, as `KeySpec.scala` describes it.
 
 use serde::Deserialize;
 use tungsten::sql::{KeyColumn, RowKey};

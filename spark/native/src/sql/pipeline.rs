@@ -72,7 +72,7 @@ fn with_open<'local, T>(
         let shared = PIPELINES.get(handle)?;
         let mut guard = lock(&shared);
         let open = guard.as_mut().ok_or(Failure::NotOpen)?;
-        // Spark's code can take an operator's place only when it opens, so a later refusal must not fail the task.
+        // An operator can fall back to Spark's code only when it opens, so memory that it must have later is overdrawn.
         (with_overdraft(true, || step(env, open)), open.pipeline.current_operator())
     };
     if let Err(Failure::Engine(Error::Overflow { function, total, addend, .. })) = outcome {

@@ -17,7 +17,7 @@ use crate::memory::{TASKS, spill_folders};
 pub(crate) use map_writer::MapWriter;
 use map_writer::{Column, Extras};
 
-/// By `NativeWriter.handle()`.
+/// The open writers, by `NativeWriter.handle()`.
 pub(crate) static WRITERS: Handles<MapWriter> = Handles::new();
 
 #[unsafe(no_mangle)]

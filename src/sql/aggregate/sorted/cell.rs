@@ -13,14 +13,14 @@ const NULL: u8 = 0;
 const INLINE: u8 = 1;
 const STORED: u8 = 2;
 
-/// A longer value is stored, which keeps a group's record short.
+/// A longer value goes to the blob store, which keeps a group's record short. For a set's element the limit is `MAX_SMALL_ROW`.
 pub(super) const MAX_INLINE: usize = 4 << 10;
 
 /// How a row or an array holds a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {
     Null,
-    /// In so many bytes of its slot, which is all of an array's.
+    /// The value is the first so many bytes of a row's slot. An array's slots have exactly that size.
     Slot(usize),
     LargeDecimal,
     Variable,
@@ -55,9 +55,9 @@ impl Layout {
 #[derive(Clone, Copy)]
 pub(super) enum Cell<'a> {
     Null,
-    /// A value that lies in its slot has the width of an array's element.
+    /// The value's bytes. A fixed-width value has as many as it takes in an array.
     Inline(&'a [u8]),
-    /// The start and the end of its range.
+    /// The start and the end of the value's range in the blob store.
     Stored(&'a [u8; 16]),
 }
 

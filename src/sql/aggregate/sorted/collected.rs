@@ -29,7 +29,7 @@ pub(super) struct Collected {
 /// Takes the elements of sets that are too large for [`Seen`], and gives each once.
 struct Unseen {
     distinct: OrderedAggregator,
-    /// Frames of an element and its number, on their way there. It is empty only if nothing has come.
+    /// Frames of an element and its number that wait to go to `distinct`. Empty only if the group has sent no element here.
     frames: Vec<u8>,
     count: u64,
 }

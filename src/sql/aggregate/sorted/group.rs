@@ -20,7 +20,7 @@ pub(super) struct Group {
     /// The length of the key at the start of `key`. It is `None` between groups.
     key_len: Option<usize>,
     key: Vec<u8>,
-    /// Starts with the head of the group's state.
+    /// Scratch that starts with the head of the group's state: all of it but the elements of its lists and sets.
     head: Vec<u8>,
     /// The length of the record at the start of `lone`, while the group is that one row and has no lists. `head` then
     /// lacks its items, since such a group is written straight from its row.

@@ -24,9 +24,9 @@ use crate::sql::row::{Bytes, MAX_SMALL_ROW, Row, Rows};
 use crate::sql::sort::{RowOrder, RowSorter};
 use crate::store::{Frame, FrameBatch};
 
-/// No ordered key starts with this. A long key does, and goes on as the hash table packs it.
+/// The first byte of a long key in the sorter, before its packed form. No order-preserving key starts with this byte.
 const LONG_KEY: u8 = 0;
-/// A table saves lists no memory, so one that holds them is emptied while it is still in the CPU's cache.
+/// The size limit of a table that holds lists. Combining does not shrink those, so it is emptied while still in the CPU's cache.
 const TABLE_OF_LISTS: usize = 16 << 20;
 
 pub(super) struct GroupInput {

@@ -23,9 +23,9 @@ use crate::sql::blocking::{Blocking, blocking_operator};
 /// Groups rows with any [`Function`](super::Function), over values of any type and size. A group's lists and sets may be
 /// larger than the budget, and its row takes at most 2 GiB.
 ///
-/// Groups come in the ascending order of their keys. As in a [`RowAggregator`](super::RowAggregator), values are added
-/// one by one in the order written, so the result is the same in any budget. A total that overflows is an error only
-/// when its group is reached.
+/// Groups come in the ascending order of their keys, unless they are fewer than the `few` of `build_sorted`. As in a
+/// [`RowAggregator`](super::RowAggregator), values are added one by one in the order written, so the result is the same
+/// in any budget. A total that overflows is an error only when its group is reached.
 ///
 /// ```
 /// use tungsten::sql::{DataType, Function, Input, Operator, RowAggregator};

@@ -25,7 +25,8 @@ pub(super) struct GroupOutput {
 }
 
 impl GroupOutput {
-    /// If there are fewer groups than `few`, they come in the order of their first rows. `sorter` makes one for the rows.
+    /// If there are fewer groups than `few`, they come in the order of their first rows. Otherwise, if any key is long,
+    /// `sorter` is called for a sorter that puts the output rows in the order of their keys.
     pub(super) fn new(
         records: SortedRecords,
         group: Group,
@@ -78,7 +79,7 @@ impl GroupOutput {
 }
 
 impl Reading for GroupOutput {
-    /// A group's error waits for the rows before it.
+    /// A group's error is returned only after the rows before it have been given.
     fn fill(&mut self, out: &mut RowBatch) -> Result<()> {
         if let Some(sorter) = &mut self.resorted {
             return sorter.poll(out).map(drop);

@@ -30,7 +30,7 @@ pub(super) struct Pick {
 enum Order {
     Bytes,
     Numbers(Number),
-    /// As the bytes that this gives them.
+    /// By the order-preserving keys that this encoder makes of them.
     Encoded(RowKeyEncoder),
 }
 
@@ -55,7 +55,7 @@ enum Counts {
 enum Winner {
     Earlier,
     Later,
-    /// The later row wins if it compares so with the earlier one, and perhaps if they tie.
+    /// The later row wins if its value compares with the earlier one as `if_later_is`, and in a tie if `later_wins_ties`.
     Ranked {
         if_later_is: Ordering,
         later_wins_ties: bool,

@@ -23,7 +23,7 @@ use crate::sql::key::LongKeys;
 use crate::sql::row::{Bytes, DataType, Row, malformed};
 use crate::store::BlobReader;
 
-// The kinds.
+// The kinds of record, each a record's first byte.
 const STATE: u8 = 0;
 const OVERFLOWED_STATE: u8 = 1;
 pub(super) const ROW: u8 = 2;
@@ -68,7 +68,7 @@ pub(super) enum Field {
 pub(super) enum Record<'a> {
     /// A row, and its number or 0.
     Row(Row<&'a [u8]>, u64),
-    /// It has no spare room.
+    /// A state, without its spare room.
     State(&'a [u8]),
 }
 
@@ -336,7 +336,8 @@ impl Records {
         )
     }
 
-    /// Keeps a group's first overflow. A total that can overflow takes its later rows one by one, so no later state has one.
+    /// Records a group's first overflow in its state. A later state never brings one: where a total can overflow, each
+    /// later state is a single row.
     #[cold]
     fn keep_overflow(&self, state: &mut [u8], error: Error) -> Result<()> {
         let Error::Overflow { function, total, addend } = error else { return Err(error) };
@@ -435,7 +436,7 @@ impl Records {
     }
 }
 
-/// A size cannot be an error. So a malformed row is given no room, and is refused when it finds none.
+/// The methods that give sizes cannot fail. So they give a malformed row no room, and `create` or `update` then refuses it.
 impl Combiner for Records {
     fn initial_size(&self, record: &[u8]) -> usize {
         self.read(record).and_then(|record| self.size_of_state(record)).map_or(0, |size| size + self.spare)

@@ -24,7 +24,7 @@ pub(super) struct Seen {
 pub(super) enum Sighting {
     First,
     Repeat,
-    /// It came after all elements that there was room for.
+    /// The set is full and lacks the element, so it cannot tell whether that has come before.
     Unknown,
 }
 
@@ -54,7 +54,7 @@ impl Seen {
         }
     }
 
-    /// The slot for `element`, unless it has one.
+    /// The empty slot where `element` belongs, or `None` if the set holds it.
     #[inline(always)]
     fn find_free(&self, element: Element<'_>) -> Option<usize> {
         let ((tag, bytes), mut hasher) = (element.cell.parts(), self.hasher.build_hasher());

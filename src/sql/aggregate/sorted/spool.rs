@@ -7,7 +7,7 @@ use crate::store::{Blob, BlobStore, PIECE, ReadAt, read_in_pieces};
 
 #[derive(Default)]
 pub(super) struct Spool {
-    /// It has a whole number of pieces.
+    /// The bytes that have left `end`. Their length is a multiple of `PIECE`.
     start: Option<BlobStore>,
     end: Vec<u8>,
 }
