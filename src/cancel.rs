@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 
-/// How often a waiter looks at its token, which a signal handler can set but not announce.
+/// How often a waiting thread polls its token, since a signal handler can set the flag but cannot wake a thread.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 
 /// A flag that stops every task that was given it. Clones share the flag.

@@ -36,7 +36,7 @@ impl Aggregator {
         Self::builder(combiner).build(task)
     }
 
-    /// Starts on an aggregator with other settings.
+    /// A builder for an aggregator with other settings.
     pub fn builder(combiner: impl Combiner) -> AggregatorBuilder {
         AggregatorBuilder::new(Arc::new(combiner), SpillSettings::default())
     }

@@ -14,11 +14,11 @@ use crate::store::{Arena, Frame, KeyPrefix, Pair};
 
 /// How many pairs are handed to the table at a time.
 const SLICE: usize = 256;
-/// What a table of growing states leaves free at least. Buffers on both sides of it grow when a long record first comes,
-/// and a merge of the sorter behind it holds three such records.
+/// The least memory that a table of growing states leaves free. Its input and output buffers grow for the first long
+/// record, and the sorter that it drains into holds three such records in a merge.
 const ROOM_FOR_LONG_RECORDS: usize = 320 << 10;
 
-/// It is either filling or draining. Its combiner's states must not grow, unless it is told that they do.
+/// A table is either filling or draining. States must not grow, unless `with_growing_states` allows it.
 pub(crate) struct BoundedTable {
     table: Table,
     reserved: Reservation,
@@ -31,7 +31,7 @@ pub(crate) struct BoundedTable {
     limit: usize,
 }
 
-/// The table among its task's consumers. Being one keeps it from making a smaller consumer spill.
+/// Registers the table as a consumer of its task, so that its growth never makes a smaller consumer spill.
 #[derive(Default)]
 struct Claim {
     held: AtomicUsize,
@@ -139,8 +139,8 @@ impl BoundedTable {
         self.is_draining
     }
 
-    /// If it is draining, offers keys and states to `take`, oldest first, until one is declined. After the last
-    /// one it frees its memory and can be filled again.
+    /// If it is draining, offers keys and states to `take` until one is declined, oldest first unless states may grow.
+    /// After the last one the table frees its memory and can be filled again.
     #[inline]
     pub(crate) fn drain(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
         if !self.is_draining {

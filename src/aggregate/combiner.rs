@@ -11,7 +11,8 @@ use crate::sort::Fold;
 /// Values reach a state in the order written, and `merge` is given the later state second, so it must be
 /// associative but need not commute. Return [`Error::caller`](crate::Error::caller) to fail the work.
 ///
-/// A state starts as zeros. It grows at its end: say by how much, and the next call finds that many more.
+/// A state starts as zeros. It grows at its end: `growth` says by how many bytes, and `update` or `merge` gets it that
+/// much longer.
 ///
 /// ```
 /// use tungsten::{Addition, Combiner, Result};
@@ -78,7 +79,7 @@ pub(crate) fn create_state(combiner: &dyn Combiner, room: &mut [u8], value: &[u8
     combiner.create(room, value)
 }
 
-/// A combiner at work on states that it has made before, as in a merge or on the reduce side.
+/// Adapts a combiner to input that is states instead of values, as in a merge or on the reduce side.
 pub(crate) struct States(pub(crate) Arc<dyn Combiner>);
 
 impl Fold for States {

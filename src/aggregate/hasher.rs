@@ -10,12 +10,13 @@ use crate::store::KeyPrefix;
 #[derive(Clone, Default)]
 pub(super) struct Hasher {
     seed: foldhash::quality::RandomState,
-    /// A test's stand-in.
+    /// A hash function that a test puts in place of the seeded one.
     pub(super) replacement: Option<fn(&[u8]) -> u64>,
 }
 
 impl Hasher {
-    /// The order of a table's runs: by tag and then by key. It tells one seed from another.
+    /// The order of a table's runs: by tag and then by key. Its prefix holds a hash of the seed, so that runs of
+    /// different seeds can be told apart.
     pub(super) fn order(&self) -> Order {
         Order { prefix: KeyPrefix::Hash(self.seed.hash_one(0)), keys: KeyOrder::bytes() }
     }

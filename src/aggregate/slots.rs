@@ -63,7 +63,7 @@ impl Slots {
         self.block.len()
     }
 
-    /// How many keys it should hold.
+    /// The most keys before the index must grow: three quarters of its home slots.
     #[inline(always)]
     pub(super) fn capacity(&self) -> usize {
         self.homes / 4 * 3

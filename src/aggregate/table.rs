@@ -94,7 +94,7 @@ impl Table {
             .map(|slot| self.arena.frame(slot.place()))
     }
 
-    /// Changes the hash of an empty table. The keys of another hash are another input, which may be far smaller.
+    /// Changes the hash of an empty table. A new hash means a new input, which may be far smaller, so `last_size` is reset.
     pub(super) fn use_hasher(&mut self, hasher: &Hasher) {
         if hasher.order().prefix != self.hasher.order().prefix {
             (self.hasher, self.last_size) = (hasher.clone(), 0);
@@ -125,7 +125,8 @@ impl Table {
         Ok(None)
     }
 
-    /// An owner that may [`rewind`](Self::rewind) calls this after each batch, since old copies would be read as keys.
+    /// An owner that may [`rewind`](Self::rewind) calls this after each batch, since the old copy of a grown frame
+    /// would be read as a key.
     pub(super) fn assert_fixed_states(&self) {
         assert!(!self.has_grown, "the states of a table that is read in arrival order must not grow");
     }

@@ -89,7 +89,7 @@ pub struct Batches {
     operator: Box<dyn Operator>,
     rows: RowBatch,
     is_done: bool,
-    /// It gives its memory back after the last batch.
+    /// `None` after the last batch, which gives the decoder's memory back.
     decoder: Option<Decoder>,
     results: Option<Box<dyn Results>>,
     failure: FailureLatch,

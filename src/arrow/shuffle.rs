@@ -49,7 +49,8 @@ impl BatchShuffle {
     /// Sends rows to partitions in the order of `keys`, which are those of a [`BatchSorter`](super::BatchSorter).
     ///
     /// `sample` has an array for each key, with rows in any order. The ranges divide it evenly, so every map needs the
-    /// same one. If it has one row fewer than there are partitions, those are the highest keys of all but the last.
+    /// same one. If it has one row fewer than there are partitions, its rows are the upper bounds of all partitions but
+    /// the last.
     pub fn range(
         schema: SchemaRef,
         keys: impl Into<Vec<(usize, SortOptions)>>,
@@ -98,7 +99,7 @@ impl BatchShuffle {
         })
     }
 
-    /// Checks that all `outputs` are there, and stands before the first batch of `partitions`.
+    /// Checks that all `outputs` are there, and returns a reader of `partitions`.
     pub fn reader(
         &self,
         task: &TaskMemory,

@@ -24,7 +24,7 @@ pub struct BatchSorter {
 }
 
 impl BatchSorter {
-    /// Starts on a sort of batches of `schema`. Each key is a column's number, counted from 0, and its direction.
+    /// A builder for a sort of batches of `schema`. Each key is a column's number, counted from 0, and its direction.
     pub fn builder(schema: SchemaRef, keys: impl Into<Vec<(usize, SortOptions)>>) -> BatchSorterBuilder {
         BatchSorterBuilder {
             schema,

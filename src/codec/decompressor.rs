@@ -43,7 +43,7 @@ enum Decoder {
 }
 
 impl Decompressor {
-    /// Stands at the start of a stream. Only zstd allocates: up to 2.7 MiB, outside any budget.
+    /// A decompressor at the start of a stream. Only zstd allocates: up to 2.7 MiB, outside any budget.
     pub fn new(codec: Codec) -> Result<Self> {
         let decoder = match codec {
             Codec::Lz4 => Decoder::Lz4,
@@ -60,7 +60,7 @@ impl Decompressor {
         if codec == Codec::Zstd { zstd::DECODER_SIZE } else { 0 }
     }
 
-    /// The same if each step is given a whole block of ours, and room for all of it.
+    /// As `state_size`, if each step is given a whole block that this crate wrote, and room for all of it.
     pub(crate) fn whole_block_state_size(codec: Codec) -> usize {
         if codec == Codec::Zstd { zstd::CONTEXT_SIZE } else { 0 }
     }

@@ -32,7 +32,7 @@ fn header(token: u8, payload_len: usize, plain_len: usize, hash: u32) -> [u8; HE
     header
 }
 
-/// Writes no more bytes than lz4-java would, as fast as that allows.
+/// Aims to write no more bytes than lz4-java would, as fast as that allows.
 ///
 /// The word compressor is the fastest, but on some data it writes more than lz4-java, while a general one
 /// often writes less. Trials measure both against lz4-java's compressor. Between trials, the bytes that the

@@ -13,7 +13,7 @@ pub(super) const DECODER_SIZE: usize = (1 << WINDOW_LOG) + (640 << 10);
 /// The tables alone, which is all that decoding whole frames at once takes.
 pub(super) const CONTEXT_SIZE: usize = 160 << 10;
 
-/// An upper bound on a context, which zstd allocates by itself. A test holds it against the real size.
+/// An upper bound on a context, which zstd allocates by itself. A test checks it against the real size.
 pub(super) fn encoder_size(level: i32, block_size: usize) -> usize {
     let window = block_size.next_power_of_two().min(1 << WINDOW_LOG);
     let (sequences, entropy) = (4 * window.min(128 << 10), 256 << 10);

@@ -36,7 +36,7 @@ pub struct Hardware {
 pub enum HugePages {
     /// Wherever it can.
     Always,
-    /// Where it is advised to, as off-heap pages do.
+    /// Only where `madvise` asks for them, as the off-heap allocator does.
     Advised,
     /// Never, or the system does not say.
     Never,

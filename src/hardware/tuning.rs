@@ -1,4 +1,4 @@
-//! Every size that depends on the hardware or on the budget is derived here.
+//! The sizes of pages, blocks and buffers, derived from the hardware and the budget.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +12,7 @@ pub(crate) const MAX_PAGE_SIZE: usize = 1 << 27;
 const BLOCK_SIZES: RangeInclusive<usize> = 64..=32 << 20;
 const MIN_PAGE_SIZE: usize = 4 << 10;
 
-/// Sizes derived from the [`Hardware`], each with an override.
+/// Sizes derived from the [`Hardware`]. The page size, the radix digit and the block size can be overridden.
 ///
 /// ```
 /// let tuning = tungsten::Tuning::detect().with_page_size(1 << 20)?;
@@ -118,7 +118,7 @@ impl Tuning {
         power_of_two_within(share / 16, 64 << 10, 4 << 20)
     }
 
-    /// The blocks in which sorted runs are written and read. Half the share reads 128 runs or more at once.
+    /// The size of the batches of a sorted run. From a share of 1 MiB, half the share holds a batch of 128 runs or more.
     pub(crate) fn batch_size(&self, share: usize) -> usize {
         power_of_two_within(share / 256, 4 << 10, 64 << 10)
     }

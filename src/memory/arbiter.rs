@@ -2,7 +2,7 @@
 //!
 //! No consumer has a fixed part. Each reserves a minimum when it opens, and then grows by its need. When the budget
 //! refuses, the largest consumer spills, whichever of them asked. Two rules keep memory that cannot be spilled from
-//! crowding out the rest: minimums shrink as more of the share is held so, and a table that cannot spill leaves room.
+//! crowding out the rest: a new consumer's minimum shrinks as such memory grows, and a table that cannot spill leaves headroom.
 
 use std::cmp::Reverse;
 use std::sync::atomic::Ordering;
@@ -22,7 +22,7 @@ pub trait Consumer: Send + Sync {
 }
 
 impl TaskMemory {
-    /// Enters a consumer in the task, and returns the handle for its own requests.
+    /// Registers a consumer with the task, and returns the handle for its own requests.
     ///
     /// When the budget runs short, the task's largest consumer spills. If that is the one asking, its
     /// request is refused instead.
@@ -74,7 +74,7 @@ impl TaskMemory {
 
     /// Grows a hash table that only its owner can empty, also into memory that other tasks leave idle.
     ///
-    /// `headroom` more bytes must be free. The consumers that take the table's rows live on those while it drains.
+    /// `headroom` more bytes must be free. The consumers that take the table's rows need those while it drains.
     pub(crate) fn try_grow_table(&self, bytes: usize, headroom: usize) -> Result<Option<Reservation>> {
         let wanted = bytes + headroom;
         let granted = match self.try_acquire(wanted)? {

@@ -19,8 +19,7 @@ pub(crate) fn for_each_slice<T: Copy + Default>(
     loop {
         let mut len = 0;
         for (slot, item) in slice.iter_mut().zip(&mut items) {
-            // Most callers walk a buffer of records, and cannot find an item before the last one's length has
-            // loaded.
+            // Most callers walk a buffer of length-prefixed records, where each cache miss delays finding the next record.
             prefetch(bytes(&item), LOOKAHEAD);
             *slot = item;
             len += 1;

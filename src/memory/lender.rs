@@ -19,7 +19,8 @@ pub trait Lender: Send + Sync {
     /// The size of every page, which is not 0. A multiple of 4 KiB suits the disk.
     fn page_size(&self) -> usize;
 
-    /// A page with any content. With `None`, that page's bytes go to disk, and the next page is asked for again.
+    /// Lends a page, which need not be zeroed. `None` sends that page's bytes to disk, and the task asks again for its
+    /// next page.
     fn lend(&self) -> Option<Box<dyn LentPage>>;
 
     /// Whether it could lend far more than it has. A task that [compresses](super::TaskBuilder::compress_spills) its

@@ -37,7 +37,7 @@ impl MemoryManager {
         Self::builder().budget(budget).build()
     }
 
-    /// Starts on a manager with other settings.
+    /// A builder for a manager with other settings.
     pub fn builder() -> MemoryManagerBuilder {
         MemoryManagerBuilder { budget: None, tasks: None, allocator: Allocator::default(), tuning: None }
     }
@@ -49,7 +49,7 @@ impl MemoryManager {
         self.task_builder().build()
     }
 
-    /// Starts on a task that can be cancelled, or that has a budget of the caller's.
+    /// A builder for a task that can be cancelled, or that has a budget of the caller's.
     pub fn task_builder(&self) -> TaskBuilder {
         TaskBuilder::new(self.clone())
     }

@@ -3,7 +3,7 @@
 //!
 //! N counts the tasks that hold memory or wait for it. A task may grow to 1/N of the pool, which is its share.
 //! One that holds more, because N rose, is flagged and spills by itself: no thread spills another task.
-//! A share can be widened into memory that lies idle, until any task finds too little free.
+//! A share can be widened into memory that no task holds, until any task finds too little free.
 //!
 //! `acquire` asks for growth, and a refusal tells the task to spill. `admit` asks for a minimum, which the task
 //! cannot work without, so it is granted whatever the share, as soon as that much is free. Both grant all or
@@ -140,7 +140,7 @@ impl State {
         }
     }
 
-    /// Whether `bytes` are free. If they are not, no memory is idle any more, and every share is 1/N again.
+    /// Whether `bytes` are free. If they are not, every widened share goes back to 1/N.
     fn has_free(&mut self, bytes: usize) -> bool {
         let has_free = bytes <= self.free();
         if !has_free {

@@ -51,7 +51,7 @@ pub struct WriteMetrics {
     pub extra_merges: u64,
     /// Bytes that the kernel copied from spills to the data file.
     pub kernel_copied_bytes: u64,
-    /// The most memory held at once, and the most in lent pages.
+    /// The most budgeted memory held at once, plus the most held in lent pages.
     pub peak_memory_bytes: u64,
     /// The strategy of the last run.
     pub strategy: Strategy,
@@ -66,7 +66,7 @@ pub struct WriteMetrics {
 }
 
 impl WriteMetrics {
-    /// Turns figures that count every run as on disk into those that `tally`, of the runs' files, bears out.
+    /// Corrects figures that count every run as on disk, by what `tally` says went to disk and to lent pages.
     pub(super) fn with_tiers(self, tally: &SpillTally) -> Self {
         let on_disk = self.spilled_bytes.min(tally.disk_bytes());
         let part = u128::from(self.spilled_memory_bytes) * u128::from(on_disk);

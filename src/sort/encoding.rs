@@ -119,7 +119,7 @@ pub struct KeyReader<'a> {
 }
 
 impl<'a> KeyReader<'a> {
-    /// Stands before the first field.
+    /// A reader at the first field of `key`.
     pub fn new(key: &'a [u8]) -> Self {
         Self { rest: key, mask: 0 }
     }

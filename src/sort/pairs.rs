@@ -36,7 +36,7 @@ impl Pairs {
         Self::new(Cursor::new(source, frames), Order::default(), &task, vec![])
     }
 
-    /// One result out of `parts` that are each in the order of `merging`.
+    /// One result out of `parts` that are each in the order of `rules`.
     pub(crate) fn merge(mut parts: Vec<Self>, rules: &MergeRules, task: &TaskMemory) -> Result<Self> {
         if parts.iter().any(|part| part.order.prefix != rules.order.prefix) {
             return Err(Error::InvalidArgument("only results of one builder can be merged by it".into()));

@@ -36,7 +36,7 @@ impl Sorter {
         Self::builder().build(task)
     }
 
-    /// Starts on a sorter with other settings.
+    /// A builder for a sorter with other settings.
     pub fn builder() -> SorterBuilder {
         SorterBuilder { spill: SpillSettings::default(), rules: MergeRules::default(), presorted: false }
     }

@@ -47,11 +47,11 @@ struct Candidates {
     held: Held,
     /// A key and its length. No later pair with this key or a higher one can be among the first.
     cutoff: Option<(MemoryBlock, usize)>,
-    /// What the pruning has taken.
+    /// The metrics of the sorters that pruning has replaced.
     pruning: SpillMetrics,
 }
 
-/// What the sorter has taken.
+/// The pairs in the current sorter: their number, their size and the longest.
 #[derive(Default)]
 struct Held {
     pairs: u64,
@@ -69,7 +69,7 @@ impl Held {
 }
 
 impl TopSorter {
-    /// Starts on the `selection` of a sort with these `settings`. It may wait for its turn in the pool.
+    /// A sorter for the `selection` of a sort with these `settings`. It may wait for its turn in the pool.
     pub fn new(settings: &SorterBuilder, selection: Selection, task: &TaskMemory) -> Result<Self> {
         let candidates = Candidates {
             sorter: settings.build(task)?,

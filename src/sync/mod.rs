@@ -15,7 +15,7 @@ pub(crate) use primitives::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use primitives::thread;
 pub use workers::OrderedWorkers;
 
-/// Starts on a thread that runs the engine's own work.
+/// A builder for a thread that runs the engine's own work.
 pub(crate) fn thread_named(name: &str) -> thread::Builder {
     let builder = thread::Builder::new().name(name.into());
     // Loom's default stack does not hold the counters of a radix sort. It counts this size in words.

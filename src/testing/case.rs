@@ -1,4 +1,4 @@
-//! One shuffle under any settings, held against a plain model: a stable sort by partition.
+//! One shuffle under any settings, checked against a plain model: a stable sort by partition.
 
 use std::fs;
 

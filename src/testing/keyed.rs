@@ -1,4 +1,4 @@
-//! One keyed shuffle under any settings, held against a plain model: a `BTreeMap` and a stable sort.
+//! One keyed shuffle under any settings, checked against a plain model: a `BTreeMap` and a stable sort.
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,4 +1,4 @@
-//! One run in memory: a hash table, which only appends its states where combining them is wrong or does not pay.
+//! One run in memory: a hash table. Where combining states would be wrong or would not pay, it only appends them.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub(super) struct Input {
     /// Whether the next run combines its states.
     combines: bool,
     spilled_states: u64,
-    /// Counts the spilled keys of the first partition, which stands for all.
+    /// Counts the distinct spilled keys of the first partition, as a sample of all partitions.
     sample: DistinctCount,
     spilled_keys: u64,
 }
@@ -87,7 +87,8 @@ impl RunBuffer {
         self.table.drain(out);
     }
 
-    /// Notes what a run that is about to be spilled shows. Its first `sampled` frames are the first partition's.
+    /// Updates the input's statistics from a run that is about to be spilled. Its first `sampled` frames are the first
+    /// partition's.
     fn survey(&self, sampled: usize) {
         let input = &mut *lock(&self.input);
         self.table.frames(sampled).for_each(|frame| input.sample.add(frame.pair(TAGGED).key));

@@ -11,7 +11,7 @@ use crate::spill::Driver;
 use crate::storage::runs::{RunPlace, SortedRunReader};
 use crate::store::FrameBatch;
 
-/// The batch that it fills must have room for any one frame.
+/// Where the groups are read from. The batch given to `fill` must have room for the largest frame.
 pub(super) enum Groups {
     InTable(Arc<Driver<RunBuffer>>),
     /// The rest of a table whose memory the task needed.

@@ -70,7 +70,7 @@ impl OrderedAggregator {
     pub(crate) fn new(states: OrderedStates, spill: &SpillSettings, task: &TaskMemory) -> Result<Self> {
         spill.check()?;
         let tuning = task.tuning();
-        // Any one key fits the floor, so no spill can be forced on it, and dividing a partition again comes to an end.
+        // The reserved floor holds any one key without a spill, so dividing partitions again and again terminates.
         let largest = Frame::size_for(TAGGED.len() + states.longest_key, states.len)?;
         let page_size = |share| tuning.page_size(share).min(Arena::MAX_PAGE_SIZE).max(largest);
         let floor = |share| Page::cost(page_size(share)) + MemoryBlock::cost(page_size(share) / 2);
@@ -241,7 +241,7 @@ impl OrderedAggregator {
             runs.pop();
         }
         drop(left_over);
-        // The merge fills the batch under the driver's lock, where that must not grow.
+        // The merge fills the batch under the driver's lock, where no memory may be asked for, so the batch grows here.
         self.batch.make_room(self.driver.with(|state| state.with_runs(|_, _, runs| Ok(runs.largest)))?)?;
         ByNumber::new(sources)
     }
@@ -289,7 +289,7 @@ pub(crate) struct OrderedGroups {
 }
 
 impl OrderedGroups {
-    /// Offers the next keys and states, without their numbers, to `take`. It keeps the first that is declined.
+    /// Offers the next keys and states, without their numbers, to `take`. A declined one is offered again by the next call.
     #[inline]
     pub(crate) fn take_while(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> Result<bool>) -> Result<()> {
         let state_len = self.state_len - OrderedAggregator::NUMBER_LEN;

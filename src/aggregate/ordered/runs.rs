@@ -14,10 +14,10 @@ use crate::spill::SharedMetrics;
 use crate::storage::runs::{SortedRun, SortedRunReader, SpillFiles, SpillSettings, smallest_neighbours};
 use crate::store::{Frame, FrameBatch, FrameStreams};
 
-/// A merge reads this many results in a quarter of the share.
+/// The partitions of a run. A quarter of the task's share holds a read buffer for the result of each.
 pub(super) const PARTITIONS: usize = 64;
 
-/// A frame of no key, whose state is a number that no row has.
+/// Marks the end of a partition: a frame with an empty key, whose state is a number that no row has.
 const END: [u8; 16] = [0, 0, 0, 12, 0, 0, 0, 0, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF];
 
 type Put<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;

@@ -32,7 +32,7 @@ pub struct BatchAggregator {
 }
 
 impl BatchAggregator {
-    /// Starts on an aggregation of batches of `schema`, grouped by the columns `keys`, which count from 0.
+    /// A builder for an aggregation of batches of `schema`, grouped by the columns `keys`, which count from 0.
     pub fn builder(schema: SchemaRef, keys: impl Into<Vec<usize>>) -> BatchAggregatorBuilder {
         let spill = SpillSettings::default();
         BatchAggregatorBuilder {
@@ -133,7 +133,7 @@ impl BatchAggregatorBuilder {
     }
 }
 
-/// Has the aggregators take a key's floats for integers. They would otherwise expect them to be normalised.
+/// Retypes a key's floats as integers of the same bits, since the aggregators expect float keys to be normalised.
 fn floats_as_bits(row_type: &mut RowType) {
     match row_type {
         RowType::Float => *row_type = RowType::Int,

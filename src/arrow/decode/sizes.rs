@@ -1,4 +1,4 @@
-//! What values take in a column beyond their bytes in a row. A null takes only a slot there, however wide its type.
+//! What values take in a column beyond their bytes in a row. In a row a null takes only a slot, however wide its type.
 
 use arrow_schema::DataType;
 

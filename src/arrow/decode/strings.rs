@@ -40,7 +40,7 @@ impl<O: OffsetSizeTrait> Strings<O> {
     }
 }
 
-/// Stays out of line, or the compiler would join both copies into one of a variable length.
+/// Never inlined, or the compiler would merge it with the fixed-length copy into one of variable length.
 #[inline(never)]
 fn copy_long(to: &mut [u8], from: &[u8]) {
     to.copy_from_slice(from);

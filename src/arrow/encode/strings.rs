@@ -17,13 +17,13 @@ pub(super) fn with_offsets<T: ByteArrayType>(array: &GenericByteArray<T>) -> Box
 }
 
 pub(super) fn with_views<T: ByteViewType + ?Sized>(array: &GenericByteViewArray<T>) -> Box<dyn Values> {
-    // A sample will do, and a dictionary's values would otherwise all be read for each batch that shares them.
+    // The mean length comes from a sample, or all of a dictionary's values would be read for each batch that shares them.
     let count = array.len().min(super::WINDOW);
     let total = array.lengths().take(count).map(|len| len as usize).sum();
     boxed(Views { views: array.views().clone(), buffers: array.data_buffers().to_vec() }, total, count)
 }
 
-/// Takes a step of at least twice the mean length, which covers most values.
+/// Chooses the size of the fixed copy: at least twice the mean length, up to `MAX_STEP`, which covers most values.
 fn boxed(source: impl Source + 'static, total: usize, count: usize) -> Box<dyn Values> {
     match total / count.max(1) {
         0..8 => Box::new(Strings::<_, 16>(source)),

@@ -28,7 +28,7 @@ pub fn defer() -> io::Result<()> {
     Ok(())
 }
 
-/// Whether the job runs under `nohup`, and must outlive its terminal. Where the system does not say, it may.
+/// Whether the job runs under `nohup`, and must outlive its terminal. If the system does not say, that is assumed.
 fn is_hangup_ignored() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask =

@@ -85,7 +85,7 @@ impl RowCounter {
 
 pub struct Merged {
     pub pairs: Pairs,
-    /// The task to do further work in. A new one might wait for memory that only these pairs hold.
+    /// The task to do further work in. A new task could wait for ever for memory that these pairs hold.
     pub task: TaskMemory,
     /// The length of the rows that went in.
     pub bytes: u64,

@@ -104,7 +104,7 @@ impl RowSink for Map {
     }
 }
 
-/// Numbers the map outputs without gaps. A thread whose start was guessed wrongly leaves one.
+/// Numbers the map outputs without gaps. A thread that started in the middle of a row is discarded, and leaves a gap.
 fn renumber(mut status: MapStatus, folder: &Path, number: u64) -> Result<MapStatus> {
     let files =
         |map: &MapOutput| [map.data_path(), map.index_path(), map.checksum_path(status.format.checksum())];

@@ -107,7 +107,7 @@ impl ShuffleManager {
         self.pool.used()
     }
 
-    /// The most that have been at once.
+    /// The most bytes of the manager's memory that have been in use at once.
     pub fn peak(&self) -> usize {
         self.pool.peak()
     }

@@ -21,7 +21,7 @@ const LEAST_REPEATS: usize = WINDOW / 64;
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct MapReport {
-    /// The pairs that it was given. `write.records` is what was left of them.
+    /// The pairs that it was given. `write.records` is how many were left after combining.
     pub pairs: u64,
     /// Whether keys were so nearly distinct that combining stopped.
     pub stopped_combining: bool,

@@ -56,7 +56,7 @@ impl ShuffleSpec {
 
     /// Readers give keys in this order. Equal keys come in the order of their maps, and then as written.
     ///
-    /// A [`HashPartitioner`](crate::HashPartitioner) sees bytes, so it may part keys that a comparator calls equal.
+    /// A [`HashPartitioner`](crate::HashPartitioner) sees bytes, so it may separate keys that a comparator calls equal.
     pub fn order(mut self, order: KeyOrder) -> Self {
         self.order = Some(order);
         self

@@ -1,4 +1,4 @@
-//! The map side after combining: pairs go to their partitions, through the key sort or past it.
+//! The map side after combining: pairs go to their partitions, and through the key sort if the maps sort.
 
 use std::sync::Arc;
 

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use super::Partitioner;
 use crate::sort::KeyOrder;
 
-/// An even sample of the keys that it is shown, whatever their order. The same keys give the same sample.
+/// A uniform reservoir sample of the keys that it is shown, whatever their order. The same keys give the same sample.
 ///
 /// The keys that it keeps are on the heap, outside any budget. About 100 per partition balance well.
 #[derive(Clone, Debug)]

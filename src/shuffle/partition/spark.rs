@@ -35,8 +35,8 @@ impl SqlHash {
         self.bytes_from(0, value)
     }
 
-    /// `SqlHash::new().bytes(value)` for each value. Every round waits for the one before it, so the CPU gets
-    /// through several values side by side nearly as soon as through one.
+    /// `SqlHash::new().bytes(value)` for each value. Each round of a hash depends on the one before, so hashing several
+    /// values interleaved takes little longer than hashing one.
     #[inline]
     pub(crate) fn of_each<const N: usize>(values: [&[u8]; N]) -> [Self; N] {
         let shared = values.iter().map(|value| value.len() / 4).min().unwrap_or(0);

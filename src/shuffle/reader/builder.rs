@@ -40,7 +40,7 @@ impl ReaderBuilder {
         self
     }
 
-    /// Checks that all `maps` of `source` are there, and stands before the first record of `partitions`.
+    /// Checks that all `maps` of `source` are there, and returns a reader of `partitions`.
     pub fn open(
         &self,
         task: &TaskMemory,

@@ -10,7 +10,7 @@ use crate::memory::{MemoryBlock, Reservation};
 use crate::storage::output::BlockSource;
 use crate::sync::OrderedWorkers;
 
-/// What a request's places in the queues take from the heap.
+/// The heap memory of one request's entries in the queues.
 const REQUEST_COST: usize = 1 << 10;
 
 /// The `len` bytes of a block from `position` on.

@@ -35,12 +35,12 @@ pub struct ShuffleReader {
 }
 
 impl ShuffleReader {
-    /// Starts on a reader that fetches ahead, from any [`BlockSource`](crate::transport::BlockSource).
+    /// A builder for a reader that fetches ahead, from any [`BlockSource`](crate::transport::BlockSource).
     pub fn builder(format: Format) -> ReaderBuilder {
         ReaderBuilder::new(format)
     }
 
-    /// Checks that all `outputs` are there, and stands before the first record of `partitions`.
+    /// Checks that all `outputs` are there, and returns a reader of `partitions`.
     /// It reads on the caller's thread.
     pub fn open(
         task: &TaskMemory,

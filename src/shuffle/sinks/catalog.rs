@@ -25,7 +25,7 @@ impl<T> Catalog<T> {
         Self { maps: (0..context.maps).map(|_| OnceLock::new()).collect(), memory: context.memory.clone() }
     }
 
-    /// Lists an attempt while `put` stores its bytes. That returns the position after them.
+    /// Lists an attempt's blocks while `put` stores their bytes. `put` returns the position after the bytes that it stored.
     pub(super) fn list(
         &self,
         data: PendingOutput<'_>,

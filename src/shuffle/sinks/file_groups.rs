@@ -42,7 +42,7 @@ impl FileGroups {
     }
 }
 
-/// An attempt's hold on a group. When it ends the group is free, or its files go unless they are listed.
+/// An attempt's hold on a group. On drop, a reusable group becomes idle. Any other loses its files, unless the attempt won.
 struct Lease<'a> {
     sink: &'a FileGroups,
     group: usize,

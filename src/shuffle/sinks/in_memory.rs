@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::memory::{MemoryBlock, Reservation, TaskMemory};
 use crate::storage::output::{Block, BlockSource};
 
-/// A chunk's number in a list that doubles as it grows.
+/// The memory charged for a chunk's number, in a list that doubles as it grows.
 const NUMBER_COST: usize = 2 * size_of::<u64>();
 
 pub(super) struct InMemory {
@@ -32,7 +32,7 @@ impl InMemory {
     pub(super) fn new(context: SinkContext) -> Self {
         let (catalog, SinkContext { folder, disk, memory, .. }) = (Catalog::new(&context), context);
         let chunks = Arc::new(ChunkStore::new(disk, folder.clone()));
-        // Our own requests go through the plain handle, so that they spill us too.
+        // The handle that `register` returns is not used, so that this sink's own requests can spill its chunks too.
         memory.register(Arc::<ChunkStore>::downgrade(&chunks));
         Self { folder, memory, chunks, catalog }
     }
@@ -75,7 +75,7 @@ impl Sink for InMemory {
         Ok(self.catalog.enter(map, listing, chain))
     }
 
-    /// The memory and the file go with the last reader.
+    /// The chunks and their file are freed later, when the last reader drops the sink.
     fn delete(&self) -> Result<()> {
         remove_folder(&self.folder)
     }

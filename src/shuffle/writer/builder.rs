@@ -28,7 +28,7 @@ impl ShuffleWriter {
         Self::builder(format).build(task)
     }
 
-    /// Starts on a writer with other settings.
+    /// A builder for a writer with other settings.
     pub fn builder(format: Format) -> WriterBuilder {
         let settings =
             Settings { format, level: 1, strategy: None, max_run_bytes: u64::MAX, uses_spare_room: false };
@@ -87,7 +87,7 @@ impl WriterBuilder {
 
     /// Like [`build`](Self::build), with a block of `bytes` for the caller, such as to gather batches in.
     ///
-    /// Both are granted at once. Tasks that asked for them in turn could each wait for the others' halves.
+    /// Both are granted at once. Tasks that asked for them one after the other could deadlock, each holding the first.
     #[doc(hidden)]
     pub fn build_with_block(&self, task: &TaskMemory, bytes: usize) -> Result<(ShuffleWriter, MemoryBlock)> {
         let (share, mut reserved) = self.reserve(task, MemoryBlock::cost(bytes))?;

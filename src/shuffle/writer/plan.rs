@@ -11,7 +11,7 @@ use crate::storage::runs::{SpillSettings, Spills, Workspace};
 
 /// Records are compacted no sooner than at this many bytes, which the last cache level still holds.
 const LEAST_COMPACTED: u64 = 8 << 20;
-/// Smaller chunks are mostly links and cache misses.
+/// With smaller chunks, their links and cache misses cost more than sorting pointers would.
 const MIN_USEFUL_CHUNK: usize = 256;
 
 /// What a [`WriterBuilder`](crate::WriterBuilder) sets, apart from where and how runs are spilled.
@@ -148,7 +148,7 @@ impl Plan {
             .tuning
             .chunk_size(memory, self.settings.format.partitions())
             .clamp(CACHE_LINE, self.page_size);
-        // A record that fills much of a chunk costs the pointer sort next to nothing, and wastes no memory there.
+        // Records of over an eighth of a chunk go to the pointer sort, which costs them little and wastes no memory.
         (self.settings.strategy.is_some() || size >= MIN_USEFUL_CHUNK.max(8 * mean_record)).then_some(size)
     }
 }

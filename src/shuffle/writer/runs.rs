@@ -20,7 +20,7 @@ pub(super) struct WriterRuns {
     scratch: Scratch,
     spills: Spills,
     task: TaskMemory,
-    /// The figures of the runs so far. They count every run as a spill, until the merge knows better.
+    /// The figures of the runs so far. They count every run as a spill, and the merge corrects that for runs in memory.
     pub(super) metrics: WriteMetrics,
     /// Pays for what the codec and the list of runs allocate on the heap.
     _heap: Reservation,

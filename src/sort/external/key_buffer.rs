@@ -17,7 +17,7 @@ const LOOKAHEAD: usize = 24;
 const PAGE_LOOKAHEAD: usize = 2048;
 /// The memory of an entry, and of its copy in the sort's scratch space.
 const ENTRY_COST: usize = 2 * size_of::<Entry>();
-/// The small pages of so many bytes still fit the TLB.
+/// A run of up to this many bytes stays in small pages, since the TLB still covers them.
 const SMALL_RUN: usize = 4 << 20;
 
 pub(crate) struct KeyBuffer {
@@ -111,8 +111,7 @@ impl KeyBuffer {
         let prefix = |pair: &Pair<'_>| if has_prefix { pair.prefix } else { 0 };
         let stored = before.map(|place| self.arena.frame(place).pair(self.order.prefix));
         let Some(mut previous) = stored.or(pairs.first().copied()) else { return };
-        // Keys with a prefix differ at once, so any bytes that they share after it are skipped later, in the
-        // sort.
+        // Prefixes differ, so keys with one count as sharing nothing. The sort skips any bytes that they share after it.
         let (mut shared, mut in_order) = (if has_prefix { 0 } else { self.shared }, self.in_order.is_some());
         for pair in pairs {
             if shared == 0 && !in_order {

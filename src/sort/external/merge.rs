@@ -58,7 +58,7 @@ impl BatchSource for Merge {
     fn fill(&mut self, out: &mut FrameBatch) -> Result<()> {
         // Where in `out` the last frame is.
         let mut last = 0;
-        // A state that grows past the end of the buffer needs a larger one.
+        // Folding can grow the last state. Room is left for that, since otherwise `out` would need a larger buffer.
         let headroom = if self.fold.is_some() { out.target() / 2 } else { 0 };
         while let Some(winner) = self.tournament.winner() {
             let frame = self.sources[winner].front().expect("the winner has a frame");

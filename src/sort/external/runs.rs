@@ -57,8 +57,8 @@ impl<B: SortBuffer> Buffer for B {
     }
 
     fn merge_runs(runs: &mut Runs, reserved: &mut Reservation) -> Result<usize> {
-        // The writer of long pairs holds copies of one, and gives those back before the last merge. Until then
-        // the list grows beyond its reservation, by a few words for each run that filled the budget.
+        // A caller that writes long pairs may hold copies of one until the input ends, which leaves no room to merge.
+        // The merge is then put off, and the list outgrows its reservation by a few words for each run.
         if !runs.can_merge(reserved)? {
             return Ok(runs.plan.max_runs() - runs.plan.merge_width);
         }
@@ -152,7 +152,8 @@ impl Runs {
             if sources.len() == count {
                 break (chosen, sources);
             }
-            // The first few of those need not be small, and merging them would copy one run again and again.
+            // Fewer runs could be opened, so they are chosen anew. The first few of the old choice need not be small,
+            // and merging those could copy one large run again and again.
             count = sources.len();
             sources.into_iter().for_each(|source| source.frames.free_into(reserved));
         };

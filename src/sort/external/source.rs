@@ -6,7 +6,7 @@ use crate::storage::runs::SortedRunReader;
 use crate::store::{Frame, FrameBatch};
 
 pub(crate) trait BatchSource: Send {
-    /// Puts the next frames in `out`, which is empty. It stays so at the end.
+    /// Puts the next frames in `out`, which is empty. At the end of the source it stays empty.
     fn fill(&mut self, out: &mut FrameBatch) -> Result<()>;
 }
 

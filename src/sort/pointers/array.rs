@@ -9,7 +9,7 @@ use crate::memory::Page;
 
 /// Pointers in pages of one size, each with a twin that is the sort's scratch.
 ///
-/// Growing copies nothing and never holds an old and a new array at once. Sorting asks for nothing.
+/// Growing copies nothing and never holds an old and a new array at once. Sorting asks the budget for no memory.
 #[derive(Debug, Default)]
 pub struct PointerArray {
     pages: Vec<Page>,

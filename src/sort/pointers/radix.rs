@@ -11,7 +11,7 @@ pub(super) struct Digit {
 }
 
 impl Digit {
-    /// The fewest digits, of even width, that cover the set bits of `varying`. Least significant first.
+    /// The fewest digits, of about equal width, that cover the set bits of `varying`. Least significant first.
     pub(super) fn covering(mut varying: u64, max_width: u32) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || {
             let shift = varying.trailing_zeros();

@@ -61,7 +61,7 @@ impl Disk {
         Ok(outcome)
     }
 
-    /// Opens a stored file. Its absence is damage.
+    /// Opens a stored file. A missing one gives `Error::Damaged`.
     pub(crate) fn open(&self, path: &Path) -> Result<DiskFile> {
         match self.perform(Operation::Open, path, || File::open(path)) {
             Err(Error::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => {

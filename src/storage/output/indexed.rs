@@ -27,7 +27,7 @@ impl<F: Fn(usize) -> MapOutput> IndexedFiles<F> {
         (self.output)(map)
     }
 
-    /// For a source that outlives its readers.
+    /// Keeps no data file open between reads, for a source that outlives its readers.
     pub(crate) fn keeping_none_open(self) -> Self {
         Self { open: vec![], ..self }
     }

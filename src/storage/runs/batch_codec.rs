@@ -75,7 +75,7 @@ impl Compressing {
     ) -> Result<()> {
         match self.codec.as_ref().filter(|_| self.plain_blocks == 0 && !file.takes_plain_bytes()) {
             Some(codec) if codec.compress(self.user, bytes, streams, &mut put)? => return Ok(()),
-            // A few bytes say little of the others.
+            // A short input that does not shrink says little about later ones, so only a longer one pauses compression.
             Some(codec) if bytes.len() >= codec.block_size / 8 => self.plain_blocks = PLAIN_BLOCKS,
             _ => self.plain_blocks = self.plain_blocks.saturating_sub(1),
         }
@@ -179,7 +179,7 @@ impl BatchCodec {
 }
 
 impl Workspace {
-    /// The sizes of `plain` and of `stored`. A block may begin wherever the ones before it have still saved enough.
+    /// The sizes of `plain` and of `stored`. `stored` has room for a worst-case block after almost a block of earlier output.
     fn buffer_sizes(block_size: usize) -> [usize; 2] {
         let scratch = Decompressor::scratch_size(Codec::Packed, block_size);
         [2 * block_size + scratch, block_size + Compressor::bound(block_size)]

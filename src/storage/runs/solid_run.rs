@@ -72,7 +72,7 @@ fn take_varint(table: &[u8], at: &mut usize) -> u64 {
     value
 }
 
-/// What the readers of one merge take turns with. Each step decodes a whole block, so no state is left in it.
+/// The decoder that the readers of one merge share. Each step decodes a whole block, so no state is left in it.
 pub(super) struct BlockDecoder<'a> {
     decompressor: Decompressor,
     stored: &'a mut [u8],

@@ -42,7 +42,7 @@ impl SortedRun {
     /// The room that a reader needs beyond a batch: each read brings the next header too.
     pub(crate) const READ_SLACK: usize = HEADER;
 
-    /// Writes the batches that `fill` passes to its argument, batched in `buffer`.
+    /// Writes the batches that `fill` passes to its argument, with `buffer` as the write buffer.
     pub(crate) fn write(
         files: &mut SpillFiles,
         buffer: &mut [u8],

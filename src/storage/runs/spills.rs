@@ -17,7 +17,7 @@ use crate::codec::{Checksum, Codec, Compressor};
 use crate::error::Result;
 use crate::storage::file::{Appender, Target};
 
-/// With less than this per run, another pass over the data costs less than the extra reads.
+/// With a smaller read buffer per run, another merge pass over the data costs less than the extra reads.
 const MIN_READ_BUFFER: usize = 4 << 10;
 /// Beyond this a read buffer only pushes the codec out of the cache.
 const MAX_READ_BUFFER: usize = 64 << 10;
@@ -50,8 +50,8 @@ impl Workspace<'_> {
         Appender::buffer_for(batch + Compressor::bound(block_size))
     }
 
-    /// The mean length from which a run's segments are stored as the output will hold them. A run
-    /// that is being `remerged` is encoded again anyway, so it waits for longer ones.
+    /// The mean length from which a run's segments are stored as the output will hold them. A run that is being
+    /// `remerged` is encoded again anyway, so for `packed` and zstd its threshold is higher.
     fn long_segment(&self, remerged: bool) -> u64 {
         let len = match self.codec {
             // Each halving of their blocks costs these codecs about 8%, and Spark's own have 32 KiB.

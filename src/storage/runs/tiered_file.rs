@@ -124,7 +124,7 @@ impl TieredFile {
     /// Reports any write that the disk failed late.
     pub(super) fn close(self: Arc<Self>) -> Result<()> {
         self.discard_lent(0..u64::MAX);
-        // A thread that came for a page may hold the file a moment longer. It finds none.
+        // A thread in `return_lent` may hold a reference a moment longer. It finds no page, and soon drops it.
         let mut shared = self;
         loop {
             match Arc::try_unwrap(shared) {
@@ -157,7 +157,7 @@ impl TieredFile {
     }
 
     /// Writes a block of a lent page to disk, and returns its stored length. Only a complete block is compressed,
-    /// since later bytes continue any other where it lies.
+    /// since later writes extend an incomplete one at its position in the file.
     fn evict(&self, state: &mut State, block: &[u8], position: u64, is_complete: bool) -> Result<usize> {
         if state.has_plain_bytes && is_complete {
             let evicted = match &mut state.evicted {

@@ -25,7 +25,7 @@ impl Clock {
         self.now = self.now.max(millis.unwrap_or(0.0));
     }
 
-    /// Takes in that an executor was added, or removed.
+    /// Records that an executor was added or removed.
     pub fn on_executor(&mut self, event: ExecutorEvent) {
         self.advance(Some(event.millis));
         let id = shortened(&event.id);

@@ -82,7 +82,7 @@ fn name(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-/// Hadoop keeps checksums in hidden files, and a rolling log's status is an empty one.
+/// Hadoop keeps checksums in hidden files, and Spark keeps a rolling log's status in an empty `appstatus_` file.
 fn is_companion(path: &Path) -> bool {
     [".", "appstatus_"].iter().any(|prefix| name(path).starts_with(prefix))
 }

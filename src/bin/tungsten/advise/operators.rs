@@ -1,6 +1,6 @@
 //! Which nodes of a plan the plug-in takes, as far as their text shows.
 //!
-//! The names are in `taken.json`. The plug-in's `AdviceTest` holds that file against the planner's rules.
+//! The names are in `taken.json`. The plug-in's `AdviceTest` checks that file against the planner's rules.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -55,7 +55,7 @@ pub enum Verdict {
     Unfit(Box<str>),
 }
 
-/// What a node's rows come from, where that decides on the node above.
+/// What a node's input comes from, as far as that decides whether the plug-in takes the node.
 #[derive(Clone, Copy, Default)]
 pub struct Source {
     sort: bool,

@@ -30,13 +30,13 @@ pub struct Plan {
 pub struct Node {
     pub depth: usize,
     pub operator: Option<(Operator, Verdict)>,
-    /// One of its metrics. A plan repeats a node that is reused or cached, with the same metrics.
+    /// The lowest id of its metrics. A plan repeats a node that is reused or cached, with the same metrics.
     pub identity: Option<i64>,
     /// The metric that counts the rows that it gives.
     pub output: Option<i64>,
-    /// The work that each row of its input is, if the node would be taken.
+    /// The unit of work that each input row counts as, if the node would be taken.
     pub takes: Option<Unit>,
-    /// The same for rows that a metric of its own counts.
+    /// One of the node's own metrics, and the unit of work that each of its rows counts as.
     pub counts: Option<(i64, Unit)>,
 }
 

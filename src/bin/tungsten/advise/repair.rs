@@ -1,7 +1,7 @@
-//! Spark cuts long texts at any UTF-16 unit, and older versions write a log in the platform's encoding. Such a line is
-//! sound, but a JSON parser refuses its strings.
+//! Repairing the strings of an event, which a JSON parser would refuse. Spark cuts long texts at any UTF-16 unit, and
+//! older versions write a log in the platform's encoding.
 
-/// Replaces each half of a surrogate pair and each byte that is not UTF-8, in place.
+/// Replaces each escape of an unpaired surrogate and each byte that is not UTF-8, in place.
 pub fn repair_text(line: &mut [u8]) {
     let mut at = 0;
     while let Err(error) = std::str::from_utf8(&line[at..]) {

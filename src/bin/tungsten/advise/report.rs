@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::model::{Range, Time, Work};
 use super::operators::Operator;
 
-/// A reason may name a user's function, so there is no end to them.
+/// A reason may name a user's function, so their number is unbounded. Later ones count as "other reasons".
 const MOST_FALLBACKS: usize = 20;
 const LONGEST_TEXT: usize = 300;
 

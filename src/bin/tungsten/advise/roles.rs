@@ -9,7 +9,8 @@ use super::plan::Plan;
 /// Ids only grow, so those that are forgotten beyond this many belong to queries that ended long ago.
 const MOST_METRICS: usize = 50_000;
 
-/// How many units of each kind of work a row is. It may be sorted twice before the next node counts it.
+/// How many units of each kind of work one row of a metric counts as. A row may be sorted twice before another metric
+/// counts it.
 pub type Role = [u8; Unit::COUNT];
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ const MOST_GROWTH: f64 = 4.0;
 pub struct Memory {
     key: &'static str,
     bytes: f64,
-    /// The part of a further byte that tasks get.
+    /// The fraction of any added memory that goes to execution.
     share: f64,
     cores_of_a_task: f64,
 }

@@ -72,7 +72,7 @@ impl Query {
         }
     }
 
-    /// What is or would be Tungsten's, and what not.
+    /// Lines that say which operators Tungsten took or would take, and which stay with Spark.
     pub fn findings(&self) -> Vec<String> {
         let has_tungsten = self.gain.is_none();
         let operators: Vec<_> =
@@ -116,7 +116,7 @@ impl Taken {
 }
 
 impl Advice {
-    /// All but its times and its queries.
+    /// The lines of an application's report, other than its times and its queries.
     pub fn findings(&self) -> Vec<String> {
         let skewed = |Skew { stage, name, ratio, seconds }: &Skew| {
             let time = duration(*seconds);
@@ -233,7 +233,7 @@ impl Comparison {
 }
 
 impl Pair {
-    /// What Tungsten took after, or else that the query has no partner.
+    /// The findings of the later run's query, after a note if only one run has the query.
     pub fn findings(&self) -> Vec<String> {
         let lone = |side, query: &Query| {
             format!("only {side}, with a task time of {}", duration(query.usage.task_seconds))

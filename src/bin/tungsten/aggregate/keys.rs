@@ -12,7 +12,7 @@ pub struct GroupKey {
     pub column: Column,
     /// Whether no suffix says how its values are compared.
     pub is_open: bool,
-    /// The index of the measure that holds its first spelling, if the key does not.
+    /// The index of the measure that holds its first spelling, if the key is stored folded or as an instant.
     pub spelling: Option<usize>,
 }
 

@@ -55,9 +55,9 @@ impl Kind {
 pub enum Reading {
     Number(NumberReader),
     Text,
-    /// Dates that their bytes order, and that so need no more than a look at their shape.
+    /// Dates such as 2024-01-31. They compare as bytes, so only their shape is checked.
     IsoDate,
-    /// Each value is kept after its instant, by which it is then compared.
+    /// Dates in any form. Each is stored after its instant, so that comparing the bytes compares the times.
     Date(DateReader),
 }
 
@@ -122,7 +122,7 @@ impl Measure {
         Ok(Self { kind, name: name.into(), column: Some(column), reading, missing, is_text })
     }
 
-    /// What starts the fraction of its result.
+    /// The decimal mark of its result.
     pub fn point(&self) -> u8 {
         match &self.reading {
             Reading::Number(numbers) => numbers.format.point,

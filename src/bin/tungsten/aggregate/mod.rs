@@ -62,7 +62,7 @@ pub struct Aggregate {
 }
 
 impl Aggregate {
-    /// Whether ordered groups are ordered by this key, as its values show it should be.
+    /// Whether ordered output is sorted by this key with no suffix but `:desc`, so that its values decide the comparison.
     fn orders_by(&self, key: &str) -> bool {
         self.order_by.is_empty() || self.order_by.iter().any(|it| it.trim_end_matches(":desc") == key)
     }
@@ -82,7 +82,7 @@ impl Aggregate {
                 let keys =
                     self.keys.iter().map(|key| GroupKey::resolve(key, &table, notations, &mut measures));
                 let mut keys = keys.collect::<Result<Vec<_>>>()?;
-                // A late date in another form is refused while its line is known.
+                // Keys of ISO dates are checked during the scan, so that a date in another form is refused with its line.
                 for key in
                     keys.iter_mut().filter(|key| is_ordered && key.is_open && self.orders_by(&key.name))
                 {

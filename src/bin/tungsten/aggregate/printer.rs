@@ -16,7 +16,8 @@ pub struct Printer<'a> {
     pub layout: &'a StateLayout,
     /// The columns that are printed. They have names if the input's do.
     pub schema: Schema,
-    /// For each key, the field that has its spelling, if the key does not. Those fields come after the printed ones.
+    /// For each key, the field with its first spelling, if the key is stored in another form. Those fields come after
+    /// the printed ones.
     spellings: Vec<Option<usize>>,
     measures: usize,
     buffer: Vec<u8>,

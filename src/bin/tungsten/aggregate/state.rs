@@ -236,7 +236,7 @@ fn update_wide(earlier: SlotValue<'_>, later: SlotValue<'_>, wanted: Option<Orde
     }
 }
 
-/// Values are states. An empty one, as the keys of distinct values have, stays empty.
+/// Each value is the state of one row. An empty one, as the keys of distinct values have, stays empty.
 impl Combiner for StateLayout {
     fn initial_size(&self, value: &[u8]) -> usize {
         value.len()

@@ -8,9 +8,9 @@ pub enum Dates {
     /// The column has no values.
     Unknown,
     No,
-    /// Dates such as 2024-01-31, which their bytes order.
+    /// Dates such as 2024-01-31, which sort as bytes.
     Iso,
-    /// Dates that must be read to be ordered.
+    /// Dates that must be parsed to be sorted.
     Other,
     /// Cells such as `24.03.05`, which could be dates or codes.
     Perhaps,

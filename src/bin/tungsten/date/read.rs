@@ -1,4 +1,4 @@
-//! From a cell of one column to its instant, or to the flag that would make it a date.
+//! Reading one column's cells as instants. A refusal names the flag that would make the cell readable.
 
 use super::parse::{DateText, FieldOrder, Instant, is_iso};
 use super::{DateEvidence, Dates};

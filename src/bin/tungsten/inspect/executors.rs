@@ -15,7 +15,8 @@ pub fn join_folders(shuffles: &mut BTreeMap<ShuffleKey, Shuffle>) {
             let others = keys.iter().filter(|other| other.1 == key.1 && *other != key);
             let partners =
                 others.filter(|other| shuffles.get(other).is_some_and(|it| completes(shuffle, it)));
-            // Several applications may have a shuffle of this number. The likeliest path is of the same one.
+            // Several applications may have a shuffle of this number. The most similar path is likeliest to be the same
+            // application's.
             let Some(partner) = partners.max_by_key(|other| common_names(&key.0, &other.0)) else { break };
             let maps = shuffles.remove(partner).expect("it was just found").maps;
             let shuffle = shuffles.get_mut(key).expect("it is not its own partner");
@@ -29,7 +30,7 @@ pub fn join_folders(shuffles: &mut BTreeMap<ShuffleKey, Shuffle>) {
     }
 }
 
-/// Whether the two have a map in common, and no file.
+/// Whether the two have a map in common, and never both have the same kind of file for a map.
 fn completes(one: &Shuffle, other: &Shuffle) -> bool {
     let mut shared = one.maps.iter().filter_map(|(map, ours)| Some((ours, other.maps.get(map)?))).peekable();
     shared.peek().is_some()

@@ -59,7 +59,7 @@ impl Found {
         while let Some(folder) = folders.pop() {
             for entry in folder.read_dir().with_context(|| format!("cannot read {folder:?}"))? {
                 let entry = entry.with_context(|| format!("cannot read {folder:?}"))?;
-                // Links to folders are not followed, so there are no circles.
+                // Links to folders are not followed, so there are no cycles.
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     folders.push(entry.path());
                 } else if entry.path().is_file() {

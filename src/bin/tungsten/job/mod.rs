@@ -118,7 +118,7 @@ impl Job {
             memory,
             threads,
             has_spare_thread,
-            // Several threads take only rows that leave room to merge what they make.
+            // With several threads the limit on a row is lower, which leaves room to merge their results.
             max_row: if threads == 1 { self.longest_row() } else { self.budget / (32 * threads) },
             cancel: interrupt::token(),
             progress: self.progress.bar.clone(),

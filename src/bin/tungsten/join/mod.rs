@@ -88,7 +88,7 @@ impl Join {
         job.plan_output(&self.output);
         let mut inputs = job.find_inputs(&[self.left_path.clone(), self.right_path.clone()])?;
         inputs.iter_mut().zip(SIDES).for_each(|(input, side)| input.side = Some(side));
-        // Each input may need a decoder, so the memory is planned as for two threads.
+        // An input that is compressed or piped may need a decoder, so each such input gets a thread's share of memory.
         let decoders = inputs.iter().filter(|input| input.text_size().is_none()).count().max(1);
         let resources = Resources {
             threads: 1,
@@ -123,7 +123,8 @@ impl Join {
 
         let build_side = self.build_side(&inputs[0], &inputs[1], job.budget);
         let settings = tungsten::Join::builder(self.kind()).build_side(build_side).sorted(self.sorted);
-        // A table whose lone rows are printed cannot spill once it is probed, so it leaves room for the longest row.
+        // A hash table that marks which of its rows have matched cannot spill once it is probed, so it leaves room for
+        // the longest row.
         let is_pinned = self.full || (build_side == JoinSide::Left && self.kind() != JoinKind::Inner);
         let settings = settings.leave_free(long_rows.room_for(if is_pinned { resources.max_row } else { 0 }));
         let settings = job.options.temp_dirs.iter().fold(settings, JoinBuilder::temp_dir);

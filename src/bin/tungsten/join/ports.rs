@@ -1,4 +1,4 @@
-//! Where each table's rows enter the join, whose hash table must give way to a long row.
+//! Where each table's rows enter the join, whose hash table must spill to make room for a long row.
 
 use anyhow::Result;
 use tungsten::{Join, JoinProbe};

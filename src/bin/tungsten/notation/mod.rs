@@ -107,7 +107,7 @@ impl Notations {
         self.evidence(table, column).dates.dates()
     }
 
-    /// The reader for a sort key without a suffix, if it holds dates that their bytes do not order.
+    /// The reader for a sort key without a suffix, if it holds dates that do not sort as bytes.
     pub fn dates_to_order(
         &mut self,
         table: &Table<'_>,
@@ -175,7 +175,7 @@ impl Notations {
     }
 }
 
-/// A slice of a date can look like another date, and a line is no cell.
+/// Slices and whole lines are never taken for dates without a suffix. A slice of a date can look like another date.
 fn may_hold_dates(table: &Table<'_>, column: &Column) -> bool {
     column.slice.is_none() && table.schema.dialect.syntax != Syntax::Lines
 }

@@ -1,4 +1,4 @@
-//! What the cells of a column show of the character that starts a fraction.
+//! Inferring a column's decimal mark from its cells.
 
 use super::parse::{NumberFormat, respell};
 

@@ -1,4 +1,4 @@
-//! From a cell of one column to its number, or to the flag that would make it one.
+//! Reading one column's cells as numbers. A refusal names the flag that would make the cell readable.
 
 use std::sync::Once;
 

@@ -3,7 +3,7 @@
 use super::Number;
 
 const ZERO: u8 = 0x80;
-/// The first byte of a positive number holds its magnitude, unless that is far from 0 and follows it.
+/// The first byte of a positive number holds its magnitude. One beyond `NEAR` follows `TINY` or `HUGE` in 8 bytes.
 const TINY: u8 = 0x81;
 const ORDINARY: u8 = 0xC0;
 const HUGE: u8 = 0xFE;

@@ -40,7 +40,7 @@ impl Total {
         Some(self.units_at(scale)?.cmp(&other.units_at(scale)?))
     }
 
-    /// Appends the value, with the places of its most exact part.
+    /// Appends the value, with all the decimal places of its scale.
     pub fn print(self, point: u8, out: &mut Vec<u8>) {
         Digits { negative: self.units < 0, digits: self.units.unsigned_abs(), scale: self.scale }
             .print(point, out);

@@ -1,4 +1,4 @@
-//! One stream of rows: to standard output, through to a pipe or device, or in place of a file.
+//! One stream of output: standard output, a pipe or device, or a file that replaces its target on commit.
 
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, IsTerminal, Write};

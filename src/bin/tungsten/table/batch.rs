@@ -128,7 +128,7 @@ impl<'a> BatchParser<'a> {
         let (bytes, mut len, mut lines, mut count) = (reader.unread(), 0, 0, 0);
         'rows: while count < BATCH_ROWS && len < limit.min(bytes.len()) {
             let (rest, line) = (&bytes[len..], reader.line + lines);
-            // Each of the files that `cat` has joined may start with a mark.
+            // Each of the files that `cat` has joined may start with a byte-order mark.
             if rest[0] == BYTE_ORDER_MARK[0] && rest.starts_with(BYTE_ORDER_MARK) {
                 (len, self.checks.marked_line) = (len + BYTE_ORDER_MARK.len(), line);
                 continue;

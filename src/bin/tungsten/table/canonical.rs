@@ -13,7 +13,7 @@ pub enum Canonical {
     Caseless,
     /// The value's instant.
     Date(DateReader),
-    /// The value as it is, unless that is a date in another form than 2024-01-31.
+    /// The value as it is. A date in another form than 2024-01-31 is refused.
     IsoDate(DateReader),
     /// In place of one value, the whole row, with quotes only where they are needed.
     Row,

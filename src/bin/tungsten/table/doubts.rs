@@ -65,7 +65,7 @@ pub struct RowChecks<'a> {
     is_format_given: bool,
     /// The current input's header as it is written, and then with quotes round all cells or round none.
     headers: [Vec<u8>; 2],
-    /// Their lengths, or one that no row has.
+    /// The lengths of `headers`, or `usize::MAX` if rows are not compared with them.
     header_lens: [usize; 2],
     /// The last line that started with a byte-order mark, or 0.
     pub marked_line: u64,

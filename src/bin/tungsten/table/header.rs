@@ -207,7 +207,7 @@ impl Schema {
     }
 }
 
-/// Passes over blank lines and comments, and returns the row that `rows` then stand before.
+/// Passes over blank lines and comments, and returns the next row, which stays unread.
 fn next_header(rows: &mut RowReader, dialect: Dialect) -> Result<Option<Shape>> {
     while let Some(row) = rows.load(dialect)? {
         if !row.is_blank_or_comment(rows.unread()) {

@@ -183,7 +183,7 @@ fn decompress(
     })
 }
 
-/// The encoding to convert from, if any, and the length of the byte-order mark. A mark overrules a name.
+/// The encoding to convert from, if any, and the length of the byte-order mark. A mark overrules `--encoding`.
 fn conversion(head: &[u8], named: Option<&'static Encoding>) -> (Option<&'static Encoding>, usize) {
     let (encoding, mark_len) = Encoding::for_bom(head).unwrap_or((named.unwrap_or(UTF_8), 0));
     ((encoding != UTF_8).then_some(encoding), mark_len)

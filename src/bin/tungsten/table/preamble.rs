@@ -145,7 +145,8 @@ impl Top<'_> {
         Some(if is_header && self.lines[..at].iter().all(is_title) { at } else { 0 })
     }
 
-    /// Finds a header below lines of one cell, or below remarks. Under a title it must be words above figures.
+    /// Finds a header below lines of one cell, or below remarks. Under a title, the header must have no figure and the
+    /// next line must have one.
     fn header_by_shape(&self) -> Option<usize> {
         let best_dialect = |line: &Line<'_>| self.dialects.iter().copied().max_by_key(|&it| line.filled(it));
         let is_one_cell = |line: &Line<'_>| best_dialect(line).is_some_and(|it| line.filled(it) <= 1);

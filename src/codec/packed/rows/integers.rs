@@ -45,7 +45,7 @@ pub(super) fn choose<'a>(
         return IntegerEncoding { transforms: Transform::DropZeros.flag(), ..IntegerEncoding::default() };
     }
     let packed_len = |values: &[u64]| bits::packed_len(values.len(), bits::frame(isa, values).1);
-    // A step costs time in both directions, so it must save two bits for each value, and its header.
+    // A transform costs time to encode and to decode, so it must save two bits for each value, and its header.
     let (count, min_saving) = (values.len(), values.len() / 4 + 4);
     let dictionary_len = number(isa, values, dictionary, spare).map(|()| {
         packed_len(dictionary.tags()) + bits::packed_len(count, code_width(dictionary.tags().len()))

@@ -1,4 +1,4 @@
-//! Masks from 32 bytes at a time, and a shuffle per eight.
+//! The AVX2 kernel. It finds zero bytes 32 at a time, and packs the others with a shuffle per eight bytes.
 
 use std::arch::x86_64::*;
 

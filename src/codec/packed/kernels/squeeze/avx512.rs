@@ -1,4 +1,4 @@
-//! VBMI2 has an instruction for each direction.
+//! The AVX-512 kernel. VBMI2 has one instruction that removes zero bytes and one that puts them back.
 
 use std::arch::x86_64::*;
 
@@ -12,7 +12,7 @@ kernel!(#[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]);
 #[target_feature(enable = "avx512bw,avx512vbmi2")]
 fn pack(chunk: Chunk, out: &mut Chunk) -> u64 {
     let mask = _mm512_test_epi8_mask(cast(chunk), cast(chunk));
-    // The form that stores by itself is many times slower on some CPUs.
+    // Compressing straight to memory is many times slower on some CPUs.
     *out = cast(_mm512_maskz_compress_epi8(mask, cast(chunk)));
     mask
 }

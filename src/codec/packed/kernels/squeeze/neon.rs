@@ -1,4 +1,4 @@
-//! Masks by adding weighted lanes in pairs, and a table lookup per eight bytes.
+//! The NEON kernel. It builds a mask by adding weighted lanes in pairs, and packs with a table lookup per eight bytes.
 
 use std::arch::aarch64::*;
 

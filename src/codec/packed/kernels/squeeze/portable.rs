@@ -1,4 +1,4 @@
-//! A byte at a time, without branches.
+//! The portable kernel: a byte at a time, without branches.
 
 use super::Chunk;
 
