@@ -14,15 +14,18 @@ import org.slf4j.LoggerFactory
 
 import plan.Explanation
 
-/** Adds the reasons for a query's fallbacks to its details in the UI and in the event log, as a last update of its plan.
+/** Adds the reasons for a query's fallbacks to its details in the UI and in the event log, as a last update of its
+  * plan.
   *
-  * Spark 4's `spark.sql.extendedExplainProviders` would do this too. But it loads its class anew for each query, and fails
-  * a query whose thread cannot see `--jars`.
+  * Spark 4's `spark.sql.extendedExplainProviders` would do this too. But it loads its class anew for each query, and
+  * fails a query whose thread cannot see `--jars`.
   */
 object QueryDetails extends Consumer[SparkContext] {
   private val logger = LoggerFactory.getLogger("dev.tungsten.spark.report.QueryDetails")
 
-  /** Call it while the plug-in starts. Each listener then precedes Spark's in its queue, and hears first of a query's end. */
+  /** Call it while the plug-in starts. Each listener then precedes Spark's in its queue, and hears first of a query's
+    * end.
+    */
   override def accept(spark: SparkContext): Unit = {
     val bus = spark.listenerBus
     bus.addToStatusQueue(
@@ -31,7 +34,7 @@ object QueryDetails extends Consumer[SparkContext] {
       bus.addToEventLogQueue(new Listener(update => spark.eventLogger.foreach(_.onOtherEvent(update))))
   }
 
-  /** @param deliver hands an update straight to Spark's listener, since one that is posted would come after the end */
+  /** @param deliver calls Spark's listener directly, since an update posted to the bus would follow the query's end */
   private final class Listener(deliver: SparkListenerEvent => Unit) extends SparkListener {
 
     /** The details and the graph that Spark last gave for each running query. */

@@ -1,6 +1,7 @@
 package org.apache.spark.sql
 
-/** Tungsten's SQL operators. The package lies in Spark's, because a plan node needs members that are private to that.
+/** Tungsten's SQL operators. The package is inside `org.apache.spark.sql`, because a plan node needs members that are
+  * private to that package.
   *
   * Each folder uses only those before it: `spec` says what an operator is to do, `input` reads rows for it, `run` runs
   * it in a task, and `plan` puts it in Spark's plans.

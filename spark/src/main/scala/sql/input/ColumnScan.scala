@@ -36,7 +36,7 @@ final case class ColumnScan(
       val (unused, read) = scan.output.zip(scan.requiredSchema.fields).partition { case (column, field) =>
         column.name == field.name && !used.contains(column)
       }
-      // The arguments differ between Spark's lines, so the two that change are found by identity.
+      // The constructor differs between Spark's versions, so the two arguments to replace are found by identity.
       val arguments = scan.productIterator.map(_.asInstanceOf[AnyRef]).toArray
       arguments(arguments.indexWhere(_ eq scan.output)) = scan.output.diff(unused.map(_._1))
       arguments(arguments.indexWhere(_ eq scan.requiredSchema)) = StructType(read.map(_._2))

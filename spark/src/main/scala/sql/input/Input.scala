@@ -25,10 +25,10 @@ trait Input {
 
 object Input {
 
-  /** Rows that are only to be had one by one. They are not asked for before they are read. */
+  /** An input over an iterator of rows. `open` is evaluated only when the rows are read. */
   def apply(open: => Iterator[InternalRow]): Input = () => open
 
-  /** The same rows, with each after its key row in batches if `keys` has such. */
+  /** The same rows. If `keys` needs key rows, each row in a batch follows its key row. */
   def keyed(input: Input, keys: KeySpec): Input = if (!keys.inKeyRows) input
   else new Input {
     override def rows(): Iterator[InternalRow] = input.rows()

@@ -21,7 +21,7 @@ final class OperatorRDD[T: ClassTag, U: ClassTag](
     isOrderSensitive: Boolean = false)
     extends RDD[U](source.context, Nil) {
 
-  /** Spark keeps the result in a field of its own, and a task gets that. */
+  /** Spark caches the dependencies in a field that it serializes, so a task does not need the transient `source`. */
   override protected def getDependencies: Seq[Dependency[_]] = List(new LineageDependency(source))
 
   override protected def getPartitions: Array[Partition] = firstParent[T].partitions
@@ -50,10 +50,10 @@ object OperatorRDD {
 
 /** An `OperatorRDD`'s dependency on its parent, partition for partition.
   *
-  * Java serialization recurses along a task's chain of RDDs, and our operators make that chain longer than Spark's would
-  * be. So this writes our RDDs further down first, from the bottom up. Each is then only a reference when the chain
-  * reaches it, and the stack stays shallow however many operators a stage has. The parent is kept here, because the
-  * superclass's field would be written before anything of ours.
+  * Java serialization recurses along a task's chain of RDDs, and our operators make that chain longer than Spark's
+  * would be. So this writes our RDDs further down first, from the bottom up. Each is then only a reference when the
+  * chain reaches it, and the stack stays shallow however many operators a stage has. The parent is kept here, because
+  * the superclass's field would be written before anything of ours.
   */
 private final class LineageDependency[T](@transient private var parent: RDD[T]) extends NarrowDependency[T](null) {
   override def rdd: RDD[T] = parent

@@ -13,7 +13,8 @@ import spec.Expressions
 /** The rows of a `ColumnScan`. Batches are built a column at a time, and single rows by Spark's own projection.
   *
   * @param notNull the scan's columns in which a null drops the row
-  * @param columns the fields of a row, each as a column of the scan. In a narrowed scan, those that are not read are null
+  * @param columns the fields of a row, each as a column of the scan. In a narrowed scan, those that are not read are
+  *   null
   */
 final class ScanInput(
     scanned: Iterator[ColumnarBatch],

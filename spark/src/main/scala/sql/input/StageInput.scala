@@ -13,8 +13,8 @@ import org.apache.spark.sql.catalyst.expressions.codegen.{CodeAndComment, CodeGe
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.metric.SQLMetric
 
-/** The rows of a whole-stage pipeline. For batches, the generated loop writes each row into one and goes on until that is
-  * full. Otherwise it queues the row and returns, as Spark's does.
+/** The rows of a whole-stage pipeline. For batches, the generated loop writes each row into one and goes on until that
+  * is full. Otherwise it queues the row and returns, as Spark's does.
   */
 final class StageInput private (generated: BufferedRowIterator, output: StageOutput, duration: SQLMetric)
     extends Input {
@@ -36,7 +36,7 @@ final class StageInput private (generated: BufferedRowIterator, output: StageOut
 
 object StageInput {
 
-  /** The rows of a pipeline. There are none if its code does not compile, or is too long for Spark's settings. */
+  /** The rows of a pipeline, or `None` if its code does not compile or exceeds `spark.sql.codegen.hugeMethodLimit`. */
   def of(shown: WholeStageCodegenExec): Option[RDD[Input]] = run(shown, shown.child)
 
   /** The values of bound expressions for each of a pipeline's rows, evaluated in its own loop. */

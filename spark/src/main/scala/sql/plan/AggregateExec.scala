@@ -86,8 +86,9 @@ trait AggregateExec extends BaseAggregateExec with PipelinedExec {
 
 object AggregateExec {
 
-  /** In the child's pipeline, all columns are evaluated in one method, and the JIT skips one of over 8,000 bytes. Source
-    * of this length stays below that. Longer columns get a projection of their own, which Spark splits into methods.
+  /** In the child's pipeline, all columns are evaluated in one method, and the JIT skips one of over 8,000 bytes.
+    * Source of this length stays below that. Longer columns get a projection of their own, which Spark splits into
+    * methods.
     */
   private val MaxSourceInPipeline = 16000
 }

@@ -23,6 +23,7 @@ object Decision {
   def note(node: SparkPlan, kind: OperatorKind, reason: Option[String]): Unit =
     node.setTagValue(Tag, Decision(kind, reason.map(printable)))
 
-  /** Reasons and the names of nodes may hold a user's names, which must neither end a line nor command a terminal. */
+  /** Replaces control characters, since a user's names in a reason or a node could break a line or control a terminal.
+    */
   def printable(text: String): String = text.replaceAll("\\p{Cc}", "?")
 }

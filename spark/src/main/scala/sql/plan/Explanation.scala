@@ -8,11 +8,13 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanExec, QueryStageExec}
 import org.apache.spark.sql.execution.columnar.InMemoryTableScanExec
 
-/** A plan as a tree of lines, each of which says whose a node is and why. */
+/** Prints a plan as a tree, with a line for each node that says whether Tungsten or Spark runs it, and why. */
 object Explanation extends java.util.function.Function[QueryExecution, String] {
   private final case class Line(depth: Int, node: SparkPlan)
 
-  /** It runs nothing. Where adaptive execution has no final plan yet, the rules are tried on a copy of the present one. */
+  /** Explains a query without running it. If adaptive execution has no final plan yet, our rules are applied to a copy
+    * of the current one.
+    */
   override def apply(query: QueryExecution): String =
     SqlVersions.withSessionOf(query.executedPlan, () => withForecasts(query.executedPlan))
 

@@ -7,8 +7,9 @@ import org.apache.spark.sql.catalyst.plans.LeftExistence
 import org.apache.spark.sql.execution.{ProjectExec, SortExec, SparkPlan}
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, SortMergeJoinExec}
 
-/** The order of `HashInOrder` from Spark's own nodes, for a task that cannot run native code. Spark's hash join cannot
-  * spill, so this merges numbered rows, and sorts the result by their numbers.
+/** Builds a plan of Spark's own nodes that gives the row order of `HashInOrder`, for a task that cannot run native
+  * code. Spark's hash join cannot spill, so the plan numbers each side's rows, merge-joins them, and sorts the result
+  * by those numbers.
   */
 object HashOrder {
 
@@ -26,7 +27,7 @@ object HashOrder {
       if (LeftExistence.unapply(join.joinType).isDefined) Seq(ofLeft)
       else {
         val (build, probe) = if (held == BuildLeft) (ofLeft, merged.output.last) else (merged.output.last, ofLeft)
-        // A probing row's partners come from the last to the first. The held rows without one follow, from the first.
+        // A probe row's matches come from the last to the first. Unmatched build rows come at the end, in their order.
         Seq(probe, If(IsNull(probe), build, BitwiseNot(build)))
       }
     ProjectExec(join.output, SortExec(order.map(SortOrder(_, Ascending, NullsLast, Nil)), false, merged, 0))

@@ -25,13 +25,13 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
   /** How it finds its pairs, as `EXPLAIN` names that. */
   protected def method: String
 
-  /** The side to hash, unless a task knows better. */
+  /** The side to hash. With the method `Hash`, a task that knows both sides' sizes may pick the other. */
   protected def likelySmaller: BuildSide
 
   /** Spark's node over these sides, with the sorts that it needs. */
   protected def sparksOver(left: SparkPlan, right: SparkPlan, condition: Option[Expression]): SparkPlan
 
-  /** Whether that node gives the order of `HashInOrder`. */
+  /** Whether the node of `sparksOver` gives the order of `HashInOrder`. If not, a fallback uses `HashOrder`. */
   protected def sparksHasHashOrder: Boolean
 
   override protected def sparksNode: SparkPlan = sparksOver(left, right, condition)
@@ -143,7 +143,7 @@ object JoinExec {
       extends SortMergeJoinExec(leftKeys, rightKeys, joinType, condition, left, right, isSkewJoin) with JoinExec {
     private def hashes: Boolean = method == Hash || method == HashInOrder
 
-    /** It is the side whose stage reads fewer bytes. */
+    /** The side whose leaves have fewer bytes, by their statistics. */
     override protected def likelySmaller: BuildSide = {
       def size(side: SparkPlan): BigInt = side.collectLeaves().flatMap {
         case stage: QueryStageExec => stage.computeStats()

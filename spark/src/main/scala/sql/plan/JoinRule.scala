@@ -35,8 +35,9 @@ object JoinRule extends OperatorRule {
         .toLeft(JoinExec.like(node, node.left, node.right, if (keepsOrder) JoinExec.HashInOrder else JoinExec.Hash))
   }
 
-  /** Marks the inner merge joins with a condition whose rows go on to a broadcast join. Such a join often has hundreds of
-    * pairs for each row. Spark's generated code tests them and probes with them in place, where we would copy each twice.
+  /** Marks the inner merge joins with a condition whose rows go on to a broadcast join. Such a join often has hundreds
+    * of pairs for each row. Spark's generated code tests them and probes with them in place, where we would copy each
+    * twice.
     */
   def markLeftToSpark(plan: SparkPlan): Unit = {
     def mark(side: SparkPlan): Unit = side match {
@@ -48,8 +49,8 @@ object JoinRule extends OperatorRule {
     plan.collect { case join: BroadcastHashJoinExec => join.children }.flatten.foreach(mark)
   }
 
-  /** Whether a merge join can do without the order of both its inputs, if nothing needs its own. A hash join whose
-    * order `repeats` tests its candidates from the last to the first.
+  /** Whether a merge join may hash, provided that nothing needs its output's order. With `repeats` it would run as
+    * `HashInOrder`, which tests a row's candidates from the last to the first, so that order must not be observable.
     */
   def canHash(node: SortMergeJoinExec, repeats: Boolean): Boolean =
     isExactly(node, classOf[SortMergeJoinExec]) && ReplaceOperators.isOn(OperatorKind.JOIN.setting) &&
@@ -69,8 +70,9 @@ object JoinRule extends OperatorRule {
         if !sort.global && sort.sortOrder.corresponds(orderOf(keys))((a, b) => a.semanticEquals(b)) => sort.child
   }
 
-  /** The unsorted right side of a join that asks only whether that has a key. Hashing it keeps the left side's order. It
-    * may read more of either side than a merge would, so neither may show that.
+  /** The right side without its sort, if the join only asks whether that side has a key. Hashing it keeps the left
+    * side's order. Hashing may read more of either side than a merge would, so neither may have an expression that
+    * could fail or whose calls are observable.
     */
   private def keysToHash(node: SortMergeJoinExec): Option[SparkPlan] =
     unsorted(node.right, node.rightKeys).filter { right =>
@@ -78,10 +80,11 @@ object JoinRule extends OperatorRule {
       !Seq(node.left, right).exists(ReadingAhead.evaluates(_, shows))
     }
 
-  /** Whether a side has its order from another join that can be hashed. Rows that are in order for any other reason,
-    * as a bucketed table's are, should be merged, since that stores none of them.
+  /** Whether a side has its order from another join that can be hashed. Rows that are in order for any other reason, as
+    * a bucketed table's are, should be merged, since that stores none of them.
     *
-    * A merge join may stop before such a side's end, and a hash join reads it all. So nothing on the way may show that.
+    * A merge join may stop before such a side's end, while a hash join reads it all. So no expression on the way may be
+    * able to fail, call a UDF or be nondeterministic.
     */
   private def isJoined(side: SparkPlan): Boolean = !side.expressions.exists(shows) && (side match {
     case join: SortMergeJoinExec        => canHash(join, repeats = false)
@@ -92,18 +95,22 @@ object JoinRule extends OperatorRule {
 
   private def shows(expression: Expression): Boolean = Effects.mayFail(expression) || Effects.countsCalls(expression)
 
-  /** Whether it would show if a join tested a row's candidates in another order. */
+  /** Whether the order in which a row's candidates are tested is observable: the join stops at the first match, and its
+    * condition could fail, calls a UDF or is not deterministic.
+    */
   def showsOrderOfTests(node: BaseJoinExec): Boolean =
     LeftExistence.unapply(node.joinType).isDefined && node.condition.exists(shows)
 
-  /** We evaluate each key once for every row, as a sort would. */
+  /** Why no method can run this join, if none can. Keys follow a sort's rules, since each is evaluated once per row. */
   private def obstacle(node: BaseJoinExec): Option[String] =
     because(!JoinSpec.isKnown(node.joinType), s"its type is ${node.joinType}")
       .orElse(because(node.leftKeys.isEmpty, "it has no keys"))
       .orElse(because(node.getTagValue(FeedsBroadcastJoin).isDefined, "it has a condition, and feeds a broadcast join"))
       .orElse(sidesOf(node).flatMap { case (side, keys) => KeySpec.obstacleToSorting(orderOf(keys), side) }.headOption)
 
-  /** We test and read a batch of rows where Spark takes one, which shows if the join's rows are not all read. */
+  /** We read and test a batch of rows where Spark takes one. If not all of the join's rows are read, a UDF or a
+    * nondeterministic expression is then evaluated more often.
+    */
   private def obstacleToReadingAhead(node: ShuffledJoin): Option[String] =
     because(
       OrderNeeds.of(node).level != OrderNeeds.Unneeded && node.condition.exists(Effects.countsCalls),
@@ -112,7 +119,9 @@ object JoinRule extends OperatorRule {
       .orElse(because(node.children.exists(ReadingAhead.shows),
           "an input calls a UDF or is not deterministic, with no sort between"))
 
-  /** A hash join that has spilled reads all its input before it gives a row in order, so it can put off no error. */
+  /** A hash join that has spilled reads all its input before it gives a row in order. So it could raise an error for a
+    * row that Spark, under a LIMIT, would never reach.
+    */
   private def obstacleToReordering(node: ShuffledHashJoinExec): Option[String] = {
     val streamed = if (node.buildSide == BuildLeft) node.right else node.left
     val mayFail = node.condition.exists(Effects.mayFail) || ReadingAhead.evaluates(streamed, Effects.mayFail)
@@ -120,11 +129,14 @@ object JoinRule extends OperatorRule {
       "its condition or its input could raise an error, and its rows may not all be read")
   }
 
-  /** Whether a join gives the unmatched rows of the side that it hashes. Spark gives those in the order of its table. */
+  /** Whether a join gives the unmatched rows of the side that it hashes. Spark gives those in the order of its table.
+    */
   def keepsBuildRows(node: ShuffledHashJoinExec): Boolean =
     node.joinType == FullOuter || node.joinType == (if (node.buildSide == BuildLeft) LeftOuter else RightOuter)
 
-  /** Two things follow from the layout of Spark's own table. */
+  /** The layout of Spark's hash table decides the order of unmatched build rows, and the order in which candidates are
+    * tested. The join stays with Spark if either could change the result.
+    */
   private def obstacleInTable(node: ShuffledHashJoinExec): Option[String] =
     because(keepsBuildRows(node) && OrderNeeds.of(node).level == OrderNeeds.ForValues,
       "values above it depend on the order of its unmatched rows")

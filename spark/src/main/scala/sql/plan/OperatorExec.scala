@@ -31,7 +31,7 @@ trait OperatorExec extends SparkPlan {
   /** This node gives the result that Spark's gives, so each can stand for the other where plans are reused. */
   override def doCanonicalize(): SparkPlan = sparksNode.canonicalized
 
-  /** If this node equalled the one that it replaces, Spark would keep that one in the tree. */
+  /** Our node must not equal the one that it replaces, or Spark would see no change and keep its own in the tree. */
   override def canEqual(other: Any): Boolean = getClass.isInstance(other)
 
   override def equals(other: Any): Boolean = other match {
@@ -46,7 +46,7 @@ trait PipelinedExec extends OperatorExec {
   /** The node's operator for each partition. */
   protected def operators(): RDD[Input]
 
-  /** What `execute` is to Spark's nodes. */
+  /** Like `execute`, but gives each partition as one `Input`. */
   final def executeAsInput(): RDD[Input] = executeQuery(operators())
 }
 

@@ -20,9 +20,9 @@ import spec.{Description, Expressions}
 
 /** Works out what relies on the order of each join's rows. Only a join whose order is unneeded may give any order.
   *
-  * A need starts at the node that has it, and goes down the plan until it meets a node that makes an order of its own or
-  * promises none. A node that is not known here has the strongest need. Adaptive execution shows the planner one stage at
-  * a time, so the need below each exchange is noted on that exchange while the whole plan is in view.
+  * A need starts at the node that has it, and goes down the plan until it meets a node that makes an order of its own
+  * or promises none. A node that is not known here has the strongest need. Adaptive execution shows the planner one
+  * stage at a time, so the need below each exchange is noted on that exchange while the whole plan is in view.
   */
 object OrderNeeds extends AdaptiveSparkPlanHelper {
   final val Unneeded = 0
@@ -33,7 +33,9 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
   /** Rows are written to files in this order. A shuffle ends this need too, since its blocks come in any order. */
   final val ForFiles = 2
 
-  /** The query's caller sees the order, and may cache it. A hash aggregate leaves only that it must repeat. */
+  /** The query's caller sees the order, and may cache it. Below a hash aggregate, the order need only be repeatable:
+    * see `Need.repeated`.
+    */
   final val ForResult = 3
 
   /** The order decides values, or which rows there are. Only a node that leaves one possible order ends this need. */
@@ -63,11 +65,12 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
   /** Marks the joins and exchanges of a whole plan, or of a stage of one that has been marked. */
   def mark(plan: SparkPlan): Unit = if (plan.exists(_.isInstanceOf[ShuffledJoin]) || subqueriesAll(plan).nonEmpty) {
     JoinRule.markLeftToSpark(plan)
-    // Partition pruning runs a broadcast's plan as a query of its own, and reuses the broadcast only if both are alike.
+    // Partition pruning plans a broadcast again as a query of its own, whose need is that of a result. The broadcast
+    // gets that need here too, because Spark reuses it only if the two plans are equal.
     prunedBy(plan).foreach(broadcast => broadcast.setTagValue(Below, noted(broadcast).and(OfResult)))
     val own = mutable.ArrayBuffer.empty[(SparkPlan, Need)]
     visit(plan, plan.getTagValue(Below).getOrElse(OfResult), own)
-    // Spark runs one of several equal exchanges for all of them, also across subqueries.
+    // Spark runs only one of several equal exchanges, also across subqueries, so all get the strongest need of any.
     val all = own.toVector ++ markedInSubqueries(plan)
     val groups = if (all.map(_._2).distinct.size > 1) all.groupBy(_._1.canonicalized).values else Seq(all)
     val raised = groups.toVector.flatMap { group =>
@@ -79,9 +82,9 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
     raised.foreach(markForGood)
   }
 
-  /** Marks the joins below an exchange whose need came from an equal one. Adaptive execution plans a query and each of its
-    * subqueries again at different times, with new nodes. The two exchanges then differ for a while, or are not both in
-    * view, so the need is noted on the logical joins, which last.
+  /** Marks the joins below an exchange whose need came from an equal one. Adaptive execution plans a query and each of
+    * its subqueries again at different times, with new nodes. The two exchanges then differ for a while, or are not
+    * both in view, so the need is noted on the logical joins, which last.
     */
   private def markForGood(exchange: SparkPlan): Unit = {
     visit(exchange, NoNeed, mutable.ArrayBuffer.empty)
@@ -117,7 +120,7 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
       case _ => effectOf(node)
     }
     def unlessEnded(level: Int) = if (level > ended) level else Unneeded
-    // Only a hash aggregate ends that need and no stronger one.
+    // `ended == ForResult` means a hash aggregate. The need above it becomes a need for a repeatable order.
     val repeated = if (ended == ForResult) math.max(above.repeated, above.level) else unlessEnded(above.repeated)
     // A join that stops at a row's first match may or may not come to a candidate for which its condition fails.
     val ofTests = Some(node).collect { case join: BaseJoinExec if JoinRule.showsOrderOfTests(join) => ForValues }
@@ -178,7 +181,9 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
   private def ignoresOrder(node: BaseAggregateExec): Boolean =
     node.groupingExpressions.forall(isKnown) && node.aggregateExpressions.map(_.aggregateFunction).forall(ignoresOrder)
 
-  /** These are the functions below which Spark's optimizer drops a sort, less those of floats, and its one sketch. */
+  /** Whether a function's result is the same in any order. These are the functions below which Spark's optimizer drops
+    * a sort, except over floats, and also `approx_count_distinct`.
+    */
   private def ignoresOrder(function: AggregateFunction): Boolean = function match {
     case _: Count | _: BitAggregate | _: HyperLogLogPlusPlus => true
     case _: Min | _: Max                                     => isKnown(function) && !isFloating(function.dataType)
@@ -199,7 +204,7 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
     case other => other.isInstanceOf[WindowExpression]
   }
 
-  /** Values of any other type, such as strings under a collation, may be equal and not alike. */
+  /** Whether native code knows the type. Values of other types, such as collated strings, may be equal yet differ. */
   private def isKnown(value: Expression): Boolean = Description.unknownPart(value.dataType).isEmpty
 
   private def isFloating(of: DataType): Boolean = of.existsRecursively(part => part == FloatType || part == DoubleType)

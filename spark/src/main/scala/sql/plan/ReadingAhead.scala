@@ -12,10 +12,12 @@ import spec.Effects
   */
 object ReadingAhead {
 
-  /** Whether that would show in this input, even if its errors were put off. */
+  /** Whether reading ahead in this input would evaluate a UDF or a nondeterministic expression more often. */
   def shows(input: SparkPlan): Boolean = evaluates(input, Effects.countsCalls)
 
-  /** Whether reading more of an input evaluates such an expression more often. */
+  /** Whether reading more of an input evaluates an expression that satisfies `isSuch` more often. A sort, a top-N or an
+    * exchange reads all its input anyway.
+    */
   def evaluates(input: SparkPlan, isSuch: Expression => Boolean): Boolean = input match {
     case _: SortExec | _: TungstenTopNExec | _: Exchange => false
     case _ => input.expressions.exists(isSuch) || input.children.exists(evaluates(_, isSuch))

@@ -13,8 +13,8 @@ import org.apache.spark.sql.execution.{ColumnarRule, SparkPlan}
 import org.apache.spark.sql.internal.SQLConf
 import org.slf4j.LoggerFactory
 
-/** Adds `ReplaceOperators` to every session. The columnar hook is the only one that Spark runs with and without adaptive
-  * execution, after its last rule that adds or removes a sort or an exchange.
+/** Adds `ReplaceOperators` to every session. The columnar hook is the only one that Spark runs with and without
+  * adaptive execution, after its last rule that adds or removes a sort or an exchange.
   */
 object Extensions extends Consumer[SparkSessionExtensions] {
   override def accept(extensions: SparkSessionExtensions): Unit = {

@@ -33,8 +33,10 @@ trait SortedAggregateExec extends AggregateExec {
   /** Whether Spark's node would be asked for all its groups whenever it is asked for one. */
   protected def isReadWhole: Boolean
 
-  /** Spark evaluates a sorted group's arguments only when the group is asked for, and its decimals there are unbounded.
-    * An object hash aggregate adds up its first groups in two parts, which some totals show.
+  /** Whether native code can run the functions with Spark's results. Beyond `obstacleInCalls`, three things prevent
+    * that. Spark's decimal totals are unbounded in these nodes. An object hash aggregate adds up its first groups in
+    * two parts, which changes some totals. And Spark evaluates a sorted group's arguments only when the group is read,
+    * so an argument that could fail is safe only if all groups are read.
     */
   private def runsNatively: Boolean = AggregateSpec.obstacleInCalls(this).isEmpty && AggregateSpec.callsOf(
     this).forall { call =>
@@ -123,7 +125,7 @@ object SortedAggregateExec {
       with SortedAggregateExec {
     override protected def few: Int = math.max(conf.objectAggSortBasedFallbackThreshold, 1)
 
-    /** A later aggregate of this kind reads all of a partial one first. */
+    /** Only a partial aggregate is sure to be read whole, by the object hash aggregate that merges its groups. */
     override protected def isReadWhole: Boolean = requiredChildDistributionExpressions.isEmpty
 
     override protected def sparksNode: SparkPlan = super.withNewChildInternal(child)

@@ -23,12 +23,14 @@ object Splitting {
   def of(child: SparkPlan): Option[Splitting] = child match {
     case aggregate: TungstenAggregateExec if isExactInParts(aggregate) =>
       val checksums = SqlVersions.checksumsRows(child.conf)
-      // Other input could give the same groups, and then Spark's checksums would agree where ours did not.
+      // An attempt with other input could give the same groups. Our input checksums would then differ where Spark's
+      // output checksums agree, so the input must be repeatable.
       if (checksums && !isRepeatable(child)) None else Some(Splitting(aggregate, checksums))
     case _ => None
   }
 
-  /** Whether a later aggregate merges this one's output, and gets the same results however a group is cut into parts. */
+  /** Whether a later aggregate merges this one's output, and gets the same results however a group is cut into parts.
+    */
   private def isExactInParts(node: TungstenAggregateExec): Boolean =
     node.requiredChildDistributionExpressions.isEmpty && AggregateResults.of(node).isEmpty &&
       AggregateSpec.callsOf(node).forall(call => !call.finishes && call.isExactInParts)
@@ -40,7 +42,9 @@ object Splitting {
     case _ => ignoresOrder(plan) && plan.expressions.forall(_.deterministic) && plan.children.forall(isRepeatable)
   }
 
-  /** Whether a node gives the same rows whenever its children do, in whatever order, if its expressions are deterministic. */
+  /** Whether a node gives the same rows whenever its children do, in whatever order, if its expressions are
+    * deterministic.
+    */
   private def ignoresOrder(plan: SparkPlan): Boolean = plan match {
     case _: FileSourceScanExec | _: RangeExec | _: LocalTableScanExec                    => true
     case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec               => true

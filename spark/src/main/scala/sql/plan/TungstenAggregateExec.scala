@@ -49,10 +49,14 @@ final class TungstenAggregateExec(
   /** For an exchange that lets groups come in parts: the columns of each partition, and how they become those parts. */
   def executeInParts(): (RDD[Input], Input => Input) = executeQuery(aggregation(child, Groups.InParts))
 
-  /** Results belong in the parent's generated code. Without any, the groups go on in batches, which is quicker. */
+  /** Result expressions are evaluated in the parent's generated code. A node that has none stays out of that code, and
+    * passes its groups on in batches, which is quicker.
+    */
   override def supportCodegen: Boolean = super.supportCodegen && AggregateResults.of(this).isDefined
 
-  /** This node is the leaf of its pipeline. What Spark has put in the same pipeline below it runs as one of its own. */
+  /** This node is the leaf of its whole-stage pipeline. Nodes that Spark has put below it in the same pipeline run as a
+    * separate pipeline.
+    */
   override def inputRDDs(): Seq[RDD[InternalRow]] = {
     val source = child match {
       case adapter: InputAdapter => adapter.child
@@ -80,7 +84,7 @@ final class TungstenAggregateExec(
     val values = generate(results.values, fields)
     val computeValues = evaluateVariables(values)
     val outputs = generate(results.outputs, values)
-    // A seed or a counter moves on for every group, even one that a parent drops.
+    // Nondeterministic results are evaluated for every group, even one that a parent drops, as in Spark.
     val drawFromSeeds = evaluateNondeterministicVariables(output, outputs, resultExpressions)
     val body = Seq(readFields, computeValues, drawFromSeeds, consume(code, outputs)).mkString("\n")
     val outputGroup =

@@ -12,8 +12,8 @@ import input.{ColumnScan, Input}
 import run.CutoffOperator
 import spec.{Expressions, KeySpec}
 
-/** The plan node `TungstenTopN` below a `TakeOrderedAndProject`, which stays and picks among the rows that are left. Like a
-  * partial `WindowGroupLimit`, it may pass more rows than its limit.
+/** The plan node `TungstenTopN` below a `TakeOrderedAndProject`, which stays and picks among the rows that are left.
+  * Like a partial `WindowGroupLimit`, it may pass more rows than its limit.
   */
 final class TungstenCutoffExec(
     partitionSpec: Seq[Expression],
@@ -46,7 +46,7 @@ final class TungstenCutoffExec(
 
 object TungstenCutoffExec {
 
-  /** The keys for this limit take 1.3 MB. */
+  /** The largest limit that gets a cutoff. Native code reserves 1.3 MB of key prefixes for it. */
   private val MaxLimit = 10000
 
   /** Whether a cutoff saves work below this node. Spark's comparisons are cheap. What costs is its building and copying

@@ -49,7 +49,7 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
   override protected def withNewChildInternal(newChild: SparkPlan): ShuffleExchangeExec =
     TungstenExchangeExec.like(this, newChild)
 
-  /** Where the driver leaves a shuffle to Spark's writer, that would checksum an aggregate's output and not its input. */
+  /** Groups are split only for our writer. Spark's would checksum the aggregate's output, which varies with memory. */
   @transient private lazy val splitting: Option[Splitting] = {
     val application = sparkContext.conf
     val hasOurWriter =
@@ -57,7 +57,9 @@ sealed trait TungstenExchangeExec extends ExchangeBase with OperatorExec {
     if (hasOurWriter) Splitting.of(child) else None
   }
 
-  /** Each partition's input, and how the child's rows are made of it. That is the aggregate, if one splits its groups. */
+  /** Each partition's input, and the function that turns it into the child's rows. That function is the partial
+    * aggregate if it may split its groups, and otherwise the identity.
+    */
   @transient private lazy val source: (RDD[Input], Input => Input) =
     splitting.fold((OperatorExec.inputsFrom(child), identity[Input] _))(_.aggregate.executeInParts())
 
@@ -109,7 +111,7 @@ object TungstenExchangeExec {
       extends ExchangeBase(outputPartitioning, child, shuffleOrigin, advisoryPartitionSize.asInstanceOf[Option[AnyRef]],
         pipelined) with TungstenExchangeExec
 
-  /** The fifth argument, where there is one. */
+  /** The exchange's `pipelined` argument, or `None` before Spark 4.3. */
   def isPipelined(node: ShuffleExchangeExec): Option[Boolean] =
     node.productIterator.drop(4).collectFirst { case flag: Boolean => flag }
 

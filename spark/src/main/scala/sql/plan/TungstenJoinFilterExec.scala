@@ -14,8 +14,8 @@ import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 import spec.ScanJoin
 
-/** Replaces each `ColumnarToRow` that could drop rows or prepare lookups for a broadcast join above it. Unlike an `OperatorRule`,
-  * it must see a node's ancestors.
+/** Replaces each `ColumnarToRow` that could drop rows or prepare lookups for a broadcast join above it. Unlike an
+  * `OperatorRule`, it must see a node's ancestors.
   */
 object JoinFilterRule {
   def apply(plan: SparkPlan): SparkPlan = if (plan.conf.wholeStageEnabled) replace(plan, Nil) else plan
@@ -34,11 +34,12 @@ object JoinFilterRule {
   }
 }
 
-/** The plan node `TungstenJoinFilter`. It starts a whole-stage pipeline with only those rows of its child's batches that
-  * the broadcast joins in that pipeline may keep.
+/** The plan node `TungstenJoinFilter`. It starts a whole-stage pipeline with only those rows of its child's batches
+  * that the broadcast joins in that pipeline may keep.
   *
   * The node holds no reference to the joins, and finds them while the pipeline's code is generated. So it serves the
-  * very joins that consume its rows, however Spark has copied, cut or reused the plan. Anywhere else it is Spark's node.
+  * very joins that consume its rows, however Spark has copied, cut or reused the plan. Anywhere else it is Spark's
+  * node.
   */
 final class TungstenJoinFilterExec(child: SparkPlan) extends ColumnarToRowExec(child) with OperatorExec {
   override lazy val metrics: Map[String, SQLMetric] = sparksMetrics ++ Map(

@@ -58,8 +58,8 @@ final class TungstenSortExec(sortOrder: Seq[SortOrder], global: Boolean, child: 
     executed
   }
 
-  /** Executing a plan recurses, and takes more of the stack for each of our sorts than for each of Spark's. So the sorts
-    * further down go first, from the bottom up, and each recursion ends at the next of them.
+  /** Executing a plan recurses, and takes more of the stack for each of our sorts than for each of Spark's. So the
+    * sorts further down go first, from the bottom up, and each recursion ends at the next of them.
     */
   private def executeSortsBelow(): Unit = {
     val unvisited = mutable.Queue(child)

@@ -22,7 +22,7 @@ object Groups {
   /** Each once, in the order of their first rows. */
   case object Whole extends Groups
 
-  /** Perhaps in several parts each. */
+  /** A group may come in several parts, which a later aggregate merges. */
   case object InParts extends Groups
 
   /** Each once, in the order of their keys, or of their first rows if they are fewer than `few`. */

@@ -12,8 +12,8 @@ import spec.{Description, KeySpec}
 
 /** A partition's rows as they came, without most of those that Spark would pass over in picking the first `limit`.
   *
-  * Spark holds up to twice that many candidates, and ignores a row unless it is below the worst one that its last
-  * trimming kept. So it ignores every row that twice `limit` earlier ones beat or tie with.
+  * Spark holds up to twice `limit` candidates, and then trims them to the best `limit`. It ignores a row that does not
+  * sort before the worst one kept. So it ignores every row that twice `limit` earlier rows sort before or tie with.
   */
 final class CutoffOperator(
     child: Input,

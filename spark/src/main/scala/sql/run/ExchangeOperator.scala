@@ -16,7 +16,8 @@ import org.apache.spark.util.MutablePair
 import input.{ChecksummedInput, Input}
 import spec.Description
 
-/** A map task's rows. Our writer has them partitioned natively. Spark's writer iterates over them, each with its partition.
+/** A map task's rows. Our writer has them partitioned natively. Spark's writer iterates over them, each with its
+  * partition.
   *
   * @param checksummed is the input of the aggregate below, if attempts must be compared by that
   */

@@ -30,7 +30,8 @@ object JoinStrategy {
 
 /** The joined rows of one partition of each side.
   *
-  * @param freeInputs frees the sorts below, which a join may leave unread. Those in its own pipeline do not need it
+  * @param freeInputs frees the sorts below, which a join may leave unread. Sorts in the join's own native pipeline are
+  *   freed with that pipeline
   */
 final class JoinOperator(
     left: Input,

@@ -14,8 +14,8 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import input.{Batches, CopiedBatches, Input}
 import spec.Description
 
-/** One operator's work on one partition. When its first row is asked for, it opens natively if it can, and else Spark's
-  * code does all the work. As the input of another operator, it joins that one's `Pipeline`.
+/** One operator's work on one partition. When its first row is asked for, it opens natively if it can, and otherwise
+  * Spark's code does all the work. As the input of another operator, it becomes part of that one's `Pipeline`.
   *
   * @param fields how many fields its rows have
   */

@@ -17,7 +17,8 @@ import spec.{Description, KeySpec}
 
 /** A partition's rows in order, with ties as they came.
   *
-  * @param keys are absent for the order by content that comes before a round robin
+  * @param keys are absent for the sort by row content before a round robin, and in a top-N's fallback, which uses only
+  *   `sparksSorter`
   * @param sparksSorter makes a sorter for the same order
   * @param metrics are those of a sort's node, or none
   */
@@ -76,8 +77,8 @@ object SortOperator {
     new SortOperator(rows, columns.size, Some(KeySpec.ofSort(order, columns)), sparks, Long.MaxValue, metrics, report)
   }
 
-  /** Spark's sorter. It radix-sorts a single key, and then moves a row among its ties for each null. Naming the key twice
-    * avoids that.
+  /** Spark's sorter, made stable. Its radix sort of a single key reorders ties when the key has nulls. Naming the key
+    * twice turns the radix sort off.
     */
   def stableSorter(sort: SortExec): UnsafeExternalRowSorter = {
     val order = sort.sortOrder

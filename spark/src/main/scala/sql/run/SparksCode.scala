@@ -7,12 +7,15 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.execution.{LeafExecNode, SparkPlan}
 
-/** Some of Spark's nodes, as a function of rows. Spark has that code only inside the RDDs of those nodes, or under other
-  * names in each line. So the driver executes the nodes over stand-ins, and a task computes its copy of their RDD.
+/** Runs some of Spark's plan nodes as a function from rows to rows, for a task's fallback. Spark has that code only
+  * inside the nodes' RDDs, or under names that differ between versions. So the driver executes the nodes over stand-in
+  * leaves, and a task computes its copy of the resulting RDD.
   */
 final class SparksCode private (result: RDD[InternalRow], sources: Seq[SparksCode.Source]) extends Serializable {
 
-  /** Asking for it also has each RDD work out its dependencies, which only then go to a task with it. */
+  /** The only partition. Getting it on the driver also makes each RDD cache its dependencies, which are serialized for
+    * a task only once they are cached.
+    */
   private val only = result.partitions.head
 
   def apply(context: TaskContext, inputs: Iterator[InternalRow]*): Iterator[InternalRow] = {

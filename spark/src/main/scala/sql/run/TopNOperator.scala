@@ -31,7 +31,7 @@ final class TopNOperator(sort: SortOperator, top: TopNSpec, metrics: Map[String,
     sort.close()
   }
 
-  /** Spark's own limit also passes the first row beyond a rank. This one gives the rows that native code would. */
+  /** Sorts with Spark's sorter and ranks here, because Spark's own node also passes the first row beyond the limit. */
   override def inSpark(): Iterator[InternalRow] = {
     val (partitions, order) =
       (RowOrdering.create(top.partitionBy, top.input), RowOrdering.create(top.orderBy, top.input))

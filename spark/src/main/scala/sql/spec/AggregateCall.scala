@@ -8,7 +8,8 @@ import org.apache.spark.sql.catalyst.expressions.Literal.{FalseLiteral, TrueLite
 import org.apache.spark.sql.catalyst.expressions.aggregate.{Product => ProductOfValues, _}
 import org.apache.spark.sql.types._
 
-/** One call of an aggregate function as native code takes it: whether it can, its name there, and the columns it reads. */
+/** One call of an aggregate function as native code takes it: whether it can, its name there, and the columns it reads.
+  */
 final case class AggregateCall(expression: AggregateExpression) {
   def function: AggregateFunction = expression.aggregateFunction
   def buffer: Seq[AttributeReference] = function.aggBufferAttributes
@@ -46,7 +47,7 @@ final case class AggregateCall(expression: AggregateExpression) {
     case _: RegrSlope | _: RegrIntercept if skipsHalfPairs => Description("Regression" -> Description(skipsEmpty))
     case _: PivotFirst          => Description("Pivot" -> Description("columns" -> buffer.size))
     case _: HyperLogLogPlusPlus =>
-      // The registers are a power of two, and lie ten in a field.
+      // The number of registers is a power of two, and each field of the buffer holds ten.
       Description(
         "ApproxCountDistinct" -> Description("indexBits" -> (31 - Integer.numberOfLeadingZeros(buffer.size * 10))))
   }
@@ -55,7 +56,8 @@ final case class AggregateCall(expression: AggregateExpression) {
   private def skipsEmpty: (String, Boolean) =
     "skipsEmpty" -> function.asInstanceOf[DeclarativeAggregate].mergeExpressions(1).isInstanceOf[If]
 
-  /** Whether a regression's variance of x skips a row whose y is null. In the first releases of Spark 3.5 it does not. */
+  /** Whether a regression's variance of x skips a row whose y is null. In the first releases of Spark 3.5 it does not.
+    */
   private def skipsHalfPairs: Boolean = function.asInstanceOf[DeclarativeAggregate].updateExpressions.last match {
     case guarded: If => guarded.predicate.isInstanceOf[Or]
     case _           => false
@@ -96,10 +98,10 @@ final case class AggregateCall(expression: AggregateExpression) {
     val compared = function match {
       case _: Min | _: Max | _: MaxMinBy | _: HyperLogLogPlusPlus =>
         Description.unknownPart(function.children.last.dataType)
-      // Spark's lines differ in which floats a set holds equal, and in how its buffer holds those and binary values.
+      // Spark's versions differ in which floats a set treats as equal, and in how it stores floats and binary values.
       case _: CollectSet => unlessByBytes(argument.dataType).orElse(
           Some(argument.dataType).filter(_.existsRecursively(_.isInstanceOf[UserDefinedType[_]])))
-      // Spark looks a pivot's column up among Scala's values, which only for these types is SQL's equality.
+      // Spark matches a pivot's values by Scala's equality, which agrees with SQL's only for the types allowed here.
       case _: PivotFirst =>
         unlessByBytes(argument.dataType).orElse(Some(argument.dataType).filterNot(_.isInstanceOf[AtomicType]))
       case _ => None
@@ -152,7 +154,9 @@ final case class AggregateCall(expression: AggregateExpression) {
 
   private def precision(decimal: Expression): Int = decimal.dataType.asInstanceOf[DecimalType].precision
 
-  /** Whether it is a total of decimals that could outgrow its digits on the way. Only a hash aggregate notices that. */
+  /** Whether it is a total of decimals that could exceed its precision midway. Spark's hash aggregate treats that as an
+    * overflow, but its other aggregates do not.
+    */
   def mayOutgrowDigits: Boolean = isTotal && held.isInstanceOf[DecimalType] && !isExactInParts
 
   /** Whether the same rows in another order may give another buffer. */
@@ -165,8 +169,9 @@ final case class AggregateCall(expression: AggregateExpression) {
   /** Whether `inputs` are a buffer's fields rather than the function's arguments. */
   def readsBuffers: Boolean = merges || function.isInstanceOf[PivotFirst] || keepsNulls && expression.filter.isDefined
 
-  /** What Spark must evaluate for each row. A row that the FILTER rejects gives nulls, which functions pass over. Where
-    * a null counts, the row gives the buffer of a group of one, or of none.
+  /** What Spark must evaluate for each row. A row that the FILTER rejects gives nulls, which most functions skip. For a
+    * pivot, and for a function that keeps nulls under a FILTER, the row gives a buffer instead: that of a group of this
+    * one row, or of an empty group.
     */
   def inputs: Seq[Expression] = if (merges) function.inputAggBufferAttributes
   else {
@@ -199,7 +204,7 @@ final case class AggregateCall(expression: AggregateExpression) {
     case nullable => If(nullable.map(IsNull(_): Expression).reduce(Or(_, _)), Literal(null, BooleanType), TrueLiteral)
   }
 
-  /** The call that makes the same buffer of `inputs` that have been evaluated, and the names that it gives those. */
+  /** This call, rewritten to read its already evaluated `inputs`, and the attributes by which it names them. */
   def onEvaluated: (AggregateExpression, Seq[Attribute]) = {
     def call(of: Expression, mode: AggregateMode) =
       AggregateExpression(of.asInstanceOf[AggregateFunction], mode, false, None, expression.resultId)

@@ -59,7 +59,7 @@ final case class AggregateResults(
 
 object AggregateResults {
 
-  /** There are none if a group's row is the node's output as it is. */
+  /** The node's results, or `None` if a group's row is the node's output as it is. */
   def of(node: BaseAggregateExec): Option[AggregateResults] = {
     val (keys, calls) = (node.groupingExpressions.map(_.toAttribute), AggregateSpec.callsOf(node))
     if (calls.nonEmpty && !calls.exists(_.finishes)) None

@@ -17,7 +17,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression,
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.types.BooleanType
 
-/** What one of Spark's aggregation iterators is told.
+/** The arguments for one of Spark's aggregation iterators.
   *
   * @param values name the values of the calls, for `outputs`
   * @param firstBuffer is where in the input the buffers start, if calls merge
@@ -57,7 +57,9 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
   /** The fields of a group's row: its keys, and then its buffers. */
   def groupFields: Int = keys.size + calls.map(_.buffer.size).sum
 
-  /** How Spark's own code makes the same groups of these columns, and the rows that it is to be given, bound to them. */
+  /** For the fallback: the arguments with which Spark's iterator makes the same groups, and the expressions, bound to
+    * `columns`, that build its input rows.
+    */
   def inSpark: (Folding, Seq[Expression]) = {
     val (names, (restated, inputNames)) = (keys.toVector.map(_.toAttribute), calls.map(_.onEvaluated).unzip)
     val named = calls.indices.map { call =>
@@ -65,7 +67,8 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
         name -> Expressions.fieldAt(firstInputs(call) + index, name)
       }
     }
-    // Spark finds an object's buffer by counting fields, and counts a buffer for each formula whether or not it merges.
+    // Spark finds an imperative function's input buffer by counting fields, and counts a buffer for every declarative
+    // function, even one that does not merge. So those get unused fields as padding.
     val buffers = calls.indices.flatMap {
       case call if calls(call).readsBuffers                                 => named(call)
       case call if !calls(call).function.isInstanceOf[DeclarativeAggregate] => Nil
@@ -77,7 +80,7 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
     (Folding(names, row.map(_._1), restated, Nil, keys.size, names), row.map(_._2))
   }
 
-  /** `groups` says how they come out. */
+  /** The aggregate's description for native code. `groups` says how its groups come out. */
   def description(groups: Any): Description.Fields = {
     val schema = columns.map(column => Description.ofValue(column.dataType)).toArray
     val described = calls.zip(firstInputs).map { case (call, first) =>
@@ -90,7 +93,7 @@ final class AggregateSpec(val keys: Seq[NamedExpression], val calls: Seq[Aggrega
       "groups" -> groups)
   }
 
-  /** Where `wanted` stand side by side among the columns. They are appended if they do nowhere. */
+  /** The index at which `wanted` are adjacent among the columns. They are appended if there is no such place. */
   private def place(wanted: Seq[Expression]): Int = find(wanted, evaluated.toVector) match {
     case -1    => (evaluated ++= wanted).size - wanted.size
     case start => start
@@ -126,7 +129,8 @@ object AggregateSpec {
       .orElse(callsOf(node).flatMap(_.obstacle).headOption)
   }
 
-  /** Spark holds `a + b + c` and `a + (b + c)` to be equal, so one projection of both would compute only one of them. */
+  /** Spark holds `a + b + c` and `a + (b + c)` to be equal, so one projection of both would compute only one of them.
+    */
   private def regroupsArithmetic(node: BaseAggregateExec): Boolean = {
     val evaluated = node.groupingExpressions ++ callsOf(node).filterNot(_.merges).map(_.expression)
     val chains = evaluated.flatMap(_.collect {

@@ -16,7 +16,7 @@ object Description {
 
   def list(values: Seq[Any]): Array[Any] = values.toArray
 
-  /** A type with all that is nested in it. It has no `unknownPart`. */
+  /** Describes a type and all that is nested in it. The type must have no `unknownPart`. */
   def ofType(declared: DataType): Any = NativeType.stored(declared) match {
     case struct: StructType => apply(NativeType.STRUCT.key -> list(struct.map(field => ofType(field.dataType))))
     case array: ArrayType   => apply(NativeType.ARRAY.key -> ofType(array.elementType))

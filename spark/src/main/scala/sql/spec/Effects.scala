@@ -12,7 +12,9 @@ import org.apache.spark.sql.types.{DataType, DoubleType, NumericType, StringType
   */
 object Effects {
 
-  /** Whether each evaluation shows: it draws from a seed or a counter, or calls a UDF, which may do anything. */
+  /** Whether the number of evaluations is observable: the expression is not deterministic, or calls a UDF, which may do
+    * anything.
+    */
   def countsCalls(expression: Expression): Boolean =
     !expression.deterministic || expression.exists(_.isInstanceOf[UserDefinedExpression])
 

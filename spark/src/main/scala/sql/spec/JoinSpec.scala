@@ -41,7 +41,9 @@ final case class JoinSpec(
   /** Whether the JVM sees each candidate. */
   def testsCandidates: Boolean = condition.isDefined || isSingle
 
-  /** Whether the left side has to probe. What a row's earlier candidates have shown is only known while it does. */
+  /** Whether the right side must be the build side. The condition has to know whether a left row has matched already,
+    * which it tracks only for the probe row.
+    */
   def holdsRight: Boolean = testsCandidates && (stopsAtFirstMatch || isSingle)
 
   /** `strategy` is as native code names it. */
@@ -83,7 +85,7 @@ object JoinSpec {
       condition.headOption, fields.toVector)
   }
 
-  /** Native code wants a field of its own for each key. A column that is named twice gets those in a key row. */
+  /** Native code needs a separate field for each key. So if a column is a key twice, the keys go in a key row. */
   private def side(keys: Seq[Expression], columns: Seq[Attribute]): JoinSide = {
     val repeats = keys.map(_.canonicalized).distinct.size < keys.size
     val spec = KeySpec.of(if (repeats) keys.map(Alias(_, "key")()) else keys, columns)

@@ -5,8 +5,8 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero
 import org.apache.spark.sql.execution.SparkPlan
 
-/** The keys of a sort or an exchange. Native code reads plain columns from the rows themselves. If any key is computed,
-  * Spark evaluates them all into a key row, which goes before its row in the batch.
+/** The keys of a sort, an exchange or a join. Native code reads plain columns from the rows themselves. If any key is
+  * computed, Spark evaluates them all into a key row, which goes before its row in the batch.
   *
   * @param bound the keys' values, bound to the rows
   */
@@ -35,7 +35,8 @@ object KeySpec {
     )
   }
 
-  /** The field of `input` that compares as `key` does, if there is one. Native code's order normalises floats itself. */
+  /** The field of `input` that compares as `key` does, if there is one. Native code's order normalises floats itself.
+    */
   def plainField(key: Expression, input: Seq[Attribute]): Option[Int] = key match {
     case KnownFloatingPointNormalized(normalized: NormalizeNaNAndZero) => Expressions.field(normalized.child, input)
     case _                                                             => Expressions.field(key, input)

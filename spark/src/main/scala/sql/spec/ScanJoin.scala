@@ -12,7 +12,8 @@ import org.apache.spark.sql.types.{DataType, IntegralType, LongType}
 /** A broadcast hash join whose streamed rows come from a scan, and whose key has columns of that scan in it.
   *
   * @param columns each such field of the key, by its number, with its column
-  * @param isReachedUnseen whether nothing could tell that a row never came from the scan to the join's lookup
+  * @param isReachedUnseen whether no expression from the scan up to the join's lookup could fail or has observable
+  *   calls, so that a row may be dropped early
   */
 final case class ScanJoin(node: BroadcastHashJoinExec, columns: Seq[(Int, KeyColumn)], isReachedUnseen: Boolean) {
   private val keys = ScanJoin.streamedKeys(node)
@@ -29,7 +30,8 @@ final case class ScanJoin(node: BroadcastHashJoinExec, columns: Seq[(Int, KeyCol
     case _                                     => false
   })
 
-  /** The fields that `columns` names, bound to a key of the relation. Spark packs integers into one long if they fit. */
+  /** The fields that `columns` names, bound to a key of the relation. Spark packs integers into one long if they fit.
+    */
   def buildFields: Option[Seq[Expression]] = {
     val stored = HashJoin.rewriteKeyExpr(keys)
     val fields = columns.map(_._1)
@@ -39,8 +41,9 @@ final case class ScanJoin(node: BroadcastHashJoinExec, columns: Seq[(Int, KeyCol
     else None
   }
 
-  /** The field of the build rows that holds the key, if the scan may give another key for one whose row has the same other
-    * fields. It may if `path` uses both sides' keys only for this lookup and in tests for null, and then drops them.
+  /** The field of the build rows that holds the key, if the scan may replace a key by another whose build row is
+    * otherwise equal. It may if `path` uses both sides' keys only for this lookup and in tests for null, and then drops
+    * them.
     */
   def replaceableField(path: Seq[SparkPlan], scanned: Seq[Attribute]): Option[Int] = {
     val (column, built) = (scanned(columns.head._2.ordinal), ScanJoin.buildChild(node).output)
@@ -76,8 +79,8 @@ final case class ScanJoin(node: BroadcastHashJoinExec, columns: Seq[(Int, KeyCol
 
 object ScanJoin {
 
-  /** The child whose rows a node takes one by one, if it is a node that we can see through. Each of these gives what it
-    * makes of a row whatever the other rows are, which a limit, a sample or an aggregate does not.
+  /** The streamed child of a filter, a projection or a broadcast hash join. What these nodes make of a row does not
+    * depend on the other rows, unlike a limit, a sample or an aggregate.
     */
   def streamedChild(node: SparkPlan): Option[SparkPlan] = node match {
     case filter: FilterExec if node.getClass == classOf[FilterExec]    => Some(filter.child)

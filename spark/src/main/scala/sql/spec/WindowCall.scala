@@ -114,7 +114,9 @@ final case class WindowCall(expression: WindowExpression, order: Seq[SortOrder])
     case _ => Description("Column" -> columns.of(default))
   }
 
-  /** Has Spark repeat what overflowed in native code, so that it throws its own error. An addend of 0 names a bound. */
+  /** Has Spark repeat what overflowed in native code, so that it throws its own error. An addend of 0 means that a
+    * frame's bound failed, and `total` is then the row's key.
+    */
   def overflowInSpark(total: Long, addend: Long): Unit =
     if (addend == 0) WindowFrames.boundInSpark(frame, order.head, total)
     else AggregateCall(aggregate.get).addInSpark(total, addend)

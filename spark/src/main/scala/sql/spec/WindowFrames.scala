@@ -26,8 +26,8 @@ object WindowFrames {
       .orElse(because(slides && usesTree, "Spark's segment tree adds a frame's values in another order"))
   }
 
-  /** Spark computes a bound only while there is a row to compare it with. So an error gives a null here, and native
-    * code reports that if it needs the bound.
+  /** A frame's description for native code. Spark computes a bound only while there is a row to compare it with. So a
+    * bound that fails is null here, and native code reports the error only if it needs that bound.
     */
   def description(frame: SpecifiedWindowFrame, order: Seq[SortOrder], columns: WindowColumns): Description.Fields = {
     def describe(end: Expression): Any = (frame.frameType, end) match {

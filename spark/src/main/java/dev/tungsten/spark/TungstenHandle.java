@@ -27,7 +27,7 @@ final class TungstenHandle<K, V, C> extends BaseShuffleHandle<K, V, C> implement
     final String codec;
 
     final Decoding decoding;
-    /** The stage's page in Spark's UI shows it. */
+    /** Counts the map tasks that Tungsten wrote, for the stage's page in Spark's UI. */
     final LongAccumulator nativeWrites;
 
     final TaskReport report;

@@ -20,7 +20,9 @@ import org.apache.spark.api.plugin.SparkPlugin;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Turns on Tungsten's SQL operators, and on Spark 4 its shuffle manager too. Name this class in {@code spark.plugins}. */
+/**
+ * Turns on Tungsten's SQL operators, and on Spark 4 its shuffle manager too. Name this class in {@code spark.plugins}.
+ */
 public final class TungstenPlugin implements SparkPlugin {
     private static final Logger LOG = LoggerFactory.getLogger(TungstenPlugin.class);
     private static final String MANAGER_KEY = "spark.shuffle.manager";

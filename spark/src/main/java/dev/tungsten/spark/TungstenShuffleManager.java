@@ -58,7 +58,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
         unknownSpark.ifPresent(reason -> LOG.warn("Every shuffle is left to Spark: {}", reason));
         settings = !unknownSpark.isPresent() && Settings.isEnabled(conf) ? new Settings(conf) : null;
         boolean isDriver = conf.get("spark.executor.id", "").equals(SparkContext$.MODULE$.DRIVER_IDENTIFIER());
-        // The plug-in makes the announcement if it is on.
+        // Without the plug-in, the manager logs the startup line itself.
         if (settings != null && isDriver && !Settings.lists(conf, "spark.plugins", Names.PLUGIN)) {
             Startup.announce(conf);
         }
@@ -137,8 +137,8 @@ public final class TungstenShuffleManager extends SortShuffleManager {
     }
 
     /**
-     * The handle that stock Spark would have made. Spark picks its writer by the handle's class, and for a class that it
-     * does not know picks the one writer that needs rows to be copied, which Spark SQL does not do for this manager.
+     * The handle that stock Spark would have made. Spark picks its writer by the handle's class, and gives an unknown
+     * class {@code SortShuffleWriter}. That writer buffers row objects, which Spark SQL reuses for this manager.
      */
     private ShuffleHandle sparksHandle(ShuffleHandle handle) {
         return handle.getClass().getName().startsWith("org.apache.spark.shuffle.")
@@ -146,7 +146,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
                 : super.registerShuffle(handle.shuffleId(), ((BaseShuffleHandle<?, ?, ?>) handle).dependency());
     }
 
-    /** Returns whether this is the shuffle's first map task on this executor. */
+    /** Notes a map output for later removal, and returns whether it is the shuffle's first on this executor. */
     private boolean record(int shuffleId, long mapId) {
         boolean first = mapsByShuffle.putIfAbsent(shuffleId, ConcurrentHashMap.newKeySet()) == null;
         mapsByShuffle
@@ -155,7 +155,7 @@ public final class TungstenShuffleManager extends SortShuffleManager {
         return first;
     }
 
-    /** Why native code cannot take this shuffle here, if it cannot. For a packed one that is an exception. */
+    /** Why native code cannot take this shuffle here, if it cannot. For a packed shuffle it throws instead. */
     private Optional<String> obstacle(TungstenHandle<?, ?, ?> handle) {
         Optional<String> obstacle = settings == null ? Optional.of("Tungsten is off here") : NativeExecutor.obstacle();
         obstacle.ifPresent(reason -> leaveToSpark(handle, reason));

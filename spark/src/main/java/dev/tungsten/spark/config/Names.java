@@ -14,7 +14,9 @@ public final class Names {
     public static final String ENABLED = "spark.tungsten.enabled";
     public static final String JOIN_FILTER = "spark.tungsten.sql.joinFilter.enabled";
     public static final String LOG_LEVEL = "spark.tungsten.log.level";
-    /** The report has this prefix in the event log. It holds no settings, but users may copy them from there. */
+    /**
+     * The prefix of the report in the event log. Users may copy its keys into their settings, so they get no warning.
+     */
     public static final String REPORT = "spark.tungsten.report.";
 
     public static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
@@ -27,7 +29,7 @@ public final class Names {
     static final String STRICT = "spark.tungsten.strict";
 
     static final String PREFIX = "spark.tungsten.";
-    /** No key is longer, and the distance between two texts takes the product of their lengths. */
+    /** An unknown key is cut to this length, since an edit distance costs the product of the two lengths. */
     private static final int LONGEST_COMPARED = 100;
 
     private Names() {}

@@ -35,7 +35,10 @@ public final class Settings {
     public final String checksumAlgorithm;
     public final long spillAfterRecords;
     public final long spillAfterBytes;
-    /** Spark's collections of objects hold this much without asking, so that a task that is granted nothing still advances. */
+    /**
+     * Spark's collections of objects hold this much without asking, so that a task that is granted nothing still
+     * advances.
+     */
     public final long unchargedBytes;
 
     public final boolean sync;
@@ -72,8 +75,8 @@ public final class Settings {
     }
 
     /**
-     * How many times smaller than a packed partition the size may be that the planner is told for it. Of Spark's own
-     * codecs, only zstd can write fewer bytes than packed does.
+     * The largest factor by which the size that the planner is told may be below a packed partition's real size. Of
+     * Spark's own codecs, only zstd can write fewer bytes than packed does.
      */
     public int maxUnderstatement() {
         return sparksCodec.equals("zstd") ? 3 : 1;

@@ -7,8 +7,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Names the files that the library is unpacked into, and removes them. A copy stays for as long as its JVM runs, because
- * profilers read the names of functions from the file.
+ * Names the files that the library is unpacked into, and removes them. A copy stays for as long as its JVM runs,
+ * because profilers read the names of functions from the file.
  */
 final class LibraryCopy {
     /** The first number is the process that has loaded the copy. */

@@ -29,10 +29,12 @@ public final class Native {
     public static native void closePool(long pool);
 
     /**
-     * Sizes the task's buffers for a share among this many {@code tasks}. Runs that leave native memory go to the
-     * {@code HeapPages}, unless that is null, and then to disk. With an {@code OffHeapConsumer}, the task's fixed buffers come from the pool and all else from Spark's
-     * {@code offHeapBytes}. With null, everything comes from the pool. A barrier task waits only briefly for memory.
-     * With {@code encryptSpills}, nothing that is built on the task spills in the clear.
+     * Opens a task, with buffers sized for a share of memory among this many {@code tasks}.
+     *
+     * <p>Runs that leave native memory go to {@code heapPages}, unless that is null, and then to disk. If
+     * {@code consumer} is an {@code OffHeapConsumer}, fixed buffers come from the pool and all else from Spark's
+     * {@code offHeapBytes}. If it is null, everything comes from the pool. A barrier task waits only briefly for
+     * memory. With {@code encryptSpills}, all of the task's spills are encrypted.
      */
     public static native long openTask(
             long pool,
@@ -46,7 +48,10 @@ public final class Native {
     /** Spills all that the task can. Any thread may call it, even once the task is closed. */
     public static native void spill(long task) throws IOException;
 
-    /** Moves runs from the heap to disk until {@code bytes} are free, and returns how many are. As {@link #spill}. */
+    /**
+     * Moves runs from the heap to disk until {@code bytes} are freed, and returns the bytes freed. Any thread may call
+     * it, even once the task is closed.
+     */
     public static native long returnHeap(long task, long bytes) throws IOException;
 
     /** All bytes of runs that the task has written to disk, by work that failed too. */
@@ -85,7 +90,8 @@ public final class Native {
 
     /**
      * Writes the data file, frees the writer's memory, fills the arrays and returns the file's length.
-     * {@code plainLengths} is null unless the writer was opened to count them. With a {@code key}, the file is encrypted.
+     * {@code plainLengths} is null unless the writer was opened to count them. With a {@code key}, the file is
+     * encrypted.
      */
     public static native long finish(
             long writer, String path, byte[] key, long[] lengths, long[] checksums, long[] plainLengths, long[] figures)

@@ -67,8 +67,8 @@ public final class NativeLibrary {
     }
 
     /**
-     * Hardened hosts mount the folder for temporary files `noexec`, and Java cannot ask whether one is. So each folder is
-     * tried in turn, and the first failure is the one reported.
+     * Hardened hosts mount the folder for temporary files `noexec`, and Java cannot ask whether one is. So each folder
+     * is tried in turn, and the first failure is the one reported.
      */
     private static void link(List<String> moreFolders) throws IOException {
         List<String> folders = new ArrayList<>(moreFolders);

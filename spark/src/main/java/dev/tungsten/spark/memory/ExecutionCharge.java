@@ -7,8 +7,9 @@ import org.apache.spark.TaskContext;
 /**
  * Changes what a task holds of Spark's execution memory, from any thread.
  *
- * <p>Spark forgets a task that releases its last byte, and a request that the task is waiting on then fails. So when another
- * thread releases that byte, the task stays known to Spark until it has no request under way.
+ * <p>Spark removes a task from its pool's map when the task releases its last byte, and a request that the task is
+ * waiting on then fails. So when another thread releases that byte, the task's entry is put back, and stays until the
+ * task has no request under way.
  */
 final class ExecutionCharge {
     private final NativeExecutor executor;
@@ -20,7 +21,10 @@ final class ExecutionCharge {
         this.context = context;
     }
 
-    /** Runs {@code change}, which must not wait, under the lock of the executor's execution memory, and returns its result. */
+    /**
+     * Runs {@code change}, which must not wait, under the lock of the executor's execution memory, and returns its
+     * result.
+     */
     boolean change(BooleanSupplier change) {
         ExecutionPool pool = executor.executionPool;
         long attempt = context.taskAttemptId();
@@ -52,7 +56,9 @@ final class ExecutionCharge {
         return keptKnown;
     }
 
-    /** A request holds the lock of the task's memory manager for as long as it waits. */
+    /**
+     * Removes the task's empty entry once no request is waiting. A waiting one holds the task's memory manager's lock.
+     */
     private void forget() {
         ExecutionPool pool = executor.executionPool;
         synchronized (context.taskMemoryManager()) {

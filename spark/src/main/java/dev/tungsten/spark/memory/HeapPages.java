@@ -30,7 +30,7 @@ final class HeapPages extends MemoryConsumer {
     private final long attempt;
     /** How many tasks are expected to share the pool. */
     private final int tasks;
-    /** Both change under the lock of {@link #pool}. */
+    /** The bytes that are charged. This field and {@link #closed} change under the lock of {@link #pool}. */
     private volatile long held;
 
     private boolean closed;
@@ -72,7 +72,7 @@ final class HeapPages extends MemoryConsumer {
         return null;
     }
 
-    /** Native code calls it before it compresses a block. Most of the task's part is left for compressed runs. */
+    /** Whether native code may store runs uncompressed. Most of the task's share is saved for compressed runs. */
     boolean hasRoomToSpare() {
         return mayLend() && pool.hasRoomToSpare(attempt, tasks);
     }
@@ -91,7 +91,10 @@ final class HeapPages extends MemoryConsumer {
         keeper.keepSoftly();
     }
 
-    /** Whether the JVM has freed the pages. No task then keeps any softly again, so its next attempt cannot lose them too. */
+    /**
+     * Whether the JVM has freed the pages. If so, no task that keeps its pages softly is lent any again, so that this
+     * task's next attempt cannot lose pages too.
+     */
     boolean isLost() {
         boolean lost = keeper.isLost();
         if (lost) {

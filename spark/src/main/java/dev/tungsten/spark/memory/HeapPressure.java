@@ -8,8 +8,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /**
- * Whether the heap is nearly full of live objects. Spark counts only its own 60% of the heap, and a job whose objects
- * take more than the rest passes as long as execution memory lies idle. Our pages must not be what ends that job.
+ * Whether the heap is nearly full of live objects. Spark accounts only for its own part of the heap, 60% by default. A
+ * job whose objects take more than the rest still succeeds while execution memory is unused, so our pages must not make
+ * it run out of heap.
  */
 final class HeapPressure {
     /** Spark's own memory, all in use, stays well below this part of the heap. */
@@ -22,7 +23,10 @@ final class HeapPressure {
             .filter(pool -> pool.getType() == MemoryType.HEAP)
             .collect(Collectors.toList());
 
-    /** The bytes in use include garbage, and those that the last collection left may since have been freed, so both count. */
+    /**
+     * Both measures must be high: the bytes in use include garbage, and what the last collection left may since have
+     * been freed.
+     */
     boolean isHigh() {
         Runtime jvm = Runtime.getRuntime();
         double limit = HIGH * jvm.maxMemory();

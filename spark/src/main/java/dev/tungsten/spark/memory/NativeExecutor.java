@@ -40,7 +40,7 @@ public final class NativeExecutor {
     final HeapPressure heapPressure = new HeapPressure();
 
     private final SparkEnv env;
-    /** It passes on kills, so nothing that runs on it may wait. */
+    /** Runs each task's periodic check. It passes kills on to native code, so nothing that runs on it may wait. */
     private final ScheduledThreadPoolExecutor watcher = new ScheduledThreadPoolExecutor(1, daemons("tungsten-watcher"));
     /** Each spill has a thread of its own, so that a slow disk delays no other task. */
     private final ExecutorService spillers = Executors.newCachedThreadPool(daemons("tungsten-spiller"));
@@ -60,7 +60,7 @@ public final class NativeExecutor {
         env.metricsSystem().registerSource(gauges);
     }
 
-    /** The one of the running application. A JVM may run several applications, one after another. */
+    /** The running application's instance. A JVM may run several applications, one after another. */
     public static synchronized NativeExecutor get() {
         SparkEnv env = SparkEnv.get();
         if (current == null || current.env != env) {

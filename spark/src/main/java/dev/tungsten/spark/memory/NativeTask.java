@@ -34,19 +34,24 @@ public final class NativeTask {
         long run() throws IOException;
     }
 
-    /** How long a task waits for another one to yield. That one may itself be waiting for Spark's memory. */
+    /** How long a task waits for another to give up its memory. The other may itself be waiting for Spark's memory. */
     private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(30);
 
-    /** How long a task waits for Spark to forget one that has yielded. That takes longer only if it is waiting itself. */
+    /**
+     * How long a task waits until Spark stops counting a task that gave up its memory among those that share the pool.
+     * That takes longer only if the other task has a request of its own waiting.
+     */
     private static final long FORGETTING_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    /** By memory manager, since a barrier task has two contexts. */
+    /** The open tasks. The key is the memory manager, since a barrier task has two contexts. */
     private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
 
     final ExecutionCharge charge;
     private final NativeExecutor executor;
     private final TaskContext context;
-    /** At most one of these two is there. Native code uses the kind of execution memory that Spark's operators would. */
+    /**
+     * At most one of these two is there. Native code uses the kind of execution memory that Spark's operators would.
+     */
     private final HeapPages heap;
 
     private final OffHeapConsumer offHeap;
@@ -119,8 +124,8 @@ public final class NativeTask {
     }
 
     /**
-     * For a map task, in which Spark's own writer might hold none of the heap. If the JVM needs our pages faster than they
-     * can move to disk, it frees them, and the task runs again. A barrier task cannot run again by itself.
+     * Lets the JVM free this map task's heap pages rather than run out of memory, since Spark's own writer might hold
+     * none of the heap. The task then runs again. A barrier task cannot run again by itself, so it keeps its pages.
      */
     public void keepHeapSoftly() throws IOException {
         if (heap != null && !(context instanceof BarrierTaskContext)) {
@@ -137,7 +142,10 @@ public final class NativeTask {
         closers.push(closer);
     }
 
-    /** Adds a native spill to the task's metrics. Bytes on disk that nobody adds, as after a failure, are added at the end. */
+    /**
+     * Adds a native spill to the task's metrics. Bytes on disk that nobody adds, as after a failure, are added at the
+     * end.
+     */
     public void countSpill(long diskBytes, long memoryBytes) {
         countedSpills.addAndGet(diskBytes);
         context.taskMetrics().incDiskBytesSpilled(diskBytes);
@@ -187,7 +195,9 @@ public final class NativeTask {
         }
     }
 
-    /** Moves runs from the heap to disk until {@code bytes} are free, and returns how many are. Any thread may call it. */
+    /**
+     * Moves runs from the heap to disk until {@code bytes} are free, and returns how many are. Any thread may call it.
+     */
     long returnHeap(long bytes) throws IOException {
         try {
             return Native.returnHeap(handle, bytes);
@@ -202,7 +212,9 @@ public final class NativeTask {
         return consumer == null ? 0 : consumer.getUsed();
     }
 
-    /** Gives up Spark's memory, if that helps a task which was refused {@code wanted} bytes. Returns the bytes freed. */
+    /**
+     * Gives up Spark's memory, if that helps a task which was refused {@code wanted} bytes. Returns the bytes freed.
+     */
     long yieldTo(TaskContext other, long wanted) {
         long before = executionMemory();
         if (!executor.executionPool.gainsFrom(context.taskAttemptId(), before, wanted)) {
@@ -211,7 +223,8 @@ public final class NativeTask {
         yieldsTo = other;
         long deadline = System.nanoTime() + PATIENCE_NANOS;
         spillOrAbort(this::giveUpExecutionMemory);
-        // A page of the heap may be on its way to a run. Off-heap memory is not free before a last merge has ended.
+        // This retries because a heap page may be lent but not yet in a run, and because off-heap memory is freed only
+        // when the writer's last merge ends.
         while ((heap != null || merging)
                 && executionMemory() > 0
                 && !other.isInterrupted()
@@ -250,7 +263,8 @@ public final class NativeTask {
                 // A task that waits upstream, as at a barrier, would keep memory that the awaited tasks need.
                 backgroundSpill = executor.spillInBackground(() -> spillOrAbort(this::spillPages));
             } else if (executionMemory() > 0) {
-                // Even to learn of an excess takes a lock that Spark holds while it writes cached blocks to disk.
+                // The check runs off the watcher's thread, because it takes a lock that Spark holds while it writes
+                // cached blocks to disk.
                 backgroundSpill = executor.spillInBackground(() -> spillOrAbort(this::giveUpExcess));
             }
         }
@@ -275,7 +289,7 @@ public final class NativeTask {
         return 0;
     }
 
-    /** For a thread that is not the task's. A failure is the task's, and not that thread's. */
+    /** Spills on another thread than the task's. A failure aborts the task, and is not thrown to that thread. */
     private void spillOrAbort(Call spill) {
         try {
             spill.run();

@@ -10,7 +10,7 @@ import java.util.Set;
  * <p>The pages may be kept softly. The JVM then frees them all before it throws an OutOfMemoryError, and they are lost.
  */
 final class PageKeeper {
-    /** Only {@link #soft} refers to the set while this is null. */
+    /** The strong reference to the set of pages. It is null once they are kept only by {@link #soft}. */
     private Set<byte[]> firm = new HashSet<>();
 
     private SoftReference<Set<byte[]>> soft = new SoftReference<>(firm);
@@ -37,7 +37,9 @@ final class PageKeeper {
         count -= pages != null && pages.remove(page) ? 1 : 0;
     }
 
-    /** The JVM also frees soft references that have long lain unused. Asking this counts as a use. */
+    /**
+     * Whether the JVM has freed the pages. It also frees long-unused soft references, and this call counts as a use.
+     */
     synchronized boolean isLost() {
         return pages() == null;
     }

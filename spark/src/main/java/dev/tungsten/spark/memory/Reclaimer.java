@@ -11,14 +11,17 @@ import org.apache.spark.util.collection.Spillable;
 /**
  * Takes execution memory back from the native code of other tasks, for an operator that would otherwise fail.
  *
- * <p>Spark divides that memory among the tasks that hold some, and spills only within a task. Its own writer often holds
- * none where ours does, so a hash join that fits under stock Spark could be refused beside ours. This consumer holds
- * nothing, but Spark asks it to spill when a request of its task falls short.
+ * <p>Spark divides that memory among the tasks that hold some, and spills only within a task. Its own writer often
+ * holds none where ours does, so a hash join that fits under stock Spark could be refused beside ours. This consumer
+ * holds nothing, but Spark asks it to spill when a request of its task falls short.
  */
 final class Reclaimer extends MemoryConsumer {
     private final TaskContext context;
     private final ExecutionPool pool = NativeExecutor.get().executionPool;
-    /** What the task held when it was last told to ask again for no other reason than that there was room. */
+    /**
+     * What the task held when {@link #spill} last had Spark retry without freeing anything. It prevents an endless
+     * loop.
+     */
     private long heldAtRetry = -1;
 
     Reclaimer(TaskContext context) {
@@ -27,7 +30,7 @@ final class Reclaimer extends MemoryConsumer {
         MemoryGrants.enlist(this, context);
     }
 
-    /** Spark asks only consumers that hold something, and the smallest of them last. */
+    /** Claims one byte if it could help, since Spark asks only consumers that hold something, and the smallest last. */
     @Override
     public long getUsed() {
         return NativeTask.othersThan(context).anyMatch(task -> task.executionMemory() > 0) || hasRoomAgain() ? 1 : 0;
@@ -36,11 +39,11 @@ final class Reclaimer extends MemoryConsumer {
     /** Spark asks again for as long as this frees something, so one task yields at a time. */
     @Override
     public long spill(long size, MemoryConsumer trigger) throws IOException {
-        // These spill by themselves once they are refused.
+        // These consumers spill by themselves once they are refused.
         if (trigger instanceof Spillable || trigger instanceof HeapCharge || trigger instanceof OffHeapConsumer) {
             return 0;
         }
-        // Spark would do this next. An operator that can spill has no need of another task's memory.
+        // The requester spills first, as Spark would have it do next. If it can, it needs no other task's memory.
         long own = trigger.getUsed() > 0 ? trigger.spill(size, trigger) : 0;
         if (own > 0) {
             return own;
@@ -58,7 +61,10 @@ final class Reclaimer extends MemoryConsumer {
         return size;
     }
 
-    /** Another task may have released its memory just after the request fell short. Spark would not ask again. */
+    /**
+     * Whether a retry could succeed. Another task may have released memory just after the request fell short, and Spark
+     * retries only if a consumer reports that it freed some.
+     */
     private boolean hasRoomAgain() {
         return pool.hasRoomFor(context.taskAttemptId())
                 && taskMemoryManager.getMemoryConsumptionForThisTask() != heldAtRetry;

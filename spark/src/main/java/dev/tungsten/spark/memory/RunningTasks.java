@@ -12,7 +12,7 @@ import org.apache.spark.util.TaskCompletionListener;
  * plug-in, a task is entered when it first uses a shuffle.
  */
 public final class RunningTasks {
-    /** By memory manager, since a barrier task has two contexts. */
+    /** The key is the task's memory manager, since a barrier task has two contexts. */
     private static final Map<TaskMemoryManager, Reclaimer> RUNNING = new ConcurrentHashMap<>();
 
     private RunningTasks() {}
@@ -28,8 +28,8 @@ public final class RunningTasks {
     }
 
     /**
-     * How many tasks this one should expect to share memory with, itself included. A stage's tasks start one after another,
-     * so as many again are expected, if there are slots and partitions for them.
+     * How many tasks this one should expect to share memory with, itself included. A stage's tasks start one after
+     * another, so it expects twice as many as are running, if there are slots and partitions for them.
      */
     static int expectedBeside(TaskContext context, int slots) {
         int running = Math.max(1, RUNNING.size());

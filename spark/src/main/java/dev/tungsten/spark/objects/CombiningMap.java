@@ -14,8 +14,8 @@ import scala.runtime.Statics;
 /**
  * A buffer that holds one combiner for each key of each partition. Null is a key like any other.
  *
- * <p>Keys are the same when they are for Spark. Its reducer asks {@code equals}. Its map task looks up a Scala pair of the
- * partition and the key, and so asks Scala's {@code ==}, by which 1 is 1L, 0.0 is -0.0, and one NaN is not another.
+ * <p>Keys are the same when they are for Spark. Its reducer asks {@code equals}. Its map task looks up a Scala pair of
+ * the partition and the key, and so asks Scala's {@code ==}, by which 1 is 1L, 0.0 is -0.0, and one NaN is not another.
  *
  * <p>The table hashes, probes and grows as Spark's {@code AppendOnlyMap} does. Spark promises no order of keys, but
  * this way a reducer gives them in the order that its users have always seen.
@@ -43,8 +43,8 @@ public final class CombiningMap extends ObjectBuffer {
     /** The record of a reducer's null key, which has no slot. */
     private int nullKey = NONE;
     /**
-     * A slot is 0, or a hash above a record's number plus one. So a probe reads only keys whose hash matches, and
-     * growing reads none.
+     * An empty slot is 0. Any other has a hash in its high half, and a record's number plus one in its low half. So a
+     * probe reads only keys whose hash matches, and growing reads none.
      */
     private long[] slots = new long[FIRST_SLOTS];
 
@@ -148,7 +148,9 @@ public final class CombiningMap extends ObjectBuffer {
         return byPartition(partitionCount, new Ranking(records, record -> hashCodes[record])::recordAt);
     }
 
-    /** The records' numbers in the order in which Spark's reducer gives them. Call {@link #clear} before adding more. */
+    /**
+     * The records' numbers in the order in which Spark's reducer gives them. Call {@link #clear} before adding more.
+     */
     public int[] inTableOrder() {
         int[] order = new int[size()];
         int count = 0;

@@ -14,11 +14,12 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /**
- * Charges one {@link ObjectBuffer} to its task's execution memory on the heap, on the terms of Spark's own collections.
+ * Charges one {@link ObjectBuffer} to its task's execution memory on the heap, as Spark charges its own collections.
  *
- * <p>A spill serializes the user's objects and changes their order, so there must be none that Spark would not have had.
- * A buffer's index can make it larger than Spark's collection, though. So a charge grows only into memory that is free,
- * passes whole to that collection when there is no more, and leaves out the index once the records are in order.
+ * <p>A spill serializes the user's objects and changes their order, so we must not spill where Spark would not. But a
+ * buffer's index can make it larger than Spark's collection. So the charge grows only into free memory, and when there
+ * is no more, Spark's collection takes over the records and the whole charge. Once the records are in order, the index
+ * is left out of the charge.
  */
 public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
     /** Measuring is slow, so it waits until the updates have grown by this factor, and we extrapolate in between. */
@@ -37,7 +38,7 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
     private long measuredBytes;
     private long allocatedAtMeasure;
     private double bytesPerUpdate;
-    /** The records as they are read, which another consumer of the task can have spilled. */
+    /** The ordered records while they are being read. Another consumer of the task can make them spill. */
     private volatile HeldRecords held;
 
     public HeapCharge(ObjectBuffer buffer, TaskContext context, Settings settings) {
@@ -129,7 +130,10 @@ public final class HeapCharge extends MemoryConsumer implements AutoCloseable {
                 return isInBuffer() ? buffer.handOver(next++) : rest.next();
             }
 
-            /** The buffer is cleared only when a further record is asked for, since the last one's partition is read till then. */
+            /**
+             * The buffer is cleared only when a further record is asked for. Until then, Spark's sorter may still read
+             * the last record's partition from it.
+             */
             private boolean isInBuffer() {
                 if (next > 0 && next == buffer.size()) {
                     buffer.clear();

@@ -10,7 +10,7 @@ final class Ranking {
     /** The heap that a record takes here: its word, and the sort's scratch. */
     static final int BYTES_PER_RECORD = 2 * Long.BYTES;
 
-    /** Each is a rank above a record's number. */
+    /** Each word has a rank in its high half, and a record's number in its low half. */
     private final long[] words;
 
     private final int first;

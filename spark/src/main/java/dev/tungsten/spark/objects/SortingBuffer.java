@@ -7,11 +7,11 @@ import org.apache.spark.util.collection.Sorter;
 import scala.Tuple2;
 
 /**
- * A buffer that sorts its records stably by any order of keys.
+ * A buffer that sorts its records stably by any ordering of keys.
  *
- * <p>An order is the user's code, so nothing is known of it. Most orders are the natural one or its reverse, though. So
- * the records are radix-sorted by a prefix that rises with that, and the order then has to agree with the result. That
- * takes one comparison for each record. If it does not agree, the records are sorted again by comparing.
+ * <p>An ordering is the user's code, so nothing is known of it, but most are the natural one or its reverse. So the
+ * records are radix-sorted by a key prefix that follows the natural order, and the result is checked against the
+ * ordering. That takes one comparison for each record. If the check fails, the records are sorted again by comparing.
  */
 public final class SortingBuffer extends ObjectBuffer {
     private static final int MAX_CHARACTER = 0xFF;
@@ -48,8 +48,7 @@ public final class SortingBuffer extends ObjectBuffer {
             if (end - start > 1) {
                 sorter.sort(order, start, end, keyOrder);
             }
-            // Keys that the order calls equal must not be in two ranks, since they would have left their order of
-            // arrival.
+            // Keys that compare as equal must have the same rank, or else the sort would not be stable.
             if (start > 0 && keyOrder.compare(key(order[start - 1]), key(order[start])) >= 0) {
                 return false;
             }
@@ -57,7 +56,7 @@ public final class SortingBuffer extends ObjectBuffer {
         return true;
     }
 
-    /** A rank is the top 32 bits of a prefix's distance from the lowest. There is none if all prefixes are equal. */
+    /** A rank is the top 32 bits of a prefix's distance from the lowest. Returns null if all prefixes are equal. */
     private Ranking rankByPrefix(int[] records) {
         long[] prefixes = new long[size()];
         int lowest = 0;

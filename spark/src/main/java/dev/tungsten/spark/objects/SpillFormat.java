@@ -11,7 +11,7 @@ import scala.Tuple2;
 /** How the collection that Spark's reducer would have used writes its spills. */
 public final class SpillFormat {
     final Serializer serializer;
-    /** The kind of a file's block decides which setting compresses it. */
+    /** Makes a spill file. The kind of its {@code BlockId} decides which of Spark's settings compresses it. */
     final Function<DiskBlockManager, Tuple2<? extends BlockId, File>> newFile;
 
     private SpillFormat(Serializer serializer, Function<DiskBlockManager, Tuple2<? extends BlockId, File>> newFile) {

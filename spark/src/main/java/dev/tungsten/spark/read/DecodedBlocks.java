@@ -26,7 +26,9 @@ public final class DecodedBlocks {
     /** What {@link #capture} found. */
     public static final class Captured<T> {
         public final T result;
-        /** The bytes of the rows in {@link #result}, or null if they are not to be had. Read one of the two. */
+        /**
+         * The decoded bytes of the rows in {@link #result}, or null if unavailable. Read either these or the result.
+         */
         public final DecodedBlocks blocks;
 
         private Captured(T result, DecodedBlocks blocks) {
@@ -54,7 +56,10 @@ public final class DecodedBlocks {
     private final Iterator<Tuple2<BlockId, InputStream>> fetcher;
     private BlockDecoder decoder;
     private DecodedStream decodedStream;
-    /** The fetcher's wrapper of the current block. It diagnoses damage in a read, so all decoding is done in one. */
+    /**
+     * The fetcher's wrapper of the current block. It diagnoses corruption only when a {@code read} fails, so all
+     * decoding happens inside its reads.
+     */
     private InputStream stream;
 
     private boolean started;

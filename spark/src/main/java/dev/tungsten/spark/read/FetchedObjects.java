@@ -19,7 +19,7 @@ final class FetchedObjects extends AbstractIterator<Product2<Object, Object>> {
     private final SerializerInstance serializer;
     private final TaskContext context;
     private final RecordCount records;
-    /** It closes its block at the end. */
+    /** The current block's records. The iterator closes the block after its last record. */
     private Iterator<Tuple2<Object, Object>> block;
 
     private boolean ended;

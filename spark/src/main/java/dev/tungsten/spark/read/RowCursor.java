@@ -4,7 +4,10 @@ import java.io.EOFException;
 import java.util.Arrays;
 import org.apache.spark.unsafe.Platform;
 
-/** A place among decoded SQL rows, each of which follows its length. The bytes come in pieces, and a row may lie in several. */
+/**
+ * A place among decoded SQL rows, each of which follows its length. The bytes come in pieces, and a row may lie in
+ * several.
+ */
 public final class RowCursor {
     /** The current piece, of which the bytes from {@code next} to {@code end} are unread. */
     public byte[] piece;
@@ -42,7 +45,10 @@ public final class RowCursor {
         return size;
     }
 
-    /** Fills {@link #joined} from one place to another. It grows only as bytes arrive, so a false length costs nothing. */
+    /**
+     * Fills {@link #joined} between two offsets. The array grows only as bytes arrive, so a corrupt length cannot cause
+     * a huge allocation.
+     */
     private void join(int from, int to) {
         while (from < to) {
             if (next == end && (!nextPiece() || blocks.startsBlock())) {

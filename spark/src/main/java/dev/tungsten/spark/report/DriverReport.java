@@ -22,7 +22,7 @@ public final class DriverReport {
 
     private static DriverReport current;
 
-    /** Whatever runs in a task takes this along. */
+    /** Shuffle handles and operators carry this to their tasks, which report through it. */
     public final TaskReport tasks;
 
     private final SparkContext spark;
@@ -69,7 +69,9 @@ public final class DriverReport {
         totals.add(Totals.fallback(work, reason), 1);
     }
 
-    /** Empties the accumulator, which would otherwise grow with every task. Spark merges into it under the same lock. */
+    /**
+     * Empties the accumulator, which would otherwise grow with every task. Spark merges into it under the same lock.
+     */
     private void collect() {
         synchronized (tasks.counts) {
             tasks.counts.value().forEach(count -> totals.add(count._1(), count._2()));

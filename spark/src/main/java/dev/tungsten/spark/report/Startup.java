@@ -24,7 +24,7 @@ public final class Startup {
 
     private Startup() {}
 
-    /** Call it once, when the settings name all of Tungsten that is on. */
+    /** Logs the startup line, and warns of unknown keys. Call it once, after the plug-in has added its settings. */
     public static void announce(SparkConf conf) {
         Settings.logLevel(conf).ifPresent(LogLevel::set);
         LOG.info("{}", describe(conf));

@@ -26,7 +26,7 @@ public final class TaskReport implements Serializable {
         addOnce(Totals.fallback(work, reason));
     }
 
-    /** A writer, a sort or an aggregate has ended, and has spilled this much. */
+    /** Counts what a writer or an operator has spilled, once it has ended. */
     public void spilled(long bytes) {
         if (bytes > 0) {
             counts.add(new Tuple2<>(Totals.SPILLS, 1L));

@@ -7,7 +7,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/** An application's counts so far. Each has a name: a {@link Work#key}, one of the constants here, or a fallback's text. */
+/**
+ * An application's counts so far. Each has a name: a {@link Work#key}, one of the constants here, or a fallback's text.
+ */
 final class Totals {
     static final String SPILLS = "spills";
     static final String SPILLED_BYTES = "spilledBytes";
@@ -15,7 +17,7 @@ final class Totals {
     /** The names of all counts but those of single fallbacks. */
     static final List<String> NAMES = new ArrayList<>();
 
-    /** A reason may name a user's type or function, so there is no end to them. */
+    /** Distinct reasons are capped, because a reason may name a user's type or function. */
     private static final int MAX_REASONS = 100;
 
     static {

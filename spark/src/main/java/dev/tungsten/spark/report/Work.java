@@ -5,13 +5,18 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** A kind of work that Tungsten either takes or leaves to Spark. The driver decides on shuffles and nodes, and a task on itself. */
+/**
+ * A kind of work that Tungsten either takes or leaves to Spark. The driver decides for shuffles and plan nodes, and
+ * each task decides for itself.
+ */
 public final class Work {
     public static final Work SHUFFLE = new Work("shuffles", "shuffles");
     public static final Work JOIN_FILTER = new Work("joinFilters", "join filters");
     public static final Work MAP_TASK = new Work("mapTasks", "map tasks");
 
-    /** Its name among the metrics and in the event log. Dashboards and `tungsten advise` read it, so it never changes. */
+    /**
+     * Its name among the metrics and in the event log. Dashboards and `tungsten advise` read it, so it never changes.
+     */
     final String key;
 
     final String plural;

@@ -8,7 +8,7 @@ import org.apache.spark.sql.execution.metric.SQLMetric;
 import scala.Option;
 import scala.collection.immutable.Map;
 
-/** Spark's exchange with the constructors of every line, which `spark/src/stubs` explains. */
+/** Spark's exchange, with the constructors of all supported Spark versions. See `spark/src/stubs/README.md`. */
 public abstract class ExchangeBase extends ShuffleExchangeExec {
     /** Up to Spark 4.2. */
     protected ExchangeBase(Partitioning partitioning, SparkPlan child, ShuffleOrigin origin, Option<Object> size) {

@@ -11,8 +11,8 @@ import scala.collection.mutable.Map;
 /**
  * An executor's execution memory of one mode, as Spark divides it. {@link Probe} checks what it uses.
  *
- * <p>With N tasks that hold some or ask for it, each may have 1/N. One that is refused while it has under 1/2N waits, with
- * no time limit. Cached blocks give way to it, as far as they exceed their own region.
+ * <p>With N tasks that hold some or ask for it, each may have 1/N. One that is refused while it has under 1/2N waits,
+ * with no time limit. Cached blocks give way to it, as far as they exceed their own region.
  */
 public final class ExecutionPool {
     static final String BY_TASK = "memoryForTask";
@@ -54,7 +54,7 @@ public final class ExecutionPool {
             if (free() < bytes && cached() > cacheRegion && heldBy(attempt) + bytes <= share()) {
                 env.blockManager().memoryStore().evictBlocksToFreeSpace(Option.empty(), bytes - free(), mode);
             }
-            // Spark waits only for bytes that are not free.
+            // Asking only for free bytes ensures that Spark does not wait.
             long granted = free() < bytes ? 0 : manager.acquireExecutionMemory(bytes, attempt, mode);
             if (granted < bytes && knows(attempt)) {
                 // Even a release of 0 takes a task that holds nothing out of N.
@@ -97,7 +97,10 @@ public final class ExecutionPool {
         }
     }
 
-    /** Whether a refused request for {@code wanted} bytes gains if a task releases {@code bytes}: by a lower N, or by the room. */
+    /**
+     * Whether a refused request for {@code wanted} bytes gains if task {@code attempt} releases {@code bytes}. It does
+     * if that task then holds nothing, which lowers N, or if too little memory is free.
+     */
     public boolean gainsFrom(long attempt, long bytes, long wanted) {
         synchronized (manager) {
             return bytes > 0 && (bytes >= heldBy(attempt) || free() < wanted);
@@ -111,7 +114,10 @@ public final class ExecutionPool {
         }
     }
 
-    /** Whether a task holds under a quarter of its part, were there {@code tasks} of them, and as much again is free. */
+    /**
+     * Whether a task holds under a quarter of its share among at least {@code tasks} tasks, and over a quarter of that
+     * share is free.
+     */
     public boolean hasRoomToSpare(long attempt, int tasks) {
         synchronized (manager) {
             long quarter = (size - cached()) / Math.max(tasks, byTask.size()) / 4;

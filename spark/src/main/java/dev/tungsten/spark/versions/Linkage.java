@@ -30,9 +30,9 @@ import org.apache.xbean.asm9.Opcodes;
  * a call only when it first runs, which may be in the middle of a task.
  */
 public final class Linkage {
-    /** Apache's own releases of these lines pass this check in our tests, so they are spared it at run time. */
+    /** Apache's own releases of these versions pass this check in our tests, so it is skipped for them at run time. */
     private static final String TESTED = "(3\\.5|4\\.[0-3])\\.\\d+";
-    /** A line has one of the exchange's constructors, and we ask which before we call it. */
+    /** Each Spark has only one of the exchange's two constructors, and we call only that one, so neither is checked. */
     private static final String GUARDED = "org/apache/spark/sql/execution/exchange/ShuffleExchangeExec.<init>";
 
     private final Map<String, Set<String>> membersByClass = new HashMap<>();

@@ -9,7 +9,7 @@ import org.apache.spark.memory.MemoryManager;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.util.collection.Spillable;
 
-/** Dealings in execution memory that a task's memory manager does not offer. {@link Probe} checks what they use. */
+/** Operations on execution memory that Spark's {@code TaskMemoryManager} lacks. {@link Probe} checks what they use. */
 public final class MemoryGrants {
     static final String USED = "used";
     static final String THRESHOLD = "myMemoryThreshold";

@@ -120,8 +120,8 @@ public final class Probe {
         for (String metric : new String[] {"incDiskBytesSpilled", "incMemoryBytesSpilled", "incPeakExecutionMemory"}) {
             method(TaskMetrics.class, void.class, metric, long.class);
         }
-        // A status takes a row checksum exactly where a dependency can ask for one. A checksum left at 0 would hide
-        // from Spark that a retried task wrote other rows.
+        // MapStatus must take a row checksum in every Spark whose dependencies can ask for one. A checksum left at 0
+        // would hide from Spark that a retried task wrote other rows.
         if (SparkVersions.ROW_CHECKSUMS == null) {
             method(MapStatus$.class, MapStatus.class, "apply", BlockManagerId.class, long[].class, long.class);
         } else {

@@ -34,8 +34,8 @@ import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
 /**
- * The members of Spark SQL that differ between its lines or are private, as method handles. All are resolved when this
- * class is first used, which the planner does before it takes a node. A missing one is a {@link LinkageError}.
+ * The members of Spark SQL that differ between its versions or are private, as method handles. All are resolved when
+ * this class is first used, which the planner does before it takes a node. A missing one is a {@link LinkageError}.
  */
 public final class SqlVersions {
     private static final MethodHandles.Lookup LOOKUP = MethodHandles.lookup();
@@ -108,8 +108,8 @@ public final class SqlVersions {
     public static void resolve() {}
 
     /**
-     * Runs {@code work} with the session of {@code node} active. A new node takes the active session for its own, and the
-     * thread that executes a plan may have none, or another.
+     * Runs {@code work} with the session of {@code node} active. A new node takes the active session for its own, and
+     * the thread that executes a plan may have none, or another.
      */
     @SuppressWarnings("unchecked")
     public static <T> T withSessionOf(SparkPlan node, Function0<T> work) throws Throwable {
@@ -141,7 +141,10 @@ public final class SqlVersions {
         return has(ColumnarBatch.class, "closeIfFreeable");
     }
 
-    /** The node that consumes this one's rows in the code that is being generated. Only Java may ask another node. */
+    /**
+     * The node that consumes this one's rows in the code that is being generated. Scala cannot call {@code parent} on
+     * another node, because it is protected there.
+     */
     public static CodegenSupport consumerOf(CodegenSupport node) {
         return node.parent();
     }
@@ -172,14 +175,14 @@ public final class SqlVersions {
         return (Expression) NEW_TIMESTAMP_PLUS.invoke(timestamp, interval, zone);
     }
 
-    /** The error of a single join, which Spark has from 4.0. */
+    /** The error for a scalar subquery's second row, which a LEFT SINGLE join raises. Spark has that join from 4.0. */
     public static Throwable subqueryHasSeveralRows() throws ReflectiveOperationException {
         return (Throwable) Class.forName("org.apache.spark.sql.errors.QueryExecutionErrors")
                 .getMethod("scalarSubqueryReturnsMultipleRows")
                 .invoke(null);
     }
 
-    /** The class has had its name since 4.1. */
+    /** The expression is {@code TimestampAddInterval} from Spark 4.1, and {@code TimeAdd} before. */
     private static Class<?> timestampPlus() throws ClassNotFoundException {
         try {
             return Class.forName("org.apache.spark.sql.catalyst.expressions.TimestampAddInterval");

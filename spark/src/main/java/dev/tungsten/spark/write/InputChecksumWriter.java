@@ -10,8 +10,8 @@ import scala.Product2;
 import scala.collection.Iterator;
 
 /**
- * One of Spark's writers, for a task of our shuffle that cannot have the native one. Where the task's rows ask for a
- * checksum of their input, it reports that, so that this attempt agrees with one that was native.
+ * Wraps Spark's writer in a map task that cannot use the native one. If the task's rows provide a checksum of their
+ * input, it reports that in place of Spark's row checksum, so that this attempt agrees with a native one.
  */
 public final class InputChecksumWriter<K, V> extends ShuffleWriter<K, V> {
     private final ShuffleWriter<K, V> sparks;

@@ -36,7 +36,10 @@ public final class NativeWriter implements AutoCloseable {
     private final boolean countsPlainLengths;
     private final long handle;
 
-    /** Waits for the writer's fixed buffers, and throws {@link Native.BudgetTooSmall} if they cannot be had. */
+    /**
+     * Waits for the writer's fixed buffers. If they are refused, it throws {@link Native.BudgetTooSmall}, unless the
+     * codec is packed: that writer holds them beyond the pool.
+     */
     public NativeWriter(NativeTask task, ShuffleDependency<?, ?, ?> dependency, String codec, Settings settings)
             throws IOException {
         this.task = task;
@@ -54,7 +57,7 @@ public final class NativeWriter implements AutoCloseable {
                 task.spillFolders(),
                 SparkVersions.wantsRowChecksums(dependency),
                 countsPlainLengths,
-                // With fewer partitions Spark's own writer needs no heap and never spills, so ours stays compact.
+                // Up to the threshold Spark's own writer needs no heap, so ours keeps its runs compressed.
                 partitions > settings.bypassThreshold,
                 Batch.SIZE));
         // Spark does not stop a writer after an Error.

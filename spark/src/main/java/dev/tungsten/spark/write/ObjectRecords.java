@@ -95,7 +95,7 @@ final class ObjectRecords {
     }
 
     private void buffer(Iterator<Product2<Object, Object>> records, ObjectBuffer buffer) throws IOException {
-        // Only Spark's sorter writes combiners in an order of the user's.
+        // Combiners with a key ordering go straight to Spark's sorter, since our map cannot sort by one.
         boolean sorts = dependency.mapSideCombine() && dependency.keyOrdering().isDefined();
         for (boolean ended = false; !ended; ) {
             try (HeapCharge charge = new HeapCharge(buffer, context, settings)) {

@@ -16,9 +16,9 @@ import org.apache.spark.storage.ShuffleBlockId;
  * Estimates the size that each partition of a packed map output would have under Spark's codec. Adaptive execution
  * coalesces and splits by these sizes, so the real, smaller ones would change its plans.
  *
- * <p>Bytes that do not compress cost the same in both codecs, and of those that packed saves, Spark's codec keeps some
- * share. So an estimate is {@code packed + share * (plain - packed)}. The share is measured by decoding the first
- * blocks of some partitions and giving them to Spark's own codec. It depends on the data, so partitions are
+ * <p>Bytes that do not compress cost the same in both codecs. Of the bytes that packed saves, Spark's codec fails to
+ * save some share. So an estimate is {@code packed + share * (plain - packed)}. The share is measured by decoding the
+ * first blocks of some partitions and giving them to Spark's own codec. It depends on the data, so partitions are
  * grouped by how well they packed and by whether they are large, and each group is measured by itself.
  */
 final class PlannerSizes {
@@ -31,9 +31,11 @@ final class PlannerSizes {
     private static final int LARGE_FACTOR = 2;
     /** A partition of a block or more, with at least one in this many of the task's bytes, is a group by itself. */
     private static final int MAX_ALONE = 16;
-    /** Spark's codecs add headers, so even a partition that packed cannot shrink has this much for them to keep. */
+    /**
+     * Bytes added to every saving for the headers of Spark's codecs, so that an incompressible partition has one too.
+     */
     private static final int FRAMING = 64;
-    /** Task threads last, and a decoder is too large to make for every small task. */
+    /** Each task thread reuses one decoder, because a decoder is too large to allocate for every small task. */
     private static final ThreadLocal<BlockDecoder> DECODER = ThreadLocal.withInitial(() -> new BlockDecoder(true));
 
     private final SerializerManager sparks = SparkEnv.get().serializerManager();
@@ -125,9 +127,11 @@ final class PlannerSizes {
         return Math.max(plain - packed, 0) + FRAMING;
     }
 
-    /** Partitions that are alike. Its samples lie at even steps through their plain bytes, and there is at least one. */
+    /**
+     * Partitions that are alike. Its samples lie at even steps through their plain bytes, and there is at least one.
+     */
     private static final class Group {
-        /** Over its samples: the bytes that packed saved, and those of them that Spark's codec kept. */
+        /** Over its samples: the bytes that packed saved, and how many more bytes than packed Spark's codec wrote. */
         long saved;
 
         long kept;
@@ -147,8 +151,9 @@ final class PlannerSizes {
         }
 
         /**
-         * A partition that was sampled by itself is scaled from its sample, if packed found the two alike. Packed may learn
-         * a better encoding after a partition's first block, and the share would put that gain down to the data.
+         * A partition that is alone in its group is scaled from its sample, if the two packed about equally well.
+         * Packed may find a better encoding after the first block, and the share formula would credit Spark's codec
+         * with part of that gain.
          */
         long estimate(long plainBytes, long packedBytes) {
             double scale = (double) plainBytes / samplePlain;

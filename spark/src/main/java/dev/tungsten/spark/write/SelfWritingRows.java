@@ -11,7 +11,10 @@ public interface SelfWritingRows {
     /** Writes all the rows, each after its big-endian length, and returns how many there were. */
     long writeTo(NativeWriter writer) throws IOException;
 
-    /** After the write: what Spark must compare between attempts, if equal input does not always give equal rows. */
+    /**
+     * The checksum for Spark to compare between attempts, if equal input may give different rows, and otherwise empty.
+     * Call it after the write.
+     */
     OptionalLong checksumOfInput();
 
     /** The same for any map task's records. */

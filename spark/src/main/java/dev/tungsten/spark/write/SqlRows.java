@@ -13,7 +13,9 @@ import scala.collection.Iterator;
 final class SqlRows {
     private SqlRows() {}
 
-    /** Returns the number of rows. Spark reuses the row and its pair, so each is copied before the next is asked for. */
+    /**
+     * Returns the number of rows. Spark reuses the row and its pair, so each is copied before the next is asked for.
+     */
     static <K, V> long copy(Iterator<Product2<K, V>> records, Partitioner partitioner, NativeWriter writer)
             throws IOException {
         Batch batch = writer.batch;

@@ -27,7 +27,7 @@ public final class TungstenShuffleWriter<K, V> extends ShuffleWriter<K, V> {
     private final long mapId;
     private final TaskContext context;
     private final ShuffleWriteMetricsReporter metrics;
-    /** It hears of a successful write, with the bytes that were spilled. */
+    /** Called after a successful write, with the bytes that were spilled to disk. */
     private final LongConsumer onWritten;
 
     private final IndexShuffleBlockResolver resolver;

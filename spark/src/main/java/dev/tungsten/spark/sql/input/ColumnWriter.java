@@ -10,7 +10,10 @@ import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /** Copies one column of Spark's column batches into one field of many rows. */
 interface ColumnWriter {
-    /** Starts on the first {@code count} rows in {@code selected}, and adds their variable-length bytes to {@code sizes}. */
+    /**
+     * Starts on the first {@code count} rows in {@code selected}, and adds their variable-length bytes to
+     * {@code sizes}.
+     */
     void load(ColumnarBatch batch, int[] selected, int count, long[] sizes);
 
     /** Fills the field in all of {@code rows}, from the selected row {@code first} on. */

@@ -18,7 +18,7 @@ final class EquivalentKeys {
     private static final RelationCache<Integer, EquivalentKeys> SHARED = new RelationCache<>();
     /** The rows of more groups would not stay in the cache. */
     private static final int MAX_GROUPS = 4096;
-    /** Nor would rows of more bytes. Grouping holds a copy of each, which Spark does not account for. */
+    /** The groups' rows must fit the cache. Grouping also holds a copy of each, which Spark does not account for. */
     private static final int MAX_GROUP_BYTES = 2 << 20;
     /** A table takes at most 8 MiB, because Spark does not account for it. */
     private static final int MAX_SPAN = 1 << 22;
@@ -42,7 +42,7 @@ final class EquivalentKeys {
         }
         this.keyField = keyField;
         least = all.getMin();
-        // It is negative if it overflows.
+        // The span is negative if the subtraction overflows.
         span = all.getMax() - least;
         boolean fits = span >= 0 && span < Math.min(MAX_SPAN, all.getCount() * MAX_SPAN_PER_KEY);
         lookupsToWait = new AtomicLong(fits ? all.getCount() : 0);
@@ -53,7 +53,9 @@ final class EquivalentKeys {
         return SHARED.get(relation, keyField, () -> new EquivalentKeys(relation, keyField));
     }
 
-    /** Counts lookups in the relation, and tells whether there are groups yet. No task waits while another makes them. */
+    /**
+     * Counts lookups in the relation, and tells whether there are groups yet. No task waits while another makes them.
+     */
     boolean areReady(LongHashedRelation relation, int lookups) {
         if (lookupsToWait.get() > 0) {
             long before = lookupsToWait.getAndAdd(-lookups);
@@ -64,7 +66,9 @@ final class EquivalentKeys {
         return groups != null;
     }
 
-    /** Puts the equivalent of each of {@code count} keys at its row's number. A key that has no match stays as it is. */
+    /**
+     * Puts the equivalent of each of {@code count} keys at its row's number. A key that has no match stays as it is.
+     */
     void replace(long[] keys, int[] rows, int count, long[] byRow) {
         char[] table = groups;
         for (int i = 0; i < count; i++) {

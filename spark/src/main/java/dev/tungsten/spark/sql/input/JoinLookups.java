@@ -10,9 +10,9 @@ import org.apache.spark.unsafe.Platform;
 import scala.collection.Iterator;
 
 /**
- * Makes a broadcast join's next lookups in a large relation hit the cache. Spark's generated loop waits for a key's slot
- * and then for its row, one key after another. This gives it {@link EquivalentKeys} where it can. Otherwise it prefetches
- * the slots and the rows in short loops, in which the CPU waits for many at once.
+ * Makes a broadcast join's next lookups in a large relation hit the cache. Spark's generated loop waits for a key's
+ * slot and then for its row, one key after another. This gives it {@link EquivalentKeys} where it can. Otherwise it
+ * prefetches the slots and the rows in short loops, in which the CPU waits for many at once.
  */
 public final class JoinLookups implements Serializable {
     /** The rows that are prepared at a time. What several joins read for them stays in the cache until it is used. */
@@ -23,7 +23,10 @@ public final class JoinLookups implements Serializable {
     private static final int MIN_KEYS = 1 << 13;
     /** The work is judged each time that it has been done for this many rows. */
     private static final int SAMPLE_ROWS = 4096;
-    /** It pauses if the join gave fewer rows than this for them. A condition below the join may have dropped the rest. */
+    /**
+     * Preparing pauses if the join gave fewer rows than this for a sample. A filter below the join may have dropped the
+     * rest, whose lookups were then prepared in vain.
+     */
     private static final int MIN_JOINED = SAMPLE_ROWS / 4;
 
     private final Broadcast<?> broadcast;
@@ -43,7 +46,7 @@ public final class JoinLookups implements Serializable {
     private boolean hasReplaced;
     private int sampled;
     private long joinedBefore;
-    /** The JIT would remove reads whose values went nowhere. */
+    /** The sum of the prefetched bytes. It is kept so that the JIT does not remove the reads. */
     private int bytesRead;
 
     /**
@@ -106,7 +109,9 @@ public final class JoinLookups implements Serializable {
         return true;
     }
 
-    /** The key to look up for each row that was last prepared, by the row's number. It is null if they keep their own. */
+    /**
+     * The key to look up for each row that was last prepared, by the row's number. It is null if they keep their own.
+     */
     long[] replacements() {
         return hasReplaced ? replacements : null;
     }
@@ -126,7 +131,9 @@ public final class JoinLookups implements Serializable {
         return true;
     }
 
-    /** Whether the first {@code count} keys use a part of the relation that stays in the cache, as a year of days does. */
+    /**
+     * Whether the first {@code count} keys use a part of the relation that stays in the cache, as a year of days does.
+     */
     private boolean areClose(int count) {
         for (int i = 1; i < count; i++) {
             long distance = keys[i] - keys[0];
@@ -139,8 +146,8 @@ public final class JoinLookups implements Serializable {
 
     /** Reads the slots of the first {@code count} keys, and then the rows that those point to. */
     private void prefetch(int count) {
-        // A copy points its one row at each match. Once that row had aged, G1 would make each such store a memory
-        // fence.
+        // A relation's copy points one reused row at each match. It is made anew here, because once that row is in the
+        // old generation, G1 adds a memory fence to each such store.
         LongHashedRelation copy = relation.asReadOnlyCopy();
         Object page = null;
         int found = 0;

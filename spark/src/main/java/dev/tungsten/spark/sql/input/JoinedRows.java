@@ -6,7 +6,9 @@ import java.util.Comparator;
 import org.apache.spark.sql.execution.metric.SQLMetric;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
-/** Chooses the rows of a column batch that a generated loop gives to its broadcast joins, and prepares their lookups. */
+/**
+ * Chooses the rows of a column batch that a generated loop gives to its broadcast joins, and prepares their lookups.
+ */
 public final class JoinedRows implements Serializable {
     private static final long serialVersionUID = 1;
     private static final Comparator<JoinFilter> BEST_FIRST =
@@ -67,7 +69,9 @@ public final class JoinedRows implements Serializable {
         return rows;
     }
 
-    /** The end of the prepared rows that start at this place in {@link #rows()}. If there are none, it prepares more. */
+    /**
+     * The end of the prepared rows that start at this place in {@link #rows()}. If there are none, it prepares more.
+     */
     public int readyFrom(int place) {
         if (place == ready) {
             ready = Math.min(count, place + JoinLookups.ROWS);
@@ -80,7 +84,9 @@ public final class JoinedRows implements Serializable {
         return ready;
     }
 
-    /** The keys that one of the joins is to look up for the prepared rows, by row, or null if they are the rows' own. */
+    /**
+     * The keys that one of the joins is to look up for the prepared rows, by row, or null if they are the rows' own.
+     */
     public long[] replacements(int join) {
         return lookups[join].replacements();
     }

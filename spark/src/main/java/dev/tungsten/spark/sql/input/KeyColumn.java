@@ -10,8 +10,8 @@ import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
 /**
- * A column of a scan that is a field of a join's key. Each key has a 64-bit code, and equal keys have equal codes. A key
- * of one number is its own code, whatever its width.
+ * A column of a scan that is a field of a join's key. Each key has a 64-bit code, and equal keys have equal codes. A
+ * key of one number is its own code, whatever its width.
  */
 public final class KeyColumn implements Serializable {
     private static final long serialVersionUID = 1;
@@ -67,7 +67,9 @@ public final class KeyColumn implements Serializable {
         return kind == Kind.STRING;
     }
 
-    /** The code of a key whose earlier fields have the code {@code earlier}, and whose last is this value of Spark's. */
+    /**
+     * The code of a key whose earlier fields have the code {@code earlier}, and whose last is this value of Spark's.
+     */
     long extend(long earlier, Object value) {
         switch (kind) {
             case DECIMAL:

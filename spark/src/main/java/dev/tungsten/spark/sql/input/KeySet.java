@@ -24,7 +24,7 @@ abstract class KeySet {
         LongSummaryStatistics all = new LongSummaryStatistics();
         codes.accept(all);
         long count = all.getCount();
-        // It is negative if it overflows.
+        // The span is negative if the subtraction overflows.
         long span = all.getMax() - all.getMin();
         if (count > 0 && span >= 0 && span < Math.min(MAX_BITS, Math.max(SMALL_BITS, count * BITMAP_BITS_PER_KEY))) {
             Bitmap bitmap = new Bitmap(all.getMin(), span);

@@ -3,7 +3,10 @@ package dev.tungsten.spark.sql.input;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 
-/** Drops the rows of a column batch that have a null in certain columns, as the filter that the planner puts below a join does. */
+/**
+ * Drops the rows of a column batch that have a null in certain columns, as the filter that the planner puts below a
+ * join does.
+ */
 public final class NullFilter {
     private NullFilter() {}
 

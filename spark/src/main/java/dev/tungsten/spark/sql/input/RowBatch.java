@@ -46,7 +46,7 @@ public final class RowBatch {
         borrow(own, 0, 0);
     }
 
-    /** Makes the batch rows that are in this form already. Nothing may be added to them. */
+    /** Points the batch at rows that are in this form already, without a copy. Nothing may be added to them. */
     public void borrow(byte[] rows, int offset, int length) {
         if (offset < 0 || length < 0 || length > rows.length - offset) {
             throw new IndexOutOfBoundsException("the rows are not inside their array");
@@ -107,7 +107,10 @@ public final class RowBatch {
         return false;
     }
 
-    /** Adds the length of a row for which there {@link #hasRoomFor is room}. Returns where its bytes go in the array object. */
+    /**
+     * Adds the length of a row for which there {@link #hasRoomFor is room}. Returns where its bytes go in the array
+     * object.
+     */
     long begin(int size) {
         long at = (long) BYTE_ARRAY_OFFSET + end;
         Platform.putInt(bytes, at, Integer.reverseBytes(size));

@@ -4,7 +4,10 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.XXH64;
 import org.apache.spark.unsafe.Platform;
 
-/** A hash of a row's bytes. Each word is mixed by itself, so the CPU works on several at once, which XXH64 forbids in short rows. */
+/**
+ * A hash of a row's bytes. Each word is mixed independently, so the CPU works on several at once. In a short row, XXH64
+ * mixes them one after another.
+ */
 public final class RowHash {
     private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
     private static final long MULTIPLIER = 0xD6E8FEB86659FD93L;

@@ -30,10 +30,16 @@ public abstract class NativePipeline {
     /** Native code calls this when a checked sum of an operator overflows. It must throw. */
     protected abstract void overflowed(int operator, int function, long total, long addend);
 
-    /** Native code calls this with the candidates of a join. It returns how many rows it got through, and must not throw. */
+    /**
+     * Native code calls this with the candidates of a join. It returns how many rows it got through, and must not
+     * throw.
+     */
     protected abstract int test(int operator, byte[] batch, int size, int count);
 
-    /** Waits for an operator's minimum memory, and has it feed {@code port}. The first operator is the root, and feeds none. */
+    /**
+     * Waits for an operator's minimum memory, and has it feed {@code port}. The first operator is the root, and feeds
+     * none.
+     */
     public final void open(int port, String request) throws IOException {
         handle = task.call(() -> open(task.handle(), handle, port, request));
         operators++;
@@ -49,7 +55,10 @@ public abstract class NativePipeline {
         task.call(() -> end(handle, port));
     }
 
-    /** Replaces the rows of {@code out} by the root's next ones, or else returns {@link #DONE} or the port that needs input. */
+    /**
+     * Replaces the rows of {@code out} by the root's next ones, or else returns {@link #DONE} or the port that needs
+     * input.
+     */
     public final int poll(RowBatch out) throws IOException {
         for (long length = 0; ; ) {
             out.clearFor(Math.toIntExact(length));
@@ -77,7 +86,10 @@ public abstract class NativePipeline {
 
     private native int end(long pipeline, int port) throws IOException;
 
-    /** Returns the bytes of the rows, 0 at the end, or the complement of a port. Rows that do not fit wait for the next call. */
+    /**
+     * Returns the rows' size in bytes, 0 at the end, or the complement of the port that needs input. If the rows do not
+     * fit the array, none are copied, and they wait for the next call.
+     */
     private native long poll(long pipeline, byte[] rows) throws IOException;
 
     private static native void close(long pipeline, long[] figures);

@@ -38,7 +38,7 @@ public enum NativeType {
     UNKNOWN(null);
 
     private static final int MAX_LONG_DIGITS = 18;
-    /** It is new in Spark 4.1. */
+    /** The time type is matched by name, because Spark has it only from 4.1. */
     private static final String TIME_TYPE = "org.apache.spark.sql.types.TimeType";
 
     /** Its name in native code. */
@@ -53,7 +53,7 @@ public enum NativeType {
         return compareTo(DOUBLE) <= 0;
     }
 
-    /** How the type itself lies, whatever is nested in it. */
+    /** The layout of the outermost type. Types nested in it are not checked. */
     public static NativeType of(DataType declared) {
         DataType type = stored(declared);
         if (type instanceof NullType) {
