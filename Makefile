@@ -10,7 +10,7 @@ DATAFUSION := cargo run --release --manifest-path examples/datafusion/Cargo.toml
 NATIVE := spark/target/native/linux-$(shell uname -m)
 
 .PHONY: test test-duckdb test-loom lint format test-released test-rust test-spark test-spark-all test-differential test-queries test-small-heap test-huge test-arm test-dist test-asan soak mutants deny jar dist spark-demo bench bench-codecs bench-spark profile fuzz
-.PHONY: chart test-long-lived test-network test-tpc test-yarn test-datafusion test-page bench-arrow record-advice fit-advice
+.PHONY: chart test-spark-suites test-long-lived test-network test-tpc test-yarn test-datafusion test-page bench-arrow record-advice fit-advice
 
 # Spark's tests mostly use one core, so they run beside the others.
 test:
@@ -65,9 +65,14 @@ test-page:
 test-spark: jar
 	spark/tests/run quick
 
-# It takes hours, and a run that is stopped goes on where it was. VERSIONS picks some of Spark's.
+# It takes hours, and a run that is stopped goes on where it was. VERSIONS picks some, such as "4.1.4 jdk8".
+# Needs qemu-user, and micromamba for the JDKs.
 test-spark-all: jar
 	spark/tests/run all $(VERSIONS)
+
+# Spark's own SQL suites with the plug-in on, in pieces likewise. VERSION is 4.2.1 or 3.5.10.
+test-spark-suites: jar
+	spark/tests/run suites $(VERSION)
 
 # Random settings and jobs, on stock Spark and with Tungsten. A seed takes a few seconds.
 SPARK ?= 4.3.0
