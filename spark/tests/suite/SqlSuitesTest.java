@@ -22,6 +22,7 @@ import org.junit.runners.Parameterized;
 import org.scalatest.Reporter;
 import org.scalatest.events.Event;
 import org.scalatest.events.TestFailed;
+import org.scalatest.events.TestStarting;
 import org.scalatest.events.TestSucceeded;
 import org.scalatest.tools.Runner;
 
@@ -43,6 +44,8 @@ public class SqlSuitesTest {
     private static final Map<String, String> FORCED = Map.of(
             "spark.sql.autoBroadcastJoinThreshold", "-1",
             "spark.shuffle.spill.numElementsForceSpillThreshold", "3",
+            // Spark's own sorter would otherwise take 2 MiB of the heap for each of its thousands of spills.
+            "spark.unsafe.sorter.spill.read.ahead.enabled", "false",
             "spark.tungsten.memory", "4m",
             "spark.tungsten.codec", "packed");
 
@@ -53,6 +56,7 @@ public class SqlSuitesTest {
     public String suite;
 
     private static final class Run {
+        volatile String test;
         final AtomicInteger passed = new AtomicInteger();
         final AtomicInteger nativeStages = new AtomicInteger();
         final AtomicInteger spillingStages = new AtomicInteger();
@@ -76,11 +80,13 @@ public class SqlSuitesTest {
         }
     }
 
-    /** Hears how each test ends. */
+    /** Hears each test start and end. */
     public static class Outcomes implements Reporter {
         @Override
         public void apply(Event event) {
-            if (event instanceof TestSucceeded) {
+            if (event instanceof TestStarting start) {
+                current.test = start.testName();
+            } else if (event instanceof TestSucceeded) {
                 current.passed.incrementAndGet();
             } else if (event instanceof TestFailed failure) {
                 current.failures.put(failure.testName(), failure.message());
@@ -160,9 +166,13 @@ public class SqlSuitesTest {
         properties.putAll(Map.of("spark.extraListeners", NativeStages.class.getName(), "spark.testing", "true"));
         System.getProperties().putAll(properties);
         current = new Run();
+        // Spark ends the JVM after a fatal error in a task, and says so only in its log.
+        Thread onExit = new Thread(() -> System.out.println("The JVM ended during " + current.test));
+        Runtime.getRuntime().addShutdownHook(onExit);
         try {
             Runner.run(arguments.toArray(String[]::new));
         } finally {
+            Runtime.getRuntime().removeShutdownHook(onExit);
             properties.keySet().forEach(System::clearProperty);
         }
         return current;
