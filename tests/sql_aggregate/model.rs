@@ -15,7 +15,9 @@ pub fn buffer_types(function: Function, input: &DataType) -> Vec<DataType> {
         Function::Sum(total) if says_if_empty(total) => vec![total_type(total), DataType::Byte],
         Function::Sum(total) => vec![total_type(total)],
         Function::Average(total) => vec![total_type(total), DataType::Long],
-        Function::Min | Function::Max => vec![input.clone()],
+        Function::Min | Function::Max | Function::BitAnd | Function::BitOr | Function::BitXor => {
+            vec![input.clone()]
+        }
         _ => vec![input.clone(), DataType::Byte],
     }
 }
@@ -46,6 +48,8 @@ pub fn buffer(function: Function, input: &DataType, values: &[&Value]) -> Vec<Va
     };
     let picked =
         |value: Option<&&Value>| vec![value.map_or(Value::Null, |v| (*v).clone()), number(value.is_some())];
+    let bitwise =
+        |of: fn(i128, i128) -> i128| vec![numbers.iter().copied().reduce(of).map_or(Value::Null, number)];
     match function {
         Function::Count => vec![number(present.count() as u64)],
         Function::Sum(total) if says_if_empty(total) => vec![add_up(total), number(numbers.is_empty())],
@@ -54,6 +58,9 @@ pub fn buffer(function: Function, input: &DataType, values: &[&Value]) -> Vec<Va
         Function::Average(total) => vec![add_up(total), number(numbers.len() as u64)],
         Function::Min => vec![numbers.iter().min_by(order).map_or(Value::Null, |&n| number(n))],
         Function::Max => vec![numbers.iter().max_by(order).map_or(Value::Null, |&n| number(n))],
+        Function::BitAnd => bitwise(|a, b| a & b),
+        Function::BitOr => bitwise(|a, b| a | b),
+        Function::BitXor => bitwise(|a, b| a ^ b),
         Function::First { ignore_nulls: true } => picked(present.into_iter().next()),
         Function::Last { ignore_nulls: true } => picked(present.into_iter().next_back()),
         Function::First { .. } => picked(values.first()),

@@ -4,7 +4,7 @@ use tungsten::sql::{DataType, Function, Input, Operator, PartialAggregator, RowA
 use tungsten::testing::{CountingLender, Rng};
 use tungsten::{MemoryManager, TaskMemory};
 
-use crate::rows::{aggregate, double, encode, flush, number, split, task, write};
+use crate::rows::{Value, aggregate, double, encode, flush, number, split, task, write};
 
 fn counter(task: &TaskMemory) -> PartialAggregator {
     RowAggregator::builder([DataType::Long], [0])
@@ -64,6 +64,20 @@ fn memory_that_the_task_asks_back_comes_with_the_next_batch() {
     task.spill(usize::MAX).unwrap();
     assert_eq!(tally(&write(&mut partial, &keys(0..1))), (1001, 2001));
     assert_eq!(task.used(), buffers);
+}
+
+#[test]
+fn long_keys_that_were_held_in_turn_do_not_add_up_in_the_peak() {
+    let task = task(1 << 20);
+    let mut partial = RowAggregator::builder([DataType::Bytes], [0]).build_partial(&task).unwrap();
+    let mut given = 0;
+    for key in 0..100 {
+        given += split(&write(&mut partial, &encode(&[DataType::Bytes], &[Value::Bytes(vec![key; 30_000])])))
+            .len();
+        task.spill(usize::MAX).unwrap();
+    }
+    let peak = partial.metrics().spill.peak_memory_bytes;
+    assert!(given == 100 && (1..1 << 20).contains(&peak), "{given} rows, {peak} bytes");
 }
 
 fn lent_task(budget: usize) -> TaskMemory {

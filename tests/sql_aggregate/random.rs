@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use tungsten::sql::DataType::{self, *};
-use tungsten::sql::{Function, Input, Overflow, RowAggregator, Total};
+use tungsten::sql::{Function, Input, Operator, Overflow, RowAggregator, SortedAggregator, Total};
 use tungsten::testing::Rng;
 
 use crate::model;
@@ -12,7 +12,7 @@ use crate::rows::{Value, aggregate, batch, double, flush, number, task, write};
 const NUMBERS: [DataType; 7] = [Byte, Short, Int, Long, Float, Double, LargeDecimal];
 
 /// Floats are whole numbers and decimals have 30 digits at most, so that no total depends on the order.
-fn value(rng: &mut Rng, data_type: &DataType) -> Value {
+pub fn value(rng: &mut Rng, data_type: &DataType) -> Value {
     let word = rng.word() as i64 >> rng.below(64);
     match data_type {
         _ if rng.below(5) == 0 => Value::Null,
@@ -41,6 +41,9 @@ fn function(rng: &mut Rng, input: &DataType) -> Function {
     };
     let ignore_nulls = rng.below(2) == 0;
     use Function::*;
+    if matches!(input, Byte | Short | Int | Long) && rng.below(4) == 0 {
+        return rng.pick(&[BitAnd, BitOr, BitXor]);
+    }
     rng.pick(&[Count, Sum(total), Average(total), Min, Max, First { ignore_nulls }, Last { ignore_nulls }])
 }
 
@@ -100,6 +103,11 @@ fn every_way_of_aggregating_gives_the_models_rows() {
             aggregate(&first_step.clone().spill_after_records(400), &task(2 << 20), &input).unwrap();
         assert!(output == expected, "seed {seed}");
         spilled += metrics.spills;
+
+        if seed % 3 == 0 {
+            let sorted = first_step.build_sorted(&task(2 << 20), SortedAggregator::MAX_FEW);
+            assert!(sorted.unwrap().collect(&[&input]).unwrap() == expected, "seed {seed}");
+        }
 
         let mut partial = first_step.build_partial(&task(256 << 10)).unwrap();
         let mut shuffled = write(&mut partial, &input);

@@ -128,6 +128,8 @@ fn every_way_of_aggregating_gives_the_models_rows_in_order() {
 fn sets_of_any_size_have_each_element_once() {
     let rng = &mut Rng::new(7);
     let element = |rng: &mut Rng, key| match key {
+        // Its length does not fit 16 bits.
+        0 if rng.below(200) == 0 => Value::Bytes(vec![rng.pick(b"ab"); 70_000]),
         0 => text(rng, 300),
         _ => Value::Bytes(rng.below([9, 20_000, 40_000][key - 1]).to_string().into_bytes()),
     };
