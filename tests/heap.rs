@@ -8,8 +8,13 @@ use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, RecordBat
 use arrow_schema::DataType;
 use peak_alloc::PeakAlloc;
 use tungsten::arrow::{BatchShuffle, BatchSorter};
+use tungsten::sql::{
+    self, Bound, Frame, Function, Input, KeyColumn, Limit, Operator, RowAggregator, RowBatch, RowJoin,
+    RowKey, RowTopN, RowWindow, Rows, Step, WindowFunction,
+};
+use tungsten::testing::{Field, push_row};
 use tungsten::{
-    Aggregator, Allocator, Codec, Count, Format, Framing, HashPartitioner, KeyOrder, MapOutput,
+    Aggregator, Allocator, Codec, Count, Format, Framing, HashPartitioner, JoinKind, KeyOrder, MapOutput,
     MemoryManager, Result, ShuffleManager, ShuffleSpec, ShuffleWriter, Sorter, TaskMemory, Tuning,
 };
 
@@ -71,6 +76,48 @@ fn no_writer_or_reader_takes_more_heap_than_its_budget() {
         Ok(shuffle.reader(task, 0..shuffle.partitions())?.spill_metrics().spills)
     });
     batches_are_converted_within_the_budget(folder.path());
+    sql_operators_keep_to_the_budget();
+}
+
+fn sql_operators_keep_to_the_budget() {
+    let schema = [sql::DataType::Long, sql::DataType::Bytes];
+    let (by, text) = ([KeyColumn::new(0, sql::DataType::Long)], Input::Values(1));
+    let side = (schema.clone(), RowKey::new(2, by.clone()).unwrap());
+    let frame = Frame::between(Bound::Rows(-9), Bound::Unbounded);
+    let last = Function::Last { ignore_nulls: false };
+    for (count, len) in [(100_000, 64), (2500, 4000)] {
+        let mut input = vec![];
+        for key in keys().take(count) {
+            push_row(&mut input, &[Field::Word(u64::from_be_bytes(key)), Field::Bytes(vec![7; len])]);
+        }
+        // Each operator gives a row for each key.
+        let run = |operator: &mut dyn Operator| {
+            let (mut ports, mut out) = ([Rows::new(&input); 2], RowBatch::default());
+            loop {
+                match operator.poll(&mut out)? {
+                    Step::Rows => out.clear(),
+                    Step::NeedsInput(port) if ports[port].is_empty() => operator.end(port)?,
+                    Step::NeedsInput(port) => operator.push(port, &mut ports[port])?,
+                    Step::Done => break,
+                }
+            }
+            assert_eq!(operator.metrics().rows_out, count as u64);
+            Ok(operator.metrics().spill.spills)
+        };
+        assert_within_budget(|task| {
+            run(&mut RowTopN::new(task, 2, &by, &by, Limit::Rank(1), &Sorter::builder())?)
+        });
+        let lasts = RowAggregator::builder(schema.clone(), [0]).function(last, text);
+        assert_within_budget(|task| run(&mut lasts.build_sorted(task, 0)?));
+        let window = RowWindow::builder(schema.clone(), [], []).function(WindowFunction::Aggregate {
+            function: last,
+            input: text,
+            frame,
+        });
+        assert_within_budget(|task| run(&mut window.build(task)?));
+        let join = RowJoin::builder(JoinKind::Full, side.clone(), side.clone());
+        assert_within_budget(|task| run(&mut join.build(task)?));
+    }
 }
 
 /// One long batch needs no copy of a column, and wide nulls come back one batch at a time.

@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::os::unix::fs::FileExt;
 
+use twox_hash::XxHash64;
+
+use super::key::{hash_key, xxhash64};
+use super::row::Row;
 use super::*;
 use crate::error::Error;
 use crate::memory::{MemoryManager, TaskMemory};
@@ -103,6 +107,33 @@ fn compare_rows(a: &[Model], b: &[Model], columns: &[KeyColumn]) -> Ordering {
     columns.iter().map(by_column).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }
 
+fn decimal_bytes(value: i128) -> Vec<u8> {
+    value.to_be_bytes()[((value ^ value >> 127).leading_zeros() as usize - 1) / 8..].to_vec()
+}
+
+/// The byte strings that Spark hashes for a value, each with the hash of the one before as its seed.
+fn hashed_parts(value: &Model, data_type: &DataType) -> Vec<Vec<u8>> {
+    let normal = |float: f64| if float == 0.0 { 0.0 } else { float };
+    vec![match (value, data_type) {
+        (Model::Null, _) => return vec![],
+        (Model::Integer(value), DataType::LargeDecimal) => decimal_bytes(*value),
+        (Model::Integer(value), DataType::Long) => (*value as i64).to_le_bytes().into(),
+        (Model::Integer(value), _) => (*value as i32).to_le_bytes().into(),
+        (Model::Float(value), DataType::Float) if value.is_nan() => vec![0, 0, 0xC0, 0x7F],
+        (Model::Float(value), DataType::Float) => (normal(*value) as f32).to_le_bytes().into(),
+        (Model::Float(value), _) if value.is_nan() => vec![0, 0, 0, 0, 0, 0, 0xF8, 0x7F],
+        (Model::Float(value), _) => normal(*value).to_le_bytes().into(),
+        (Model::Bytes(value), _) => value.clone(),
+        (Model::Nested(values), DataType::Array(element)) => {
+            return values.iter().flat_map(|value| hashed_parts(value, element)).collect();
+        }
+        (Model::Nested(values), DataType::Struct(fields)) => {
+            return values.iter().zip(fields).flat_map(|(value, field)| hashed_parts(value, field)).collect();
+        }
+        (Model::Nested(_), _) => unreachable!("only structs and arrays are nested"),
+    }]
+}
+
 /// The bytes of a row, or of an array if `count` holds its first word.
 fn lay_out(count: &[u8], slot_size: usize, values: &[Model], types: &[DataType]) -> Vec<u8> {
     let slots_at = count.len() + values.len().div_ceil(64) * 8;
@@ -120,9 +151,7 @@ fn lay_out(count: &[u8], slot_size: usize, values: &[Model], types: &[DataType])
                 bytes[count.len() + index / 8] |= 1 << (index % 8);
                 0
             }
-            (Model::Integer(value), DataType::LargeDecimal) => {
-                append(&value.to_be_bytes()[((value ^ value >> 127).leading_zeros() as usize - 1) / 8..])
-            }
+            (Model::Integer(value), DataType::LargeDecimal) => append(&decimal_bytes(*value)),
             (Model::Integer(value), _) => *value as u64,
             (Model::Float(value), DataType::Float) => (*value as f32).to_bits().into(),
             (Model::Float(value), _) => value.to_bits(),
@@ -238,6 +267,34 @@ fn keys_compare_as_their_rows_do() {
                 assert_eq!(a_key.cmp(b_key), compare_rows(a, b, &table.columns), "seed {seed}: {a:?} {b:?}");
             }
         }
+    }
+}
+
+#[test]
+fn values_have_sparks_two_hashes() {
+    let hashes = |value: &Model, data_type: &DataType| {
+        let row = lay_out(&[], 8, std::slice::from_ref(value), std::slice::from_ref(data_type));
+        let key = RowKey::new(1, [KeyColumn::new(0, data_type.clone())]).unwrap();
+        let xx = xxhash64(Row::new(&row[..], 1).unwrap().value(0, data_type).unwrap()).unwrap();
+        (hash_key(&key, &row[..]).unwrap().value(), xx)
+    };
+    // Spark's `hash('Spark', array(123), 2)`, and its `xxhash64` of the same.
+    let values =
+        vec![Model::Bytes(b"Spark".into()), Model::Nested(vec![Model::Integer(123)]), Model::Integer(2)];
+    let fields = vec![DataType::Bytes, DataType::Array(Box::new(DataType::Int)), DataType::Int];
+    assert_eq!(
+        hashes(&Model::Nested(values), &DataType::Struct(fields)),
+        (-1_321_691_492, 5_602_566_077_635_097_486)
+    );
+
+    let rng = &mut Rng::new(1);
+    for _ in 0..3000 {
+        let data_type = some_type(rng, 2);
+        let value = some_value(rng, &data_type);
+        let parts = hashed_parts(&value, &data_type);
+        let murmur = parts.iter().fold(SqlHash::new(), |hash, part| hash.bytes(part)).value();
+        let xx = parts.iter().fold(42, |seed, part| XxHash64::oneshot(seed, part));
+        assert_eq!(hashes(&value, &data_type), (murmur, xx), "{value:?} of {data_type:?}");
     }
 }
 
@@ -419,11 +476,33 @@ fn input_that_was_not_asked_for_or_is_cut_short_is_refused() {
     for cut in [&[0, 0][..], &[0, 0, 0, 8, 1], &[0, 1, 0, 0, 1]] {
         assert!(is_refused(new().push(0, &mut Rows::new(cut))));
     }
+    let large = long_texts(40_000, &[1]).batch();
+    for not_one_large_row in [&[0; 4][..], &large.repeat(2), &large[..large.len() - 1]] {
+        assert!(is_refused(new().push(0, &mut Rows::in_pieces(&not_one_large_row))));
+    }
+    new().push(0, &mut Rows::in_pieces(&&large[..])).unwrap();
     let mut pipeline = Pipeline::new(new());
     pipeline.connect(0, new()).unwrap();
     assert!(is_refused(pipeline.end(0)) && is_refused(pipeline.end(Pipeline::port(2, 0))));
     pipeline.end(Pipeline::port(1, 0)).unwrap();
     assert!(is_refused(pipeline.push(Pipeline::port(1, 0), &mut Rows::new(&[0; 4]))));
+}
+
+#[test]
+fn a_pipeline_names_the_operator_that_failed() {
+    for failing in 0..3 {
+        // A row of no bytes has no field to sort by.
+        let by_field = || RowOrder::Key(RowKeyEncoder::new(long_texts(1, &[]).key()));
+        let new = |number| {
+            Box::new(
+                sorter(if number == failing { by_field() } else { RowOrder::Content }, 1 << 20, u64::MAX).0,
+            )
+        };
+        let mut pipeline = Pipeline::new(new(0));
+        (1..3).for_each(|number| _ = pipeline.connect(Pipeline::port(number - 1, 0), new(number)).unwrap());
+        assert!(matches!(pipeline.collect(&[&[0; 4][..]; 5]), Err(Error::InvalidArgument(_))));
+        assert_eq!(pipeline.current_operator(), failing);
+    }
 }
 
 #[test]

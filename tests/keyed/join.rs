@@ -74,7 +74,8 @@ fn every_kind_gives_the_models_rows_hashed_partitioned_or_merged_and_from_either
         let [left, right] = sizes.map(|rows| input(&mut rng, rows, rows + 1));
         for kind in KINDS {
             let mut expected = model(kind, &left, &right);
-            assert!(run(Join::builder(kind).sorted(true), budget, &right, &left).0 == expected, "{kind:?}");
+            let (rows, _, metrics) = run(Join::builder(kind).sorted(true), budget, &right, &left);
+            assert!(rows == expected && (metrics.spills == 0) == fits, "{kind:?} {sizes:?}: {metrics:?}");
             expected.sort();
             for (side, build, probe) in [(JoinSide::Right, &right, &left), (JoinSide::Left, &left, &right)] {
                 let (mut rows, is_hashed, metrics) =
@@ -144,6 +145,37 @@ fn a_table_that_is_being_probed_is_given_up_when_another_task_needs_its_memory()
         join.finish(&mut keep).unwrap();
         matched.sort();
         assert!(matched.iter().copied().eq((0..matched.len() as u32).map(|key| (key, key < build_rows))));
+    }
+}
+
+#[test]
+fn the_table_is_given_up_only_for_room_that_the_task_lacks() {
+    const LITTLE: usize = 10_000;
+    const MUCH: usize = 2 << 20;
+    for rooms in [[LITTLE; 3], [MUCH, LITTLE, LITTLE], [LITTLE, MUCH, LITTLE], [LITTLE, LITTLE, MUCH]] {
+        let [left_free, while_building, while_probing] = rooms;
+        let task = MemoryManager::builder().budget(4 << 20).expected_tasks(1).build().task();
+        let has_room = |bytes| task.reserve(bytes, "a long row").is_ok();
+        let mut join = Join::builder(JoinKind::Inner).leave_free(left_free).build(&task).unwrap();
+        let keys: Vec<_> = (0..20_000u32).map(u32::to_be_bytes).collect();
+        join.write_batch(keys.iter().map(|key| (key, &[7; 80]))).unwrap();
+        join.make_room(while_building).unwrap();
+        assert!(has_room(while_building.max(left_free)), "{rooms:?}");
+
+        let (mut join, mut matched) = (join.probe().unwrap(), vec![]);
+        let mut keep = |row: Joined<'_>| -> tungsten::Result<()> {
+            matched.push(row.key.to_vec());
+            Ok(())
+        };
+        for keys in keys.chunks(7000) {
+            join.write_batch(keys.iter().map(|key| (key, "probe")), &mut keep).unwrap();
+            join.make_room(while_probing).unwrap();
+            assert!(has_room(while_probing.max(left_free)), "{rooms:?}");
+        }
+        assert_eq!(join.is_hashed(), !rooms.contains(&MUCH), "{rooms:?}");
+        join.finish(&mut keep).unwrap();
+        matched.sort();
+        assert!(matched == keys, "{rooms:?}");
     }
 }
 

@@ -8,6 +8,7 @@ use super::*;
 use crate::error::{Error, Result};
 use crate::join::{JoinKind, JoinSide};
 use crate::memory::MemoryManager;
+use crate::sql::key::HEAD;
 use crate::sql::{DataType, KeyColumn, Metrics, Operator, RowBatch, RowKey, Rows, Step};
 use crate::testing::{Field, Rng, push_row};
 
@@ -147,6 +148,11 @@ fn check(
     is_tested: bool,
     budget: usize,
 ) -> Metrics {
+    check_with(settings(kind, strategy), sides, is_tested, budget)
+}
+
+fn check_with(settings: RowJoinBuilder, sides: [&[Row]; 2], is_tested: bool, budget: usize) -> Metrics {
+    let (kind, strategy) = (settings.kind, settings.strategy);
     let mut sides = sides.map(<[Row]>::to_vec);
     if strategy == Merge {
         sides.iter_mut().for_each(|side| side.sort_by(|a, b| a.key.cmp(&b.key)));
@@ -156,7 +162,7 @@ fn check(
     let stops_at_first = matches!(kind, Semi | Anti | Existence);
     let condition = Box::new(ByIds { tests: tests.clone(), stops_at_first, fails_at: usize::MAX });
     let condition = is_tested.then_some(condition as Box<dyn Condition>);
-    let mut join = settings(kind, strategy).build_with(condition, &memory.task()).unwrap();
+    let mut join = settings.build_with(condition, &memory.task()).unwrap();
     let rows = join.collect(&[&batch(&sides[0]), &batch(&sides[1])]).unwrap();
     let (expected, expected_tests) = model(kind, strategy, [&sides[0], &sides[1]], is_tested);
     let (mut rows, mut expected) = (split(&rows), split(&expected));
@@ -204,6 +210,17 @@ fn sides_that_do_not_fit_give_the_same_rows() {
             "{kind:?} {strategy:?}"
         );
     });
+}
+
+#[test]
+fn a_side_of_many_runs_keeps_its_rows_and_their_order_when_those_are_joined() {
+    let mut rng = Rng::new(7);
+    let [left, right] = [5000, 6000].map(|rows| table(&mut rng, rows, 2000, false));
+    for strategy in [Hash(JoinSide::Left), HashInOrder(JoinSide::Right)] {
+        let settings = settings(Full, strategy).spill_after_records(30);
+        let metrics = check_with(settings, [&left, &right], false, 1 << 20).spill;
+        assert!(metrics.extra_merges > 2, "{strategy:?}: {metrics:?}");
+    }
 }
 
 #[test]
@@ -260,6 +277,15 @@ fn rows_and_keys_may_be_large() {
 }
 
 #[test]
+fn keys_may_end_on_either_side_of_the_end_of_their_head() {
+    let row = |id: u64| Row { id, key: Some(vec![b'k'; HEAD - 8 + id as usize % 12]), padding: 0 };
+    let [left, right] = [11, 15].map(|rows| (0..rows).map(row).collect::<Vec<_>>());
+    for strategy in [Merge, Hash(JoinSide::Right)] {
+        assert_eq!(check(Full, strategy, [&left, &right], false, 16 << 20).rows_out, 15);
+    }
+}
+
+#[test]
 fn any_fields_may_be_chosen_in_any_order() {
     use JoinColumn as Of;
     let mut rows = table(&mut Rng::new(4), 300, 100, false);
@@ -311,6 +337,22 @@ fn a_value_that_claims_gigabytes_is_refused_before_the_batch_grows() {
 }
 
 #[test]
+fn a_row_that_lacks_a_slot_or_ends_inside_a_word_is_refused_after_any_key_row() {
+    let side = (SCHEMA, RowKey::new(1, [KeyColumn::new(0, DataType::Bytes)]).unwrap().in_key_rows());
+    for key_len in [3, 20_000] {
+        for row_len in [32_u32, 40, 44] {
+            let mut rows = vec![];
+            push_row(&mut rows, &[Field::Bytes(vec![7; key_len])]);
+            rows.extend(row_len.to_be_bytes().into_iter().chain(vec![0; row_len as usize]));
+            let task = MemoryManager::new(8 << 20).task();
+            let mut join = RowJoin::builder(Anti, side.clone(), side.clone()).build(&task).unwrap();
+            let is_refused = matches!(join.collect(&[&rows, &rows]), Err(Error::InvalidArgument(_)));
+            assert_eq!(is_refused, row_len != 40, "{row_len} bytes after a key of {key_len}");
+        }
+    }
+}
+
+#[test]
 fn probe_rows_that_cannot_match_are_not_stored() {
     let rows = |ids: std::ops::Range<u64>, first: u64| -> Vec<Row> {
         ids.map(|id| Row { id, key: Some((first + id).to_string().into()), padding: 60 }).collect()
@@ -340,10 +382,20 @@ fn a_failed_condition_is_reported_after_the_rows_before_it() {
 
 #[test]
 fn keys_that_cannot_be_compared_are_refused() {
-    let key =
-        |fields: &[usize]| RowKey::new(4, fields.iter().map(|&it| KeyColumn::new(it, SCHEMA[it].clone())));
-    for (left, right) in [(&[0][..], &[1][..]), (&[1, 1], &[1, 2]), (&[1], &[1, 2]), (&[], &[])] {
-        let join = RowJoin::builder(Inner, (SCHEMA, key(left).unwrap()), (SCHEMA, key(right).unwrap()));
-        assert!(matches!(join.build(&MemoryManager::new(8 << 20).task()), Err(Error::InvalidArgument(_))));
+    let column = |field: usize| KeyColumn::new(field, SCHEMA[field].clone());
+    let columns = |fields: &[usize]| fields.iter().copied().map(column).collect::<Vec<_>>();
+    for (a, b) in [
+        (columns(&[0]), columns(&[1])),
+        (columns(&[1, 1]), columns(&[1, 2])),
+        (columns(&[1]), columns(&[1, 2])),
+        (vec![], vec![]),
+        (columns(&[1]), vec![column(1).descending(true).nulls_last(false)]),
+        (columns(&[1]), vec![column(1).nulls_last(true)]),
+    ] {
+        for sides in [[&a, &b], [&b, &a]] {
+            let [left, right] = sides.map(|columns| (SCHEMA, RowKey::new(4, columns.clone()).unwrap()));
+            let join = RowJoin::builder(Inner, left, right).build(&MemoryManager::new(8 << 20).task());
+            assert!(matches!(join, Err(Error::InvalidArgument(_))), "{sides:?}");
+        }
     }
 }

@@ -15,6 +15,8 @@ enum Model {
     Long(i64),
     Double(f64),
     Bytes(Vec<u8>),
+    /// A large decimal, which takes its room even as a null.
+    Decimal(Option<i128>),
 }
 
 const KEY: usize = 0;
@@ -60,8 +62,11 @@ fn sorted(mut rows: Vec<Vec<Model>>) -> Vec<Vec<Model>> {
 fn batch<'a>(rows: impl IntoIterator<Item = &'a Vec<Model>>) -> Vec<u8> {
     let mut batch = vec![];
     for row in rows {
-        let room =
-            |value: &Model| if let Model::Bytes(it) = value { it.len().next_multiple_of(8) } else { 0 };
+        let room = |value: &Model| match value {
+            Model::Bytes(bytes) => bytes.len().next_multiple_of(8),
+            Model::Decimal(_) => 16,
+            _ => 0,
+        };
         let mut bytes = vec![0; RowWriter::fixed_size(row.len()) + row.iter().map(room).sum::<usize>()];
         let mut writer = RowWriter::new(&mut bytes, row.len());
         row.iter().for_each(|value| match value {
@@ -69,6 +74,7 @@ fn batch<'a>(rows: impl IntoIterator<Item = &'a Vec<Model>>) -> Vec<u8> {
             Model::Long(long) => writer.slot(*long as u64),
             Model::Double(double) => writer.slot(double.to_bits()),
             Model::Bytes(bytes) => writer.bytes(bytes),
+            Model::Decimal(unscaled) => writer.large_decimal(*unscaled),
         });
         batch.extend((bytes.len() as u32).to_be_bytes().into_iter().chain(bytes));
     }
@@ -95,7 +101,8 @@ fn some_function(rng: &mut Rng) -> WindowFunction {
             Offset { column, rows: rng.pick(&[-12, -2, -1, 1, 3]), ignore_nulls, otherwise }
         }
         4 => Nth { column, n: 3, ignore_nulls, frame },
-        5 => of(Function::Count, column),
+        5 if ignore_nulls => of(Function::Count, column),
+        5 => Aggregate { function: Function::Count, input: Input::Rows, frame },
         6 | 7 => of(Function::Sum(Total::Long(rng.pick(&[Overflow::Wrap, Overflow::Null]))), LONG),
         8 => of(Function::Sum(Total::Double), DOUBLE),
         9 => of(Function::Average(Total::Double), DOUBLE),
@@ -181,7 +188,7 @@ fn expected(function: &WindowFunction, rows: &[Vec<Model>], index: usize) -> Mod
                 _ => unreachable!("no other function is drawn"),
             }
         }
-        Aggregate { .. } => unreachable!("every function that is drawn takes values"),
+        Aggregate { frame, .. } => return Model::Long(rows_of(frame, rows, index).len() as i64),
     };
     found.cloned().unwrap_or(Model::Null)
 }
@@ -233,6 +240,115 @@ fn a_spilled_partition_with_frames_longer_than_their_queues_gives_the_same() {
     assert!(check_window(&(0..2500).map(row).collect::<Vec<_>>(), &functions, 1 << 20) > 0);
 }
 
+/// A whole number as a value of this type.
+fn typed(number: Option<i128>, data_type: &DataType) -> Model {
+    match (number, data_type) {
+        (_, DataType::LargeDecimal) => Model::Decimal(number),
+        (None, _) => Model::Null,
+        (Some(number), DataType::Int) => Model::Long((number as u32).into()),
+        (Some(number), DataType::Float) => Model::Long((number as f32).to_bits().into()),
+        (Some(number), DataType::Double) => Model::Double(number as f64),
+        (Some(number), _) => Model::Long(number as i64),
+    }
+}
+
+/// The sum or the average of `values`, added one by one.
+fn total_of(values: &[i128], total: Total, is_average: bool) -> Model {
+    let count = values.len() as i128;
+    let within = |min: i128, max: i128| {
+        let add = |sum: i128, value: &i128| sum.checked_add(*value).filter(|sum| (min..=max).contains(sum));
+        values.iter().try_fold(0, add).filter(|_| count > 0)
+    };
+    match total {
+        Total::Int(Overflow::Wrap) => typed(within(i128::MIN, i128::MAX), &DataType::Int),
+        Total::Int(_) => typed(within(i32::MIN.into(), i32::MAX.into()), &DataType::Int),
+        Total::Long(_) => typed(within(i64::MIN.into(), i64::MAX.into()), &DataType::Long),
+        Total::Double if count == 0 => Model::Null,
+        Total::Double => {
+            let sum = values.iter().fold(0.0, |sum, &value| sum + value as f64);
+            Model::Double(if is_average { sum / count as f64 } else { sum })
+        }
+        Total::Decimal { precision } => {
+            let (max, digits) = (10_i128.pow(precision.into()) - 1, precision - 6 * u8::from(is_average));
+            // The fifth digit after the point decides the rounding.
+            let average = |sum: i128| (sum * 100_000 / count + 5 * sum.signum()) / 10;
+            let result = within(-max, max).map(|sum| if is_average { average(sum) } else { sum });
+            let data_type = if digits > 18 { DataType::LargeDecimal } else { DataType::Long };
+            typed(result.filter(|it| it.abs() < 10_i128.pow(digits.into())), &data_type)
+        }
+    }
+}
+
+/// Most values are small, so that frames go back and forth between totals that are exact and ones that round or overflow.
+#[test]
+fn totals_and_maxima_of_every_type_agree_with_their_definitions() {
+    use DataType::{Bytes, Double, Float, Int, LargeDecimal, Long};
+    use Function::{Average, Max, Sum};
+    let decimal = |precision| Total::Decimal { precision };
+    let rng = &mut Rng::new(1);
+    for (data_type, limit, functions) in [
+        (Int, 1 << 31, vec![Sum(Total::Int(Overflow::Wrap)), Sum(Total::Int(Overflow::Null)), Max]),
+        (Int, 1 << 31, vec![Sum(Total::Long(Overflow::Fail)), Average(Total::Double)]),
+        (Long, 1 << 63, vec![Sum(Total::Long(Overflow::Null)), Sum(Total::Double), Average(Total::Double)]),
+        (Float, 1 << 24, vec![Sum(Total::Double), Max]),
+        (Double, 1 << 54, vec![Sum(Total::Double), Average(Total::Double), Max]),
+        (
+            Long,
+            10_i128.pow(18),
+            vec![Sum(decimal(18)), Sum(decimal(19)), Average(decimal(24)), Average(decimal(25))],
+        ),
+        (LargeDecimal, 10_i128.pow(22), vec![Sum(decimal(32)), Average(decimal(32)), Max]),
+        (LargeDecimal, 10_i128.pow(38), vec![Sum(decimal(38)), Max]),
+    ] {
+        let number = |_| {
+            let below = rng.pick(&[1, 9, 999, 999, limit / 1000, limit, limit]);
+            (below > 1).then(|| (i128::from(rng.word()) << 64 | i128::from(rng.word())) % below)
+        };
+        let numbers: Vec<_> = (0..200).map(number).collect();
+        let padding = |index: usize| Model::Bytes(vec![7; if index % 40 == 9 { 20_000 } else { 0 }]);
+        let rows: Vec<_> = numbers
+            .iter()
+            .enumerate()
+            .map(|(index, &it)| vec![typed(it, &data_type), padding(index)])
+            .collect();
+        let bounds =
+            [(-2, 0), (1, 3), (-31, 0)].map(|(lower, upper)| (Bound::Rows(lower), Bound::Rows(upper)));
+        for (lower, upper) in bounds.into_iter().chain([(Bound::Unbounded, Bound::Rows(0))]) {
+            let (frame, mut wanted) = (Frame::between(lower, upper), rows.clone());
+            let mut window = RowWindow::builder([data_type.clone(), Bytes], [], []);
+            for &function in &functions {
+                window =
+                    window.function(WindowFunction::Aggregate { function, input: Input::Values(0), frame });
+                for (index, row) in wanted.iter_mut().enumerate() {
+                    let values: Vec<_> =
+                        numbers[rows_of(frame, &rows, index)].iter().flatten().copied().collect();
+                    row.push(match function {
+                        Sum(total) => total_of(&values, total, false),
+                        Average(total) => total_of(&values, total, true),
+                        _ => typed(values.into_iter().max(), &data_type),
+                    });
+                }
+            }
+            let mut window = window.build(&MemoryManager::new(8 << 20).task()).unwrap();
+            assert!(
+                window.collect(&[&batch(&rows)]).unwrap() == batch(&wanted),
+                "{functions:?} in {frame:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_window_is_charged_for_the_two_long_keys_that_it_compares() {
+    let [by_text, by_long] = [KEY, LONG].map(|key| {
+        let task = MemoryManager::new(8 << 20).task();
+        let _window =
+            RowWindow::builder(SCHEMA, [key], []).function(WindowFunction::RowNumber).build(&task).unwrap();
+        task.used()
+    });
+    assert!(by_text > by_long + (60 << 10), "{by_text} and {by_long} bytes");
+}
+
 #[test]
 fn results_may_need_another_word_of_null_bits() {
     let rng = &mut Rng::new(7);
@@ -281,6 +397,24 @@ fn top_n_gives_the_sorted_rows_within_the_limit() {
         assert!(top.collect(&[&input]).unwrap() == batch(wanted), "seed {seed}");
         assert_eq!(top.metrics().rows_in, count as u64);
     }
+}
+
+/// Among so many keys, some that the table holds together have the same 32-bit hash. Repeats keep the table in use.
+#[test]
+fn top_n_tells_partitions_apart_whose_hashes_are_equal() {
+    let rows = |times: usize| {
+        let mut rows = vec![];
+        for key in (0..400_000_u64).flat_map(|key| std::iter::repeat_n(key, times)) {
+            rows.extend_from_slice(&[0, 0, 0, 16, 0, 0, 0, 0, 0, 0, 0, 0]);
+            rows.extend_from_slice(&key.to_le_bytes());
+        }
+        rows
+    };
+    let task = MemoryManager::builder().budget(256 << 20).expected_tasks(1).build().task();
+    let key = [KeyColumn::new(0, DataType::Long)];
+    let mut top = RowTopN::new(&task, 1, &key, &key, Limit::RowNumber(1), &Sorter::builder()).unwrap();
+    assert!(top.collect(&[&rows(2)]).unwrap() == rows(1));
+    assert!(top.metrics().spill.records < 401_000, "the table drops the repeats");
 }
 
 #[test]
