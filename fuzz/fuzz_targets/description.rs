@@ -10,7 +10,7 @@ fn check(bytes: &[u8]) -> libfuzzer_sys::arbitrary::Result<()> {
     let [in_memory, spilled] = [u64::MAX, 3].map(|spill_after| run::run(&description, &batch, spill_after));
     let may_differ = description["Join"]["strategy"]["Hash"].is_string()
         || description["Aggregate"]["groups"] == "InParts";
-    assert!(may_differ || in_memory == spilled, "{description}");
+    assert!(may_differ || in_memory == spilled, "{description}\n{batch:?}\n{in_memory:?}\n{spilled:?}");
     Ok(())
 }
 

@@ -11,7 +11,7 @@ struct PassesAll;
 
 impl Condition for PassesAll {
     fn test(&mut self, _: Rows<'_>, roles: &[Role], passes: &mut [u8]) -> tungsten::Result<usize> {
-        passes.fill(1);
+        passes.iter_mut().zip(roles).for_each(|(passes, role)| *passes = (*role == Role::Candidate).into());
         Ok(roles.len())
     }
 }

@@ -33,9 +33,9 @@ pub enum Role {
 /// A test of pairs of rows whose keys are equal.
 #[doc(hidden)]
 pub trait Condition: Send {
-    /// Sets `passes` to 1 for each candidate that passes. Where one match is enough, it need not test a probe row's
-    /// later candidates. Returns how many rows it got through, which is fewer than all if a test failed. The join then
-    /// fails too, after it has given the rows before that one.
+    /// Sets `passes` to 1 for each candidate that passes, and for no other row. Where one match is enough, it need not test
+    /// a probe row's later candidates. Returns how many rows it got through, which is fewer than all if a test failed. The
+    /// join then fails too, after it has given the rows before that one.
     fn test(&mut self, rows: Rows<'_>, roles: &[Role], passes: &mut [u8]) -> Result<usize>;
 }
 
