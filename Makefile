@@ -70,9 +70,9 @@ test-spark: jar
 test-spark-all: jar
 	spark/tests/run all $(VERSIONS)
 
-# Spark's own SQL suites with the plug-in on, in pieces likewise. VERSION is 4.2.1 or 3.5.10.
+# Spark's own SQL suites with the plug-in on, in pieces likewise.
 test-spark-suites: jar
-	spark/tests/run suites $(VERSION)
+	spark/tests/run suites
 
 # Random settings and jobs, on stock Spark and with Tungsten. A seed takes a few seconds.
 SPARK ?= 4.3.0
