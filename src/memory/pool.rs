@@ -8,10 +8,14 @@
 //! `acquire` asks for growth, and a refusal tells the task to spill. `admit` asks for a minimum, which the task
 //! cannot work without, so it is granted whatever the share, as soon as that much is free. Both grant all or
 //! nothing.
+//!
+//! The pool cannot see a task that waits elsewhere, as for a host's lock that a waiter here holds. So a host can limit
+//! the time that a task spends in waits that end in a refusal. Once that is spent, the task no longer waits.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::allocation::Allocation;
 use super::budget::Budget;
@@ -46,6 +50,8 @@ struct Member {
     asking: usize,
     /// The minimum that the task is waiting for.
     awaited: Option<usize>,
+    /// The ticks that the task may still wait in vain, if they are limited.
+    ticks_left: Option<u32>,
     over_share: Arc<AtomicBool>,
 }
 
@@ -57,9 +63,22 @@ impl Pool {
     }
 
     /// Opens an account for a task.
-    pub(super) fn join(self: &Arc<Self>, expected_share: usize, cancel: CancelToken) -> PoolBudget {
+    pub(super) fn join(
+        self: &Arc<Self>,
+        expected_share: usize,
+        wait_limit: Option<Duration>,
+        cancel: CancelToken,
+    ) -> PoolBudget {
+        let ticks_left = wait_limit.map(|limit| limit.div_duration_f64(TICK) as u32);
         let over_share = Arc::new(AtomicBool::new(false));
-        let member = Member { held: 0, widened: 0, asking: 0, awaited: None, over_share: over_share.clone() };
+        let member = Member {
+            held: 0,
+            widened: 0,
+            asking: 0,
+            awaited: None,
+            ticks_left,
+            over_share: over_share.clone(),
+        };
         let members = &mut self.lock().members;
         let slot = members.iter().position(Option::is_none).unwrap_or_else(|| {
             members.push(None);
@@ -183,6 +202,7 @@ impl PoolBudget {
             match decide(&mut state, ticks) {
                 Some(bytes) => break state.grant(self.slot, bytes),
                 None if self.cancel.is_cancelled() => break 0,
+                None if state.member(self.slot).ticks_left.is_some_and(|left| ticks >= left) => break 0,
                 None => state.flag_those_over_share(),
             }
             let (woken, timed_out) = wait_timeout(&self.pool.changed, state, TICK);
@@ -192,6 +212,9 @@ impl PoolBudget {
         let member = state.member(self.slot);
         member.asking -= 1;
         member.awaited = None;
+        if granted == 0 {
+            member.ticks_left = member.ticks_left.map(|left| left.saturating_sub(ticks));
+        }
         state.flag_those_over_share();
         granted
     }

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use super::allocation::Allocation;
 use super::lender::Loans;
@@ -188,6 +189,7 @@ pub struct TaskBuilder {
     budget: Option<Arc<dyn Budget>>,
     lender: Option<Arc<dyn Lender>>,
     expected_share: usize,
+    wait_limit: Option<Duration>,
     cancel: CancelToken,
     encrypts_spills: bool,
     compresses_spills: bool,
@@ -201,6 +203,7 @@ impl TaskBuilder {
             expected_share,
             budget: None,
             lender: None,
+            wait_limit: None,
             cancel: CancelToken::new(),
             encrypts_spills: false,
             compresses_spills: false,
@@ -226,6 +229,13 @@ impl TaskBuilder {
         self
     }
 
+    /// Limits the total time that the task waits for the pool and is then refused. After that, it is refused at once
+    /// whenever the pool is full. Set it if the tasks that hold the pool may be waiting for this one. Default: no limit.
+    pub fn wait_limit(mut self, limit: Duration) -> Self {
+        self.wait_limit = Some(limit);
+        self
+    }
+
     /// Stops the task when `token` is cancelled.
     pub fn cancel_token(mut self, token: CancelToken) -> Self {
         self.cancel = token;
@@ -248,11 +258,20 @@ impl TaskBuilder {
 
     /// Creates the task. It has no part in the pool's fair shares until it asks for memory.
     pub fn build(self) -> TaskMemory {
-        let Self { manager, budget, lender, expected_share, cancel, encrypts_spills, compresses_spills } =
-            self;
+        let Self {
+            manager,
+            budget,
+            lender,
+            expected_share,
+            wait_limit,
+            cancel,
+            encrypts_spills,
+            compresses_spills,
+        } = self;
         let task = Task {
             pooled: budget.is_none(),
-            budget: budget.unwrap_or_else(|| Arc::new(manager.pool.join(expected_share, cancel.clone()))),
+            budget: budget
+                .unwrap_or_else(|| Arc::new(manager.pool.join(expected_share, wait_limit, cancel.clone()))),
             manager,
             cancel,
             encrypts_spills,

@@ -111,6 +111,20 @@ fn a_wait_for_memory_can_be_cancelled() {
 }
 
 #[test]
+fn a_task_with_a_wait_limit_is_refused_and_then_waits_no_more() {
+    let memory = MemoryManager::new(MIB);
+    let all = memory.task().reserve(MIB, "everything").unwrap();
+    let waiter = memory.task_builder().wait_limit(std::time::Duration::from_millis(50)).build();
+    // These would take hours if each of them waited.
+    for _ in 0..100_000 {
+        assert!(matches!(waiter.reserve(1, "anything"), Err(Error::BudgetTooSmall { .. })));
+        assert!(waiter.try_reserve(1).unwrap().is_none());
+    }
+    drop(all);
+    assert_eq!(waiter.reserve(MIB, "everything").unwrap().bytes(), MIB);
+}
+
+#[test]
 fn an_allocation_that_the_system_refuses_is_a_typed_error() {
     for allocator in [Allocator::OnHeap, Allocator::OffHeap] {
         let memory = MemoryManager::builder().budget(1 << 61).allocator(allocator).build();

@@ -1,33 +1,27 @@
-//! The budget of a task that the native pool cannot serve alone: one with Spark's off-heap memory, or a barrier task.
+//! The budget of a task that has Spark's off-heap memory beside the native pool.
 //!
 //! Spark's own writer keeps its fixed buffers outside the task's memory. If ours were inside, an operator that needs
 //! all of that memory would fail beside us and pass without us. So what cannot be spilled is charged to the pool, and
 //! what can is charged to Spark. Bytes are not tied to the account that granted them, and Spark is repaid first.
 
 use std::sync::{Mutex, MutexGuard};
-use std::time::{Duration, Instant};
 
-use tungsten::{Budget, CancelToken, MemoryManager, Reservation, TaskMemory};
+use tungsten::internal::with_overdraft;
+use tungsten::{Budget, MemoryManager, Reservation, TaskMemory};
 
 use super::off_heap::OffHeapAccount;
 use crate::exception::Result;
 use crate::lock::lock;
 
-/// How long a barrier task waits for the pool. The tasks that hold it may be waiting at the barrier for this one.
-const BARRIER_PATIENCE: Duration = Duration::from_secs(3);
-/// How long another task waits. Those that hold the pool may be waiting for Spark's memory, which this one holds.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// The least and the most that a task may overdraw. Between them, its expected share of the pool decides. A writer's
 /// minimum fits that.
 const OVERDRAFT: [usize; 2] = [2 << 20, 16 << 20];
-const POLL: Duration = Duration::from_millis(10);
 
 pub(super) struct SparkBudget {
     pool: MemoryManager,
     /// The task as a member of the pool.
     member: TaskMemory,
-    off_heap: Option<OffHeapAccount>,
-    barrier: bool,
+    off_heap: OffHeapAccount,
     /// It is never locked across a call to Spark, which may call back.
     held: Mutex<Held>,
 }
@@ -40,21 +34,14 @@ struct Held {
 }
 
 impl SparkBudget {
-    pub(super) fn new(
-        pool: &MemoryManager,
-        cancel: CancelToken,
-        off_heap: Option<OffHeapAccount>,
-        barrier: bool,
-    ) -> Result<Self> {
-        let member = pool.task_builder().cancel_token(cancel).build();
+    pub(super) fn new(pool: &MemoryManager, member: TaskMemory, off_heap: OffHeapAccount) -> Result<Self> {
         let held = Mutex::new(Held { of_pool: member.reserve(0, "a task")?, of_spark: 0, overdrawn: 0 });
-        Ok(Self { pool: pool.clone(), member, off_heap, barrier, held })
+        Ok(Self { pool: pool.clone(), member, off_heap, held })
     }
 
     /// Moves all that is charged to Spark over to the pool, or if the pool is full, to the overdraft if that has room.
     /// It is called after a spill, so those bytes are what could not be spilled.
     pub(super) fn move_to_pool(&self) {
-        let Some(off_heap) = &self.off_heap else { return };
         let mut held = self.held();
         let overdraft = self.member.expected_share().clamp(OVERDRAFT[0], OVERDRAFT[1]);
         match self.free_in_pool(held.of_spark) {
@@ -64,7 +51,7 @@ impl SparkBudget {
         }
         let moved = std::mem::take(&mut held.of_spark);
         drop(held);
-        off_heap.release(moved);
+        self.off_heap.release(moved);
     }
 
     /// Reserves only bytes that are free now, and so does not wait for other tasks.
@@ -73,16 +60,9 @@ impl SparkBudget {
         if bytes <= free { self.member.try_reserve(bytes).ok()? } else { None }
     }
 
+    /// The member must not overdraw, since the task does that itself when its budget refuses.
     fn wait_for_pool(&self, bytes: usize) -> Option<Reservation> {
-        let deadline = Instant::now() + if self.barrier { BARRIER_PATIENCE } else { PATIENCE };
-        let could_fit = bytes + self.member.used() <= self.pool.budget();
-        while could_fit && Instant::now() < deadline && !self.member.cancel_token().is_cancelled() {
-            if let Some(reservation) = self.free_in_pool(bytes) {
-                return Some(reservation);
-            }
-            std::thread::sleep(POLL);
-        }
-        None
+        with_overdraft(false, || self.member.reserve(bytes, "a task")).ok()
     }
 
     /// Keeps what the pool granted, and returns how many bytes that was.
@@ -95,7 +75,7 @@ impl SparkBudget {
     }
 
     fn ask_spark(&self, bytes: usize) -> usize {
-        let granted = self.off_heap.as_ref().map_or(0, |off_heap| off_heap.acquire(bytes));
+        let granted = self.off_heap.acquire(bytes);
         self.held().of_spark += granted;
         granted
     }
@@ -108,23 +88,20 @@ impl SparkBudget {
 // An error of the pool counts as a refusal here. If it was a cancellation, the task's own token then reports it.
 impl Budget for SparkBudget {
     fn acquire(&self, bytes: usize) -> usize {
-        match &self.off_heap {
-            // A task that yields Spark's memory to another grows in the pool instead, but only to half of its share, since
-            // other tasks need the pool for their minimums.
-            Some(off_heap) if off_heap.is_yielding() => {
-                let fits = self.member.used() + bytes <= self.member.expected_share() / 2;
-                self.keep(fits.then(|| self.free_in_pool(bytes)).flatten())
-            }
-            Some(_) => self.ask_spark(bytes),
-            None => self.keep(self.member.try_reserve(bytes).ok().flatten()),
+        if !self.off_heap.is_yielding() {
+            return self.ask_spark(bytes);
         }
+        // A task that yields Spark's memory to another grows in the pool instead, but only to half of its share, since
+        // other tasks need the pool for their minimums.
+        let fits = self.member.used() + bytes <= self.member.expected_share() / 2;
+        self.keep(fits.then(|| self.free_in_pool(bytes)).flatten())
     }
 
     /// A writer's minimum is under a third of the share that it is sized for, and should fit a slot's part of the pool.
     /// The other bound keeps pages large enough that a task's page table covers its share.
     fn share_for_minimums(&self) -> usize {
         let of_pool = self.member.expected_share().saturating_mul(3);
-        self.off_heap.as_ref().map_or(usize::MAX, |off_heap| of_pool.max(off_heap.expected_share / 32))
+        of_pool.max(self.off_heap.expected_share / 32)
     }
 
     /// If the pool is full, Spark is asked before the task waits. `move_to_pool` moves that charge to the pool later.
@@ -146,18 +123,10 @@ impl Budget for SparkBudget {
         held.overdrawn -= to_overdraft;
         let to_pool = held.of_pool.split(bytes - to_spark - to_overdraft);
         drop((held, to_pool));
-        if let Some(off_heap) = &self.off_heap {
-            off_heap.release(to_spark);
-        }
+        self.off_heap.release(to_spark);
     }
 
     fn expected_share(&self) -> usize {
-        self.off_heap
-            .as_ref()
-            .map_or_else(|| self.member.expected_share(), |off_heap| off_heap.expected_share)
-    }
-
-    fn is_over_share(&self) -> bool {
-        self.off_heap.is_none() && self.member.is_over_share()
+        self.off_heap.expected_share
     }
 }

@@ -6,6 +6,7 @@ mod off_heap;
 
 use std::ops::Deref;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jni::objects::{JClass, JObject, JObjectArray, JString};
 use jni::sys::{jboolean, jint, jlong};
@@ -17,6 +18,12 @@ use crate::handles::Handles;
 use budget::SparkBudget;
 use heap::Heap;
 use off_heap::OffHeapAccount;
+
+/// How long a task waits for the pool in vain. Those that hold the pool may be waiting in Spark for something that this
+/// task holds, such as off-heap memory or the lock on a cached block that it computes.
+const WAIT_LIMIT: Duration = Duration::from_secs(30);
+/// A barrier task's limit is short, since tasks that wait for it at the barrier are the usual case.
+const BARRIER_WAIT_LIMIT: Duration = Duration::from_secs(3);
 
 static POOLS: Handles<MemoryManager> = Handles::new();
 /// The open tasks, by `NativeTask.handle()`. A task's writer and operators are all built on the same entry.
@@ -103,19 +110,18 @@ extern "system" fn Java_dev_tungsten_spark_jni_Native_openTask(
 ) -> jlong {
     guarded(&mut env, |env| {
         let (pool, cancel) = (POOLS.get(pool)?, CancelToken::new());
-        let share = off_heap_bytes as usize / tasks as usize;
-        let off_heap =
-            (!consumer.is_null()).then(|| OffHeapAccount::new(env, &consumer, share)).transpose()?;
-        let mut task = pool.task_builder().cancel_token(cancel.clone()).encrypt_spills(encrypt_spills);
+        let wait_limit = if barrier { BARRIER_WAIT_LIMIT } else { WAIT_LIMIT };
+        let member = || pool.task_builder().cancel_token(cancel.clone()).wait_limit(wait_limit);
+        let mut task = member().encrypt_spills(encrypt_spills);
         task = task.expected_tasks(tasks as usize).compress_spills(true);
         if !heap_pages.is_null() {
             task = task.borrow_from(Arc::new(Heap::new(env, &heap_pages, cancel.clone())?));
         }
         let mut budget = None;
-        if off_heap.is_some() || barrier {
-            task = task.charge_to(
-                budget.insert(Arc::new(SparkBudget::new(&pool, cancel, off_heap, barrier)?)).clone(),
-            );
+        if !consumer.is_null() {
+            let off_heap = OffHeapAccount::new(env, &consumer, off_heap_bytes as usize / tasks as usize)?;
+            let account = SparkBudget::new(&pool, member().build(), off_heap)?;
+            task = task.charge_to(budget.insert(Arc::new(account)).clone());
         }
         Ok(TASKS.insert(Task { memory: task.build(), budget }))
     })
