@@ -158,7 +158,7 @@ public class SubmitTest {
     @Test
     public void theJarMayComeByJarsAloneFromSpark4() throws Exception {
         String job = System.getenv("TUNGSTEN_SPARK") + "/tests/cluster/pyspark_job.py";
-        boolean early = org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.");
+        boolean early = App.VERSION.startsWith("3.");
         String[] more = early ? new String[] {"--conf", "spark.executor.extraClassPath=" + JAR} : new String[] {"-v"};
         List<String> command = new ArrayList<>(List.of(SUBMIT, "--master", "local-cluster[2,1,1024]", "--jars", JAR));
         command.addAll(List.of(more));

@@ -135,6 +135,10 @@ public class AdviceTest {
                         Boolean::logicalOr);
             }
         }
+        if (App.VERSION.equals("3.5.0")) {
+            // The list does not go by patch, and these two have an older formula here.
+            assertEquals(List.of(false, false), List.of(taken.remove("regr_slope"), taken.remove("regr_intercept")));
+        }
         assertListed("hash_aggregate_functions", taken);
     }
 

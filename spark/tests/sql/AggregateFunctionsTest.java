@@ -81,14 +81,20 @@ public class AggregateFunctionsTest {
                 // In ANSI mode, Spark 3.5 refuses the correlation of a constant.
                 app.sql.conf().set("spark.sql.ansi.enabled", false);
                 String moments = each(
-                        "stddev($), var_pop($), skewness($), kurtosis($), corr($, y), covar_samp(x, $), regr_r2($, y), regr_slope($, y), regr_intercept(x, $)",
+                        "stddev($), var_pop($), skewness($), kurtosis($), corr($, y), covar_samp(x, $), regr_r2($, y)",
                         "x z n");
                 sameNatively(
                         app,
                         memory,
-                        moments
-                                + ", variance(x) FILTER (WHERE flag), corr(x, y) FILTER (WHERE flag), regr_slope(x, y) FILTER (WHERE flag)",
+                        moments + ", variance(x) FILTER (WHERE flag), corr(x, y) FILTER (WHERE flag)",
                         "k");
+                String lines = each("regr_slope($, y), regr_intercept(x, $)", "x z n")
+                        + ", regr_slope(x, y) FILTER (WHERE flag)";
+                if (App.VERSION.equals("3.5.0")) {
+                    assertEquals(List.of(), nodes(same(app, "SELECT k, " + lines + " FROM t GROUP BY k"), NODE));
+                } else {
+                    sameNatively(app, memory, lines, "k");
+                }
                 Dataset<Row> products = compare(
                                 app,
                                 () -> app.sql

@@ -27,8 +27,7 @@ import org.junit.Test;
 public class AttemptsTest {
     private static final String SETTINGS =
             PLUGIN + " sql.shuffle.partitions=2 sql.adaptive.enabled=false sql.ansi.enabled=true";
-    private static final boolean CAN_COMPARE_RETRIES =
-            org.apache.spark.package$.MODULE$.SPARK_VERSION().compareTo("4.1") > 0;
+    private static final boolean CAN_COMPARE_RETRIES = App.VERSION.compareTo("4.1") > 0;
     private static final String ROWS = "range(0, 300000, 1, 2)";
 
     /** What the last shuffle of a query wrote: the number of rows, and each map task's checksum. */

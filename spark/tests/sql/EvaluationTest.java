@@ -8,6 +8,7 @@ import static dev.tungsten.spark.Plans.with;
 import static java.util.stream.Collectors.joining;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeFalse;
 
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -138,6 +139,7 @@ public class EvaluationTest {
     /** In one method, these arguments would not compile, and the join would no longer come before the division. */
     @Test
     public void manyLongArgumentsLeaveThePipelineBelowIntact() {
+        assumeFalse("Spark's own generated code fails on this query", App.VERSION.equals("3.5.0"));
         String branches = IntStream.range(0, 8)
                 .mapToObj(n -> "WHEN id % ($ + " + n + ") = 1 THEN r * " + n)
                 .collect(joining(" "));

@@ -25,8 +25,7 @@ import scala.runtime.BoxedUnit;
 public class PluginTest {
     private static final String SORT = "SELECT id, id % 7 AS k FROM range(0, 3000, 1, 3) ORDER BY k DESC, id";
     private static final String RULE = "dev.tungsten.spark.sql.ReplaceOperators";
-    private static final boolean SPARK_3 =
-            org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.");
+    private static final boolean SPARK_3 = App.VERSION.startsWith("3.");
 
     /** Another vendor's extension. */
     public static class OtherExtension extends AbstractFunction1<SparkSessionExtensions, BoxedUnit> {

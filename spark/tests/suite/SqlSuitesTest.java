@@ -44,7 +44,7 @@ public class SqlSuitesTest {
     private static final Map<String, String> FORCED = Map.of(
             "spark.sql.autoBroadcastJoinThreshold", "-1",
             "spark.shuffle.spill.numElementsForceSpillThreshold", "3",
-            // Spark's own sorter would otherwise read thousands of spills at once, with 3 MiB of buffers for each.
+            // Spark's own sorter would otherwise read thousands of spills at once, with a thread for each.
             "spark.unsafe.sorter.spill.merge.factor", "64",
             "spark.tungsten.memory", "4m",
             "spark.tungsten.codec", "packed");

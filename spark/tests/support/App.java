@@ -20,6 +20,7 @@ import org.apache.spark.sql.SparkSession;
 
 /** A Spark application with two local folders of its own. Settings are `key=value`, without `spark.`. */
 final class App implements AutoCloseable {
+    static final String VERSION = org.apache.spark.package$.MODULE$.SPARK_VERSION();
     static final String MANAGER = "dev.tungsten.spark.TungstenShuffleManager";
     static final String KRYO = "serializer=org.apache.spark.serializer.KryoSerializer";
     static final String PACKED = "tungsten.codec=packed";

@@ -37,7 +37,7 @@ public class YarnTest {
 
     private static void submit(String mode, YarnJobs.Job job, String... more) throws Exception {
         List<String> settings = new ArrayList<>(List.of("plugins=dev.tungsten.spark.TungstenPlugin", App.PACKED));
-        if (org.apache.spark.package$.MODULE$.SPARK_VERSION().startsWith("3.")) {
+        if (App.VERSION.startsWith("3.")) {
             settings.add("shuffle.manager=" + App.MANAGER);
             settings.add("executor.extraClassPath=" + JAR.getFileName());
         }
