@@ -1,13 +1,12 @@
 """Checks that all 103 queries of TPC-DS and TPC-H's 22 give stock Spark's rows with the whole plug-in.
 
 Each answer is kept under target/same-rows, so a run that is stopped goes on where it was. Those of the plug-in count
-only for the jar that gave them. Run it after `make jar`. Spark runs on the JDK of JAVA_HOME, if that is set.
+only for the jar and the JDK that gave them. Run it after `make jar`.
 """
 
 import argparse
 import hashlib
 import json
-import os
 import re
 import sys
 from contextlib import ExitStack
@@ -47,8 +46,8 @@ def answers(side: Side, command: list[str], jobs: dict[str, workloads.Job], fold
     return {name: json.loads((folder / name).read_text()) for name in jobs}
 
 
-def faults(memory: str, scale: float, only: str, spark: str) -> list[str]:
-    jar = hashlib.sha1(inputs.JAR.read_bytes() + os.environb.get(b"JAVA_HOME", b"")).hexdigest()
+def faults(memory: str, scale: float, only: str, spark: str, jdk: str) -> list[str]:
+    jar = hashlib.sha1(inputs.JAR.read_bytes() + jdk.encode()).hexdigest()
     stock: dict[str, Answer] = {}
     ours: dict[str, Answer] = {}
     for data, every_job in ((inputs.tpcds, all_tpcds()), (inputs.tpch, workloads.tpch(inputs.queries()))):
@@ -60,7 +59,7 @@ def faults(memory: str, scale: float, only: str, spark: str) -> list[str]:
         for side, version, results in ((STOCK, "stock", stock), (WHOLE_PLUG_IN, jar, ours)):
             folder = inputs.ROOT / f"target/same-rows/{spark}-{memory}-{scale}/{version}"
             command = server_command(side, data(scale), [QUICK_JIT, *MEMORIES[memory]], spark)
-            results |= answers(side, command, jobs, folder)
+            results |= answers(side, ["env", f"JAVA_HOME={jdk}", *command] if jdk else command, jobs, folder)
     spills = [sum(answer["spilled"] > 0 for answer in side.values()) for side in (stock, ours)]
     print(f"{memory} memory: {len(ours)} queries, of which Spark spills in {spills[0]} and Tungsten in {spills[1]}")
     found = [f"{name} differs" for name in ours if ours[name]["digest"] != stock[name]["digest"]]
@@ -77,9 +76,11 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="some queries, such as '^ds1' or '^q'")
     parser.add_argument("--scale", type=float, default=0.2, help="at 1, TPC-DS has 5 GB and TPC-H 1 GB")
     parser.add_argument("--spark", default=inputs.SPARK, metavar="VERSION")
+    parser.add_argument("--jdk", default="", metavar="FOLDER", help="another JDK for Spark to run on")
     arguments = parser.parse_args()
     memories = [arguments.memory] if arguments.memory else MEMORIES
-    found = [fault for memory in memories for fault in faults(memory, arguments.scale, arguments.only, arguments.spark)]
+    options = arguments.scale, arguments.only, arguments.spark, arguments.jdk
+    found = [fault for memory in memories for fault in faults(memory, *options)]
     sys.exit("\n".join(found) or None)
 
 

@@ -26,6 +26,12 @@
           <artifactId>spark-mllib_${scala}</artifactId>
           <version>${spark}</version>
         </dependency>
+        <!-- Maven would choose version 1, which does not find Spark's logger. -->
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-api</artifactId>
+          <version>2.0.7</version>
+        </dependency>
       </dependencies>
     </profile>
     <profile>

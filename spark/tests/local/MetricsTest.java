@@ -124,7 +124,7 @@ public class MetricsTest {
         var exchange = (ShuffleExchangeExec) rows.queryExecution().executedPlan();
         List<Long> facts =
                 new ArrayList<>(List.of(exchange.metrics().apply("dataSize").value()));
-        if (!app.sql.version().startsWith("3.")) {
+        if (App.VERSION.compareTo("4.1") > 0) {
             var tracker = (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
             for (MapStatus status : tracker.shuffleStatuses().apply(0).mapStatuses()) {
                 facts.add((Long) MapStatus.class.getMethod("checksumValue").invoke(status));
