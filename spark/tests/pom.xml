@@ -26,11 +26,16 @@
           <artifactId>spark-mllib_${scala}</artifactId>
           <version>${spark}</version>
         </dependency>
-        <!-- Maven would choose version 1, which does not find Spark's logger. -->
+        <!-- Maven would choose older versions of these two than Spark 3.5 ships and needs. -->
         <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-api</artifactId>
           <version>2.0.7</version>
+        </dependency>
+        <dependency>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-core</artifactId>
+          <version>2.15.2</version>
         </dependency>
       </dependencies>
     </profile>

@@ -29,7 +29,7 @@ public final class MlJobs {
         String[] names = {"a", "b", "c", "d"};
         String coordinate = "pmod(xxhash64(id %% 20, '%1$s'), 100) + pmod(xxhash64(id, '%1$s'), 1000) / 100 AS %1$s";
         String[] columns =
-                Arrays.stream(names).map(name -> coordinate.formatted(name)).toArray(String[]::new);
+                Arrays.stream(names).map(name -> String.format(coordinate, name)).toArray(String[]::new);
         VectorAssembler assembler = new VectorAssembler().setInputCols(names).setOutputCol("features");
         Dataset<Row> points = assembler.transform(range(spark, count).selectExpr(columns));
         return rounded(new KMeans()

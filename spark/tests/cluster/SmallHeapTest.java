@@ -84,7 +84,7 @@ public class SmallHeapTest {
                 Tally tally = app.tally(() -> assertEquals(expected, Jobs.digest(noise)));
                 if (isOurs) {
                     assertTrue(
-                            "the heap held runs, and gave them up",
+                            "the heap held " + tally.peakMemory + " bytes, and gave up " + tally.diskBytesSpilled,
                             tally.peakMemory > 250 * MIB && tally.diskBytesSpilled > 50 * MIB);
                     assertNothingIsHeld(app);
                 }

@@ -8,7 +8,6 @@ import static dev.tungsten.spark.Plans.with;
 import static java.util.stream.Collectors.joining;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
-import static org.junit.Assume.assumeFalse;
 
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -139,7 +138,6 @@ public class EvaluationTest {
     /** In one method, these arguments would not compile, and the join would no longer come before the division. */
     @Test
     public void manyLongArgumentsLeaveThePipelineBelowIntact() {
-        assumeFalse("Spark's own generated code fails on this query", App.VERSION.equals("3.5.0"));
         String branches = IntStream.range(0, 8)
                 .mapToObj(n -> "WHEN id % ($ + " + n + ") = 1 THEN r * " + n)
                 .collect(joining(" "));
@@ -149,8 +147,14 @@ public class EvaluationTest {
         String guarded =
                 "SELECT /*+ BROADCAST(d) */ x.* FROM (SELECT *, a / b AS r FROM t) x JOIN range(1, 3) d ON x.b = d.id";
         try (App app = start()) {
-            Dataset<Row> query = compare(app, "SELECT k, " + sums + " FROM (" + guarded + ") GROUP BY k ORDER BY k")
-                    .ours();
+            String sql = "SELECT k, " + sums + " FROM (" + guarded + ") GROUP BY k ORDER BY k";
+            Dataset<Row> query = app.sql.sql(sql);
+            List<Row> rows = query.collectAsList();
+            // In some versions, the stage that Spark generates for its own aggregate fails on so much code. Without
+            // such a stage, Spark divides before it joins.
+            app.sql.conf().set("spark.sql.codegen.wholeStage", false);
+            app.sql.conf().set("spark.tungsten.enabled", false);
+            assertEquals(app.sql.sql(sql.replace("a / b", "a / nullif(b, 0)")).collectAsList(), rows);
             assertEquals(48, metric(query, "TungstenAggregate", "nativeRows"));
         }
     }
