@@ -16,6 +16,7 @@ machine, after `make jar`. Inputs are made on first use, in TUNGSTEN_BENCH_DATA 
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from sides import Options, Side
@@ -29,10 +30,19 @@ VARIANTS = {
     "control": [],
 }
 
-PUBLISHED = """
-    write write+off-heap write+encrypted write+control jobs jobs+control pipelines tpcds tpch comet+off-heap sort
-    exchange groups rdd mllib mllib+encrypted
-"""
+# The arguments for each of the page's tables, in its order.
+PUBLISHED = [
+    "tpcds-comet --runs 1",
+    "tpcds tpcds+first-run --only ^ds(7|28|38|59)$",
+    "tpcds-held-out tpch --runs 1",
+    "pipelines --runs 3",
+    "jobs --runs 3 --sides Whole",
+    "jobs --link 100 --scale 0.5 --runs 1 --sides Whole",
+    "other-manager --runs 1",
+    "sort exchange --runs 3",
+    "groups --runs 9",
+    "rdd mllib mllib+encrypted write --runs 3",
+]
 
 
 def table_name(text: str) -> str:
@@ -60,7 +70,15 @@ def main() -> None:
     parser.add_argument("--event-logs", type=Path, metavar="FOLDER", help="keeps a log of each run, for advice.py")
     parser.add_argument("--link", type=int, metavar="MBITS", help="runs jobs on two workers with links of this speed")
     arguments = parser.parse_args()
-    for name in arguments.tables or PUBLISHED.split():
+    if arguments.tables:
+        measure_tables(arguments)
+    else:
+        for published in PUBLISHED:
+            measure_tables(parser.parse_args([*published.split(), *sys.argv[1:]]))
+
+
+def measure_tables(arguments: argparse.Namespace) -> None:
+    for name in arguments.tables:
         table, *variants = name.split("+")
         settings = [f"spark.{setting}" for variant in variants for setting in VARIANTS[variant]] + arguments.conf
         measure, sides = TABLES[table]

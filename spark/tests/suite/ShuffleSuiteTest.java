@@ -4,6 +4,8 @@ import static org.junit.Assert.assertTrue;
 
 import java.util.HashSet;
 import java.util.Set;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.spark.ShuffleSuite;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerStageCompleted;
@@ -44,6 +46,8 @@ public class ShuffleSuiteTest {
             conf().set("spark.extraListeners", Counter.class.getName());
             conf().set("spark.executor.extraClassPath", System.getProperty("spark.executor.extraClassPath"));
             conf().set("spark.ui.enabled", "false");
+            // One test expects this class's warning, and our tests log nothing by default.
+            Configurator.setLevel("org.apache.spark.ShuffleDependency", Level.WARN);
         }
     }
 
