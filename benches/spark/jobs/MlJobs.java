@@ -28,8 +28,9 @@ public final class MlJobs {
     public static String kMeans(SparkSession spark, int count) {
         String[] names = {"a", "b", "c", "d"};
         String coordinate = "pmod(xxhash64(id %% 20, '%1$s'), 100) + pmod(xxhash64(id, '%1$s'), 1000) / 100 AS %1$s";
-        String[] columns =
-                Arrays.stream(names).map(name -> String.format(coordinate, name)).toArray(String[]::new);
+        String[] columns = Arrays.stream(names)
+                .map(name -> String.format(coordinate, name))
+                .toArray(String[]::new);
         VectorAssembler assembler = new VectorAssembler().setInputCols(names).setOutputCol("features");
         Dataset<Row> points = assembler.transform(range(spark, count).selectExpr(columns));
         return rounded(new KMeans()
