@@ -7,6 +7,7 @@ only for the jar and the JDK that gave them. Run it after `make jar`.
 import argparse
 import hashlib
 import json
+import os
 import re
 import sys
 from contextlib import ExitStack
@@ -76,7 +77,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="REGEX", help="some queries, such as '^ds1' or '^q'")
     parser.add_argument("--scale", type=float, default=0.2, help="at 1, TPC-DS has 5 GB and TPC-H 1 GB")
     parser.add_argument("--spark", default=inputs.SPARK, metavar="VERSION")
-    parser.add_argument("--jdk", default="", metavar="FOLDER", help="another JDK for Spark to run on")
+    parser.add_argument("--jdk", default=os.environ.get("JAVA_HOME", ""), metavar="FOLDER", help="the JDK for Spark")
     arguments = parser.parse_args()
     memories = [arguments.memory] if arguments.memory else MEMORIES
     options = arguments.scale, arguments.only, arguments.spark, arguments.jdk

@@ -148,13 +148,14 @@ public class EvaluationTest {
                 "SELECT /*+ BROADCAST(d) */ x.* FROM (SELECT *, a / b AS r FROM t) x JOIN range(1, 3) d ON x.b = d.id";
         try (App app = start()) {
             String sql = "SELECT k, " + sums + " FROM (" + guarded + ") GROUP BY k ORDER BY k";
-            Dataset<Row> query = app.sql.sql(sql);
-            List<Row> rows = query.collectAsList();
             // In some versions, the stage that Spark generates for its own aggregate fails on so much code. Without
             // such a stage, Spark divides before it joins.
-            app.sql.conf().set("spark.sql.codegen.wholeStage", false);
-            app.sql.conf().set("spark.tungsten.enabled", false);
-            assertEquals(app.sql.sql(sql.replace("a / b", "a / nullif(b, 0)")).collectAsList(), rows);
+            Supplier<Dataset<Row>> withoutStages = () -> {
+                app.sql.conf().set("spark.sql.codegen.wholeStage", false);
+                return app.sql.sql(sql.replace("a / b", "a / nullif(b, 0)"));
+            };
+            Dataset<Row> query =
+                    compare(app, () -> app.sql.sql(sql), withoutStages).ours();
             assertEquals(48, metric(query, "TungstenAggregate", "nativeRows"));
         }
     }

@@ -317,7 +317,7 @@ public class JoinTest {
     @Test
     public void aJoinThatWeDoNotKnowGetsTheOrder() {
         try (App app = app("sql.join.asofJoin.enabled=true sql.shuffle.partitions=1")) {
-            org.junit.Assume.assumeTrue(app.sql.version().compareTo("4.3") > 0);
+            org.junit.Assume.assumeTrue(App.VERSION.compareTo("4.3") > 0);
             String join = "(SELECT a.k FROM a JOIN b ON a.k = b.k) j";
             assertJoins(app, "SELECT sum(j.k) FROM b ASOF JOIN " + join + " MATCH_CONDITION (b.k >= j.k)", "Merge");
         }
@@ -368,7 +368,7 @@ public class JoinTest {
     @Test
     public void aScalarSubqueryWithASecondRowFailsAsInSpark() {
         try (App app = app()) {
-            org.junit.Assume.assumeFalse(app.sql.version().startsWith("3."));
+            org.junit.Assume.assumeFalse(App.VERSION.startsWith("3."));
             String sql = "SELECT id, (SELECT /*+ SHUFFLE_HASH(b) */ f FROM b WHERE a.k = b.%s) FROM a";
             assertJoins(app, sql.formatted("id"), "HashInOrder");
             Exception failure = assertThrows(

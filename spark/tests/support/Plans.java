@@ -65,11 +65,16 @@ final class Plans {
 
     /** Asserts that both give the same rows in the same order. */
     static Pair compare(App app, Supplier<Dataset<Row>> query) {
+        return compare(app, query, query);
+    }
+
+    /** The same, where Spark runs another form of the query. */
+    static Pair compare(App app, Supplier<Dataset<Row>> query, Supplier<Dataset<Row>> forSpark) {
         Dataset<Row> ours = query.get();
         List<Row> rows = ours.collectAsList();
         app.sql.conf().set("spark.tungsten.enabled", "false");
         try {
-            Dataset<Row> sparks = query.get();
+            Dataset<Row> sparks = forSpark.get();
             assertEquals(sparks.collectAsList(), rows);
             assertFalse(sparks.queryExecution().executedPlan().toString().contains("Tungsten"));
             return new Pair(ours, sparks);
