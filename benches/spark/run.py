@@ -33,15 +33,13 @@ VARIANTS = {
 # The arguments for each of the page's tables, in its order.
 PUBLISHED = [
     "tpcds-comet --runs 1",
-    "tpcds tpcds+first-run --only ^ds(7|28|38|59)$",
+    "tpcds tpcds+first-run --only ^ds(7|28|38|59)$ --runs 3",
     "tpcds-held-out tpch --runs 1",
     "pipelines --runs 3",
     "jobs --runs 3 --sides Whole",
     "jobs --link 100 --scale 0.5 --runs 1 --sides Whole",
     "other-manager --runs 1",
-    "sort exchange --runs 3",
-    "groups --runs 9",
-    "rdd mllib mllib+encrypted write --runs 3",
+    "sort exchange groups rdd mllib write --runs 3",
 ]
 
 
