@@ -15,7 +15,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::allocation::Allocation;
 use super::budget::Budget;
@@ -50,8 +50,8 @@ struct Member {
     asking: usize,
     /// The minimum that the task is waiting for.
     awaited: Option<usize>,
-    /// The ticks that the task may still wait in vain, if they are limited.
-    ticks_left: Option<u32>,
+    /// How much longer the task may wait in vain.
+    wait_left: Duration,
     over_share: Arc<AtomicBool>,
 }
 
@@ -66,17 +66,16 @@ impl Pool {
     pub(super) fn join(
         self: &Arc<Self>,
         expected_share: usize,
-        wait_limit: Option<Duration>,
+        wait_limit: Duration,
         cancel: CancelToken,
     ) -> PoolBudget {
-        let ticks_left = wait_limit.map(|limit| limit.div_duration_f64(TICK) as u32);
         let over_share = Arc::new(AtomicBool::new(false));
         let member = Member {
             held: 0,
             widened: 0,
             asking: 0,
             awaited: None,
-            ticks_left,
+            wait_left: wait_limit,
             over_share: over_share.clone(),
         };
         let members = &mut self.lock().members;
@@ -197,23 +196,25 @@ impl PoolBudget {
     fn request(&self, mut decide: impl FnMut(&mut State, u32) -> Option<usize>) -> usize {
         let mut state = self.pool.lock();
         state.member(self.slot).asking += 1;
-        let mut ticks = 0u32;
+        let (mut ticks, mut waited) = (0u32, Duration::ZERO);
         let granted = loop {
             match decide(&mut state, ticks) {
                 Some(bytes) => break state.grant(self.slot, bytes),
                 None if self.cancel.is_cancelled() => break 0,
-                None if state.member(self.slot).ticks_left.is_some_and(|left| ticks >= left) => break 0,
+                None if waited >= state.member(self.slot).wait_left => break 0,
                 None => state.flag_those_over_share(),
             }
+            let start = Instant::now();
             let (woken, timed_out) = wait_timeout(&self.pool.changed, state, TICK);
             state = woken;
+            waited += start.elapsed();
             ticks = ticks.saturating_add(timed_out.into());
         };
         let member = state.member(self.slot);
         member.asking -= 1;
         member.awaited = None;
         if granted == 0 {
-            member.ticks_left = member.ticks_left.map(|left| left.saturating_sub(ticks));
+            member.wait_left = member.wait_left.saturating_sub(waited);
         }
         state.flag_those_over_share();
         granted

@@ -189,7 +189,7 @@ pub struct TaskBuilder {
     budget: Option<Arc<dyn Budget>>,
     lender: Option<Arc<dyn Lender>>,
     expected_share: usize,
-    wait_limit: Option<Duration>,
+    wait_limit: Duration,
     cancel: CancelToken,
     encrypts_spills: bool,
     compresses_spills: bool,
@@ -203,7 +203,7 @@ impl TaskBuilder {
             expected_share,
             budget: None,
             lender: None,
-            wait_limit: None,
+            wait_limit: Duration::MAX,
             cancel: CancelToken::new(),
             encrypts_spills: false,
             compresses_spills: false,
@@ -232,7 +232,7 @@ impl TaskBuilder {
     /// Limits the total time that the task waits for the pool and is then refused. After that, it is refused at once
     /// whenever the pool is full. Set it if the tasks that hold the pool may be waiting for this one. Default: no limit.
     pub fn wait_limit(mut self, limit: Duration) -> Self {
-        self.wait_limit = Some(limit);
+        self.wait_limit = limit;
         self
     }
 

@@ -125,6 +125,20 @@ fn a_task_with_a_wait_limit_is_refused_and_then_waits_no_more() {
 }
 
 #[test]
+fn a_wait_limit_ends_a_wait_that_other_tasks_keep_waking() {
+    let memory = MemoryManager::new(MIB);
+    let (_half, busy) = (memory.task().reserve(MIB / 2, "half").unwrap(), memory.task());
+    let waiter = memory.task_builder().wait_limit(std::time::Duration::from_millis(500)).build();
+    thread::scope(|scope| {
+        let wait = scope.spawn(|| waiter.reserve(MIB, "everything").map(drop));
+        while !wait.is_finished() {
+            drop(busy.reserve(1, "a byte").unwrap());
+        }
+        assert!(matches!(wait.join().unwrap(), Err(Error::BudgetTooSmall { .. })));
+    });
+}
+
+#[test]
 fn an_allocation_that_the_system_refuses_is_a_typed_error() {
     for allocator in [Allocator::OnHeap, Allocator::OffHeap] {
         let memory = MemoryManager::builder().budget(1 << 61).allocator(allocator).build();
