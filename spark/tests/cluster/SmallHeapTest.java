@@ -46,10 +46,7 @@ public class SmallHeapTest {
 
     private App ours(String settings) {
         return App.tungsten(
-                executor(),
-                App.PACKED,
-                "plugins=dev.tungsten.spark.TungstenPlugin tungsten.memory=16m tungsten.spillToHeap=true",
-                settings);
+                executor(), App.PACKED, Plans.PLUGIN + " tungsten.memory=16m tungsten.spillToHeap=true", settings);
     }
 
     @Test(timeout = 900_000)

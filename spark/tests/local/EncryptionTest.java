@@ -79,8 +79,7 @@ public class EncryptionTest {
     /** The run without encryption shows that the search would find the marker. */
     @Test
     public void aKnownTextIsInNoSpillAndNoFile() throws IOException {
-        String settings =
-                "plugins=dev.tungsten.spark.TungstenPlugin shuffle.compress=false tungsten.memory=6m master=local[1]";
+        String settings = Plans.PLUGIN + " shuffle.compress=false tungsten.memory=6m master=local[1]";
         // These bytes do not compress, so spills hold them as they are. Compression could take the marker apart.
         String noise = IntStream.range(0, 10)
                 .mapToObj(part -> "unhex(sha2(string(id * 10 + " + part + "), 512))")

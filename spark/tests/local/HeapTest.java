@@ -29,7 +29,7 @@ public class HeapTest {
     private static final long MIB = 1 << 20;
     /** A small pool beside 40 MiB of Spark's memory, of which cached blocks may keep half. */
     private static final String SMALL = App.KRYO
-            + " plugins=dev.tungsten.spark.TungstenPlugin tungsten.memory=4m tungsten.spillToHeap=true memory.fraction=0.5"
+            + " " + Plans.PLUGIN + " tungsten.memory=4m tungsten.spillToHeap=true memory.fraction=0.5"
             + " testing.reservedMemory=0 testing.memory=" + 80 * MIB;
 
     private static final AtomicLong SEEN = new AtomicLong();

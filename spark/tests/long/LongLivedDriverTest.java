@@ -38,8 +38,7 @@ public class LongLivedDriverTest {
         // rate.
         String pools = "sql.shuffleExchange.maxThreadThreshold=4 sql.resultQueryStage.maxThreadThreshold=4";
         ScheduledExecutorService canceller = Executors.newSingleThreadScheduledExecutor();
-        try (App app = App.tungsten(
-                App.PACKED, history, pools, "plugins=dev.tungsten.spark.TungstenPlugin sql.shuffle.partitions=2")) {
+        try (App app = App.tungsten(App.PACKED, history, pools, Plans.PLUGIN, "sql.shuffle.partitions=2")) {
             String table = app.folder.resolve("t").toString();
             app.sql.range(0, 200, 1, 2).selectExpr("id", "id % 10 AS k").write().parquet(table);
             app.sql.read().parquet(table).createOrReplaceTempView("t");

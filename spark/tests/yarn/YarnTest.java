@@ -36,7 +36,7 @@ public class YarnTest {
     }
 
     private static void submit(String mode, YarnJobs.Job job, String... more) throws Exception {
-        List<String> settings = new ArrayList<>(List.of("plugins=dev.tungsten.spark.TungstenPlugin", App.PACKED));
+        List<String> settings = new ArrayList<>(List.of(Plans.PLUGIN, App.PACKED));
         if (App.VERSION.startsWith("3.")) {
             settings.add("shuffle.manager=" + App.MANAGER);
             settings.add("executor.extraClassPath=" + JAR.getFileName());
