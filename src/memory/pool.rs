@@ -15,16 +15,16 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::allocation::Allocation;
 use super::budget::Budget;
 use crate::cancel::{CancelToken, TICK};
 use crate::sync::{AtomicBool, Condvar, Mutex, MutexGuard, lock, wait_timeout};
 
-/// After waiting this many ticks, a task that could spill is refused. The task that it waits for may be on the
-/// same thread, and would then never release anything. A tick is a wait of `TICK` that no release interrupts.
-const PATIENCE: u32 = 100;
+/// After waiting this long, a task that could spill is refused. The task that it waits for may be on the
+/// same thread, and would then never release anything.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Pool {
     state: Mutex<State>,
@@ -192,23 +192,21 @@ pub(super) struct PoolBudget {
 
 impl PoolBudget {
     /// Counts the task as active, and waits until `decide` returns the bytes to grant. `decide` is told how
-    /// many ticks have passed.
-    fn request(&self, mut decide: impl FnMut(&mut State, u32) -> Option<usize>) -> usize {
+    /// long the request has waited.
+    fn request(&self, mut decide: impl FnMut(&mut State, Duration) -> Option<usize>) -> usize {
         let mut state = self.pool.lock();
         state.member(self.slot).asking += 1;
-        let (mut ticks, mut waited) = (0u32, Duration::ZERO);
+        let mut waited = Duration::ZERO;
         let granted = loop {
-            match decide(&mut state, ticks) {
+            match decide(&mut state, waited) {
                 Some(bytes) => break state.grant(self.slot, bytes),
                 None if self.cancel.is_cancelled() => break 0,
                 None if waited >= state.member(self.slot).wait_left => break 0,
                 None => state.flag_those_over_share(),
             }
-            let start = Instant::now();
-            let (woken, timed_out) = wait_timeout(&self.pool.changed, state, TICK);
+            let (woken, elapsed) = wait_timeout(&self.pool.changed, state, TICK);
             state = woken;
-            waited += start.elapsed();
-            ticks = ticks.saturating_add(timed_out.into());
+            waited += elapsed;
         };
         let member = state.member(self.slot);
         member.asking -= 1;
@@ -223,7 +221,7 @@ impl PoolBudget {
 
 impl Budget for PoolBudget {
     fn acquire(&self, bytes: usize) -> usize {
-        self.request(|state, ticks| {
+        self.request(|state, waited| {
             let share = state.share().saturating_add(state.member(self.slot).widened);
             let held = state.member(self.slot).held;
             if bytes > share.saturating_sub(held) {
@@ -234,7 +232,7 @@ impl Budget for PoolBudget {
             }
             // The task is within its share, so another is over its own and has been told to spill. Only a
             // task with less than half of its share waits for that.
-            (held >= share / 2 || ticks >= PATIENCE).then_some(0)
+            (held >= share / 2 || waited >= PATIENCE).then_some(0)
         })
     }
 

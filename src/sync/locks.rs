@@ -1,7 +1,7 @@
 //! Locks that ignore poison: releases run in destructors, and must go on working while a panic unwinds.
 
 use std::sync::PoisonError;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::sync::{Condvar, Mutex, MutexGuard};
 
@@ -14,12 +14,13 @@ pub(crate) fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>) -> MutexGu
     signal.wait(guard).unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Also returns whether the time ran out.
+/// Also returns how long the wait took. Under loom no time passes, since a model must run the same way each time.
 pub(crate) fn wait_timeout<'a, T>(
     signal: &Condvar,
     guard: MutexGuard<'a, T>,
     time: Duration,
-) -> (MutexGuard<'a, T>, bool) {
-    let (guard, waited) = signal.wait_timeout(guard, time).unwrap_or_else(PoisonError::into_inner);
-    (guard, waited.timed_out())
+) -> (MutexGuard<'a, T>, Duration) {
+    let start = Instant::now();
+    let (guard, _) = signal.wait_timeout(guard, time).unwrap_or_else(PoisonError::into_inner);
+    (guard, if cfg!(feature = "unstable-loom") { Duration::ZERO } else { start.elapsed() })
 }

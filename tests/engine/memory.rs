@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use tungsten::testing::{Operation, ScriptedBudget, ScriptedDisk};
 use tungsten::{Allocator, CancelToken, Consumer, Error, MemoryBlock, MemoryManager, Strategy, Tuning};
@@ -114,7 +115,7 @@ fn a_wait_for_memory_can_be_cancelled() {
 fn a_task_with_a_wait_limit_is_refused_and_then_waits_no_more() {
     let memory = MemoryManager::new(MIB);
     let all = memory.task().reserve(MIB, "everything").unwrap();
-    let waiter = memory.task_builder().wait_limit(std::time::Duration::from_millis(50)).build();
+    let waiter = memory.task_builder().wait_limit(Duration::from_millis(50)).build();
     // These would take hours if each of them waited.
     for _ in 0..100_000 {
         assert!(matches!(waiter.reserve(1, "anything"), Err(Error::BudgetTooSmall { .. })));
@@ -124,18 +125,32 @@ fn a_task_with_a_wait_limit_is_refused_and_then_waits_no_more() {
     assert_eq!(waiter.reserve(MIB, "everything").unwrap().bytes(), MIB);
 }
 
+/// Runs `ask` on a nearly full pool, while another task keeps taking and releasing a byte. The pool is emptied
+/// after a minute, so a request that would wait for ever is granted instead.
+fn while_woken<T: Send>(memory: &MemoryManager, ask: impl FnOnce() -> T + Send) -> T {
+    let (most, busy) = (memory.task().reserve(MIB - 1024, "most").unwrap(), memory.task());
+    thread::scope(|scope| {
+        let (asking, start) = (scope.spawn(ask), Instant::now());
+        while !asking.is_finished() && start.elapsed() < Duration::from_secs(60) {
+            drop(busy.reserve(1, "a byte").unwrap());
+        }
+        drop(most);
+        asking.join().unwrap()
+    })
+}
+
 #[test]
 fn a_wait_limit_ends_a_wait_that_other_tasks_keep_waking() {
     let memory = MemoryManager::new(MIB);
-    let (_half, busy) = (memory.task().reserve(MIB / 2, "half").unwrap(), memory.task());
-    let waiter = memory.task_builder().wait_limit(std::time::Duration::from_millis(500)).build();
-    thread::scope(|scope| {
-        let wait = scope.spawn(|| waiter.reserve(MIB, "everything").map(drop));
-        while !wait.is_finished() {
-            drop(busy.reserve(1, "a byte").unwrap());
-        }
-        assert!(matches!(wait.join().unwrap(), Err(Error::BudgetTooSmall { .. })));
-    });
+    let waiter = memory.task_builder().wait_limit(Duration::from_millis(500)).build();
+    let result = while_woken(&memory, || waiter.reserve(MIB / 8, "a minimum").map(drop));
+    assert!(matches!(result, Err(Error::BudgetTooSmall { .. })));
+}
+
+#[test]
+fn growth_is_refused_although_other_tasks_keep_waking_its_wait() {
+    let memory = MemoryManager::new(MIB);
+    assert!(while_woken(&memory, || memory.task().try_reserve(MIB / 8).unwrap().is_none()));
 }
 
 #[test]
