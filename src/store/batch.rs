@@ -138,3 +138,19 @@ impl FrameBatch {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_copy_takes_every_whole_frame_that_fits() {
+        let mut batch = FrameBatch::allocate(&crate::memory::MemoryManager::new(1 << 20).task()).unwrap();
+        let frame = [&Frame::header(1, 2)[..], b"kvv"].concat();
+        let frames = frame.repeat(batch.target());
+        assert_eq!(batch.push_some(&frames[..2 * frame.len()]), 2 * frame.len());
+        let full = batch.target() / frame.len() * frame.len();
+        assert_eq!(batch.push_some(&frames), full - 2 * frame.len());
+        assert_eq!((batch.push_some(&frames), batch.bytes()), (0, &frames[..full]));
+    }
+}

@@ -280,3 +280,19 @@ impl Output {
 fn is_null(row: &[u8], field: usize) -> bool {
     row[field / 8] >> (field % 8) & 1 == 1
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sql::key::RowKey;
+
+    #[test]
+    fn values_are_copied_at_once_if_the_output_has_all_of_a_small_row_in_order() {
+        let side = Side { schema: vec![DataType::Bytes; 2], key: RowKey::new(2, []).unwrap() };
+        let columns = [JoinColumn::Left(0), JoinColumn::Left(1), JoinColumn::Right(1)];
+        let output = Output::new(&[side.clone(), side], &columns, 8).unwrap();
+        let (rows, [all, some]) = ([Some(&[0; 48][..]); 2], &output.regions[..]) else { panic!() };
+        assert_eq!(output.at_once::<true>(all, rows), Some(24..40));
+        assert_eq!((output.at_once::<true>(some, rows), output.at_once::<false>(all, rows)), (None, None));
+    }
+}

@@ -147,3 +147,17 @@ fn content_head(row: &LargeRow<'_>) -> Result<(u32, [u8; 8])> {
 fn rising(hash: SqlHash) -> u32 {
     (hash.value() ^ i32::MIN) as u32
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_rows_are_sorted_by_content_a_slice_at_a_time() {
+        let task = crate::memory::MemoryManager::new(16 << 20).task();
+        let mut sorter = Sorter::builder().by_partition().build(&task).unwrap();
+        let batch = [&16u32.to_be_bytes()[..], &[0; 16]].concat().repeat(SLICE + 1);
+        let mut rows = Rows::new(&batch);
+        assert_eq!([(); 3].map(|()| write_by_content(&mut rows, &mut sorter).unwrap()), [SLICE, 1, 0]);
+    }
+}

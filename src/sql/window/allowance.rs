@@ -34,3 +34,22 @@ impl Allowance {
         Ok(is_granted)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_is_charged_twice_its_bytes_up_to_the_limit() {
+        let task = crate::memory::MemoryManager::new(1 << 20).task();
+        let mut allowance = Allowance::new(&task, 4 * MINIMUM).unwrap();
+        for (bytes, is_covered, charged) in [
+            (MINIMUM / 2, true, MINIMUM),
+            (MINIMUM / 2 + 1, true, 2 * MINIMUM),
+            (2 * MINIMUM, true, 4 * MINIMUM),
+            (2 * MINIMUM + 1, false, 4 * MINIMUM),
+        ] {
+            assert_eq!((allowance.covers(bytes).unwrap(), task.used()), (is_covered, charged), "{bytes}");
+        }
+    }
+}
