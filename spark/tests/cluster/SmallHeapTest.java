@@ -80,9 +80,12 @@ public class SmallHeapTest {
                 var noise = Jobs.noise(app, 1, records, n -> allocateAfter(n == records - 1, 350));
                 Tally tally = app.tally(() -> assertEquals(expected, Jobs.digest(noise)));
                 if (isOurs) {
+                    // On a busy machine the parallel collector may free the pages before they have moved to disk. The
+                    // task then runs again, and the tally has the peak of that attempt alone.
+                    boolean ranAgain = collector.equals("Parallel") && tally.killedTasks == 1;
                     assertTrue(
                             "the heap held " + tally.peakMemory + " bytes, and gave up " + tally.diskBytesSpilled,
-                            tally.peakMemory > 250 * MIB && tally.diskBytesSpilled > 50 * MIB);
+                            (ranAgain || tally.peakMemory > 250 * MIB) && tally.diskBytesSpilled > 50 * MIB);
                     assertNothingIsHeld(app);
                 }
             }

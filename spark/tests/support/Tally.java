@@ -29,10 +29,12 @@ final class Tally extends SparkListener {
     long reducersSpilled;
 
     long failedTasksSpilled;
+    long killedTasks;
 
     @Override
     public void onTaskEnd(SparkListenerTaskEnd task) {
         fetchFailures += task.reason() instanceof FetchFailed ? 1 : 0;
+        killedTasks += task.taskInfo().killed() ? 1 : 0;
         if (!task.taskInfo().successful() || task.taskMetrics() == null) {
             failedTasksSpilled +=
                     task.taskMetrics() == null ? 0 : task.taskMetrics().diskBytesSpilled();
