@@ -175,6 +175,27 @@ public class JoinTest {
         }
     }
 
+    /** Two jobs on one RDD, such as the halves of a random split, may get a shuffle's blocks in two orders. */
+    @Test
+    public void groupsStraightAboveAMergeJoinComeInOneOrderHoweverItsRowsArrive() {
+        String groups = "SELECT x.id, count(*) AS n FROM range(%s, 2) x"
+                + " JOIN (SELECT id %% 500 AS k, id %% 5 AS c FROM range(0, 1000, 1, 2)) y ON x.id = y.k GROUP BY y.c, x.id";
+        for (String adaptive : List.of("true", "false")) {
+            try (App app = app("sql.adaptive.enabled=" + adaptive)) {
+                String rising = groups.formatted("0, 500, 1");
+                String falling = groups.formatted("499, -1, -1");
+                assertEquals(
+                        assertJoins(app, rising, "Merge").collectAsList(),
+                        assertJoins(app, falling, "Merge").collectAsList());
+                // Adaptive execution leaves so few rows in one partition, which a top-N then need not shuffle.
+                String top = adaptive.equals("true") ? "Merge" : "HashInOrder";
+                Dataset<Row> first = app.sql.sql(rising + " ORDER BY n LIMIT 9");
+                assertEquals(9, first.collectAsList().size());
+                assertStrategies(rising, first, top);
+            }
+        }
+    }
+
     @Test
     public void anExchangeThatASubqueryMayReuseKeepsItsOrderWhenItIsPlannedAgain() {
         // The lower join becomes a broadcast once its right side has run. Spark may reuse the upper of the two
