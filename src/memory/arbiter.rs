@@ -51,7 +51,16 @@ impl TaskMemory {
         purpose: &'static str,
         minimum: impl Fn(usize) -> usize,
     ) -> Result<(usize, Reservation)> {
-        let mut share = self.share_for_new_consumer();
+        self.reserve_for_share(self.share_for_new_consumer(), purpose, minimum)
+    }
+
+    /// Like [`reserve_minimum`](Self::reserve_minimum), for a consumer that chooses its own `share`.
+    pub(crate) fn reserve_for_share(
+        &self,
+        mut share: usize,
+        purpose: &'static str,
+        minimum: impl Fn(usize) -> usize,
+    ) -> Result<(usize, Reservation)> {
         if minimum(share) > minimum(0) {
             match self.wait_for(minimum(share))? {
                 Some(reservation) => return Ok((share, reservation)),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use tungsten::internal::with_overdraft;
 use tungsten::sql::{Exchange, Operator, Pipeline, RowBatch, RowPartitioner, Rows, Step};
@@ -25,15 +26,9 @@ struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// It is `None` for a table, and for an operator that is refused its minimum, in whose place Spark's would run.
-    fn open(&mut self, node: &Node) -> Result<Option<Box<dyn Operator>>> {
-        match node.open.as_ref().map(|open| open(&self.context)).transpose() {
-            Err(Error::BudgetTooSmall { .. }) => {
-                self.events.push("fell back");
-                Ok(None)
-            }
-            opened => opened,
-        }
+    /// It is `None` for a table.
+    fn open(&self, node: &Node) -> Result<Option<Box<dyn Operator>>> {
+        node.open.as_ref().map(|open| self.call(|| open(&self.context))).transpose()
     }
 
     /// Opens each operator below `root` when its rows are first asked for, and returns the root's rows.
@@ -76,7 +71,7 @@ impl Attempt<'_> {
         }
     }
 
-    /// No lack of memory may fail an operator that has opened.
+    /// No lack of memory may fail an operator.
     fn call<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         let outcome = with_overdraft(true, step);
         outcome.inspect_err(|error| assert!(!matches!(error, Error::BudgetTooSmall { .. }), "{error}"))
@@ -165,7 +160,25 @@ fn workload(rng: &mut Rng) -> Vec<&'static str> {
 #[test]
 fn a_quick_set_of_seeds() {
     let counts = seeds::simulate(workload, 0..2000);
-    assert!(counts.len() == 7 && counts.values().all(|&seeds| seeds >= 3), "{counts:?}");
+    assert!(counts.len() == 6 && counts.values().all(|&seeds| seeds >= 3), "{counts:?}");
+}
+
+/// The plug-in limits a task's overdraft by counting its operators, so none may grow with the share.
+#[test]
+fn an_operator_that_opens_in_a_full_pool_overdraws_little() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::new(1));
+    for budget in [2 * MIB, 100 * MIB, 4096 * MIB] {
+        let memory = MemoryManager::new(budget);
+        let _all = memory.task().reserve(budget, "the whole pool").unwrap();
+        let task = memory.task_builder().wait_limit(Duration::ZERO).compress_spills(true).build();
+        let faults = Arc::new(FaultPlan::random(&mut rng, 60));
+        faults.end();
+        let context = Context { task: &task, folder: folder.path(), faults, spill_after: u64::MAX };
+        for open in (0..200).filter_map(|_| Node::random(&mut rng, 1).open) {
+            let _operator = with_overdraft(true, || open(&context)).unwrap();
+            assert!(task.used() <= 640 << 10, "{} bytes beside a pool of {budget}", task.used());
+        }
+    }
 }
 
 #[test]

@@ -5,6 +5,7 @@ import static org.junit.Assert.assertTrue;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.spark.sql.Dataset;
@@ -15,15 +16,15 @@ import org.junit.Test;
 
 /** Tasks that hold the native pool wait for one of Spark's locks, whose holder needs the pool. */
 public class LockTest {
-    private static final int TASKS = 4;
+    private static final int TASKS = 2;
 
     @Test(timeout = 240_000)
     public void aTaskThatComputesACachedBlockIsNotStuckBehindItsReaders() {
         String plan = "sql.adaptive.enabled=false sql.shuffle.partitions=1 sql.unionOutputPartitioning=false";
-        try (App app = App.tungsten(Plans.PLUGIN, plan, "tungsten.memory=8m master=local[" + TASKS + "]")) {
+        try (App app = App.tungsten(Plans.PLUGIN, plan, "tungsten.memory=10m master=local[" + TASKS + "]")) {
             app.sql.udf().register("late", (UDF1<Long, Long>) LockTest::onceTheOthersWait, DataTypes.LongType);
             String windows = "SELECT id, id % 100 AS k, id AS v FROM range(0, 2000, 1, 1)";
-            for (int n = 0; n < 8; n++) {
+            for (int n = 0; n < 9; n++) {
                 String order = n % 2 == 0 ? "id" : "id DESC";
                 windows =
                         "SELECT id, k, max(v) OVER (PARTITION BY k ORDER BY " + order + ") AS v FROM (" + windows + ")";
@@ -36,17 +37,18 @@ public class LockTest {
                     .cache();
             cached.coalesce(1).createOrReplaceTempView("c");
             String join = "SELECT /*+ SHUFFLE_HASH(b) */ max(length(s) + v) FROM "
-                    + "(SELECT id, repeat(string(id), 100) AS s FROM range(0, 300%d, 1, 1)) b JOIN c ON c.id = b.id";
+                    + "(SELECT id, repeat(string(id), 100) AS s FROM range(0, 880%d, 1, 1)) b JOIN c ON c.id = b.id";
             String joins =
                     IntStream.range(0, TASKS).mapToObj(join::formatted).collect(Collectors.joining(" UNION ALL "));
 
+            long start = System.nanoTime();
             assertEquals(
-                    List.of(2399L, 2399L, 2399L, 2399L),
+                    List.of(2399L, 2399L),
                     app.sql.sql(joins).collectAsList().stream()
                             .map(row -> row.getLong(0))
                             .toList());
-            assertEquals(8, Plans.nodes(cached, "TungstenWindow").size());
-            assertTrue("no window gave up waiting", Plans.metric(cached, "TungstenWindow", "nativeRows") < 8 * 2000);
+            assertTrue("no task waited out its limit", System.nanoTime() - start > TimeUnit.SECONDS.toNanos(30));
+            assertEquals(9 * 2000, Plans.metric(cached, "TungstenWindow", "nativeRows"));
             assertEquals(0, App.manager().poolUsed());
         }
     }

@@ -1,5 +1,6 @@
 package dev.tungsten.spark;
 
+import static dev.tungsten.spark.FullPool.openWriter;
 import static dev.tungsten.spark.Unspillable.takeForGood;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
@@ -7,7 +8,6 @@ import static org.junit.Assert.assertTrue;
 import dev.tungsten.spark.jni.Native;
 import dev.tungsten.spark.memory.NativeExecutor;
 import dev.tungsten.spark.memory.NativeTask;
-import java.io.IOException;
 import java.io.Serializable;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -234,11 +234,6 @@ public class MemoryTest {
                     app.context.parallelize(List.of(0), 1).map(work).first());
             app.assertNothingIsLeft();
         }
-    }
-
-    private static long openWriter(long task, int batchSize) throws IOException {
-        return Native.openWriter(
-                task, 1, "lz4", 1, "CRC32", 1, 1, false, new String[0], false, false, false, batchSize);
     }
 
     @Test

@@ -6,7 +6,6 @@ import static dev.tungsten.spark.Plans.metric;
 import static dev.tungsten.spark.Plans.nodes;
 import static org.apache.spark.sql.functions.col;
 import static org.junit.Assert.assertEquals;
-import static org.junit.Assert.assertTrue;
 
 import java.util.List;
 import java.util.stream.IntStream;
@@ -53,14 +52,31 @@ public class LineageTest {
     @Test
     public void aStageMayHaveManyOperators() {
         try (App app = App.tungsten(SETTINGS)) {
-            Dataset<Row> rows = app.sql.range(0, 200, 1, 1).selectExpr("id % 10 AS k", "id AS v");
-            for (int depth = 0; depth < 60; depth++) {
-                rows = rows.selectExpr(
-                        "k", "row_number() OVER (PARTITION BY k ORDER BY xxhash64(v, " + depth + ")) AS v");
-            }
+            Dataset<Row> rows = windows(app, 60);
             assertEquals(200, rows.collectAsList().size());
             assertEquals(60, nodes(rows, "TungstenSort").size());
-            assertTrue(metric(rows, "TungstenSort", "nativeRows") > 0);
+            assertEquals(60 * 200, metric(rows, "TungstenSort", "nativeRows"));
         }
+    }
+
+    @Test
+    public void operatorsBeyondATasksLimitRunSparksCodeUntilOthersClose() {
+        // Each of the two slots has 1 MiB, and so four operators: the upper two windows and their sorts.
+        try (App app = App.tungsten(SETTINGS, "tungsten.memory=2m")) {
+            Dataset<Row> rows = compare(
+                            app, () -> windows(app, 3).union(windows(app, 3)).coalesce(1))
+                    .ours();
+            assertEquals(6, nodes(rows, "TungstenWindow").size());
+            assertEquals(4 * 200, metric(rows, "TungstenWindow", "nativeRows"));
+            assertEquals(4 * 200, metric(rows, "TungstenSort", "nativeRows"));
+        }
+    }
+
+    private static Dataset<Row> windows(App app, int count) {
+        Dataset<Row> rows = app.sql.range(0, 200, 1, 1).selectExpr("id % 10 AS k", "id AS v");
+        for (int depth = 0; depth < count; depth++) {
+            rows = rows.selectExpr("k", "row_number() OVER (PARTITION BY k ORDER BY xxhash64(v, " + depth + ")) AS v");
+        }
+        return rows;
     }
 }

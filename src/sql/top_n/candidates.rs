@@ -75,12 +75,22 @@ impl Candidates {
         limit: Limit,
         task: &TaskMemory,
     ) -> Result<Self> {
-        let max_bytes = 1 << (task.expected_share() / SHARE_PART).clamp(MIN_BYTES, MAX_BYTES).ilog2();
-        let entries = max_bytes / BYTES_PER_ENTRY;
-        let keys = if matches!(limit, Limit::DenseRank(_)) { 2 * entries } else { entries };
-        let lists = entries * (size_of::<Entry>() + size_of::<Group>()) + keys * (2 * size_of::<Slot>() + 4);
+        let sizes = |share: usize| {
+            let max_bytes = 1 << (share / SHARE_PART).clamp(MIN_BYTES, MAX_BYTES).ilog2();
+            let entries = max_bytes / BYTES_PER_ENTRY;
+            (max_bytes, entries, if matches!(limit, Limit::DenseRank(_)) { 2 * entries } else { entries })
+        };
+        let cost = |share| {
+            let (max_bytes, entries, keys) = sizes(share);
+            let lists =
+                entries * (size_of::<Entry>() + size_of::<Group>()) + keys * (2 * size_of::<Slot>() + 4);
+            max_bytes + MAX_ENTRY + lists
+        };
+        let (share, reserved) =
+            task.reserve_for_share(task.expected_share(), "the first rows of each key", cost)?;
+        let (max_bytes, entries, keys) = sizes(share);
         Ok(Self {
-            _reserved: task.reserve(max_bytes + MAX_ENTRY + lists, "the first rows of each key")?,
+            _reserved: reserved,
             partition_key,
             order_key,
             limit,

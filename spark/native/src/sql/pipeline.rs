@@ -3,6 +3,9 @@
 //! Rows cross in Java arrays, and are copied at the border. An operator may call back into the JVM for memory, which
 //! it must not do while it has an array pinned. The copy stays in the cache and costs little, and Java never holds an
 //! address that could be freed under it.
+//!
+//! Memory that an operator must have is overdrawn if the pool refuses it. Spark's code in its place could give other
+//! digits or another order, so whether an operator is native must not depend on what other tasks hold.
 
 use std::sync::Mutex;
 
@@ -72,7 +75,6 @@ fn with_open<'local, T>(
         let shared = PIPELINES.get(handle)?;
         let mut guard = lock(&shared);
         let open = guard.as_mut().ok_or(Failure::NotOpen)?;
-        // An operator can fall back to Spark's code only when it opens, so memory that it must have later is overdrawn.
         (with_overdraft(true, || step(env, open)), open.pipeline.current_operator())
     };
     if let Err(Failure::Engine(Error::Overflow { function, total, addend, .. })) = outcome {
@@ -105,7 +107,7 @@ extern "system" fn Java_dev_tungsten_spark_sql_run_NativePipeline_open<'a>(
             Request::deserialize(&mut json).expect("the JVM describes an operator rightly");
         let condition = &|| Ok(Box::new(SparksCondition::new(env, &owner, number)?) as _);
         let task = TASKS.get(task)?;
-        let operator = operator.open(&Context { task: &task, spill, condition })?;
+        let operator = with_overdraft(true, || operator.open(&Context { task: &task, spill, condition }))?;
         if handle != 0 {
             return with_open(env, &owner, handle, |_, open| {
                 Ok(open.pipeline.connect(port as usize, operator).map(|_| handle)?)

@@ -7,7 +7,7 @@ import scala.annotation.tailrec
 import scala.collection.mutable
 
 import com.fasterxml.jackson.databind.ObjectMapper
-import dev.tungsten.spark.jni.Native
+import dev.tungsten.spark.config.OperatorKind
 import dev.tungsten.spark.memory.{NativeExecutor, NativeTask}
 import dev.tungsten.spark.report.Work
 import dev.tungsten.spark.sql.input.RowBatch
@@ -70,29 +70,26 @@ final class Pipeline private (task: NativeTask) extends Batches {
       }
   }
 
-  /** Opens an operator in native code. If it cannot, it reports why, and returns false. */
+  /** Opens an operator in native code. If the task has too many open, it reports that, and returns false. */
   private def add(operator: Operator, port: Int): Boolean = {
-    val spill =
-      Description("folders" -> task.spillFolders(), "afterRecords" -> NativeExecutor.get().settings.spillAfterRecords)
-    val request =
-      Pipeline.Json.writeValueAsString(Description("operator" -> Description(operator.description),
-          "number" -> operators.size, "spill" -> spill))
-    try {
-      native.open(port, request)
+    val isAdmitted = !Pipeline.counts(operator) || task.admitOperator()
+    if (isAdmitted) {
+      val afterRecords = NativeExecutor.get().settings.spillAfterRecords
+      val spill = Description("folders" -> task.spillFolders(), "afterRecords" -> afterRecords)
+      val request =
+        Description("operator" -> Description(operator.description), "number" -> operators.size, "spill" -> spill)
+      native.open(port, Pipeline.Json.writeValueAsString(request))
       operators += operator
       operator.report.took(Work.tasksOf(operator.kind))
-      true
-    } catch {
-      case _: Native.BudgetTooSmall =>
-        operator.report.left(Work.tasksOf(operator.kind), NativeExecutor.TOO_LITTLE_MEMORY)
-        false
-    }
+    } else operator.report.left(Work.tasksOf(operator.kind), NativeExecutor.TOO_LITTLE_MEMORY)
+    isAdmitted
   }
 
   /** Frees all memory and files, ends the rows, and adds to the metrics. */
   def close(): Unit = synchronized {
     if (!isClosed) {
       isClosed = true
+      task.releaseOperators(operators.count(Pipeline.counts))
       for ((figures, operator) <- native.close().zip(operators)) {
         task.countSpill(figures.spilledBytes, figures.spilledBytes)
         operator.report.spilled(figures.spilledBytes)
@@ -108,7 +105,10 @@ final class Pipeline private (task: NativeTask) extends Batches {
 object Pipeline {
   private val Json = new ObjectMapper
 
-  /** A pipeline with this root. There is none, and the report says why, if the task lacks the library or the memory. */
+  /** Whether an operator counts against its task's limit. An exchange uses only the memory of its writer. */
+  private def counts(operator: Operator): Boolean = operator.kind != OperatorKind.EXCHANGE
+
+  /** A pipeline with this root. There is none, and the report says why, if the root cannot open natively. */
   def open(root: Operator): Option[Pipeline] = Option(NativeExecutor.obstacle().orElse(null)) match {
     case Some(obstacle) =>
       root.report.left(Work.tasksOf(root.kind), obstacle)

@@ -24,7 +24,7 @@ import org.apache.spark.memory.MemoryMode;
  * It is made on first use, whichever shuffle manager is configured.
  */
 public final class NativeExecutor {
-    /** Why a task falls back when native code throws {@link Native.BudgetTooSmall}. */
+    /** Why a task falls back when its writer is refused, or when it has its limit of operators. */
     public static final String TOO_LITTLE_MEMORY = "the native pool had too little room; raise spark.tungsten.memory";
 
     private static final long WATCH_MILLIS = 100;

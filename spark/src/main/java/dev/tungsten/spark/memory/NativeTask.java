@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
@@ -43,6 +44,9 @@ public final class NativeTask {
      */
     private static final long FORGETTING_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
+    /** A task may have one operator open for each so many bytes of its slot's part of the pool. */
+    private static final long POOL_PER_OPERATOR = 256 << 10;
+
     /** The open tasks. The key is the memory manager, since a barrier task has two contexts. */
     private static final Map<TaskMemoryManager, NativeTask> OPEN = new ConcurrentHashMap<>();
 
@@ -58,6 +62,8 @@ public final class NativeTask {
     private final long handle;
     private final Future<?> watch;
     private final Deque<Runnable> closers = new ConcurrentLinkedDeque<>();
+    /** A permit for each operator that the task may still open. */
+    private final Semaphore operators;
     /** Why native code was cancelled, if a call into Spark or a spill on another thread failed. */
     private final AtomicReference<Throwable> abortCause = new AtomicReference<>();
     /** The bytes on disk that the task's metrics have been told of. */
@@ -76,6 +82,7 @@ public final class NativeTask {
         this.context = context;
         charge = new ExecutionCharge(executor, context);
         ExecutorResources resources = executor.resources;
+        operators = new Semaphore((int) (resources.poolBytes / resources.taskSlots / POOL_PER_OPERATOR));
         offHeap = resources.offHeapBytes > 0 ? new OffHeapConsumer(context.taskMemoryManager(), this) : null;
         RunningTasks.enter(context);
         int tasks = RunningTasks.expectedBeside(context, resources.taskSlots);
@@ -135,6 +142,18 @@ public final class NativeTask {
             }
             heap.keepSoftly();
         }
+    }
+
+    /**
+     * Counts one more open operator, unless the task has its limit. Operators overdraw a full pool, and the limit
+     * bounds that. It follows from the settings alone, so every attempt at a task runs the same operators natively.
+     */
+    public boolean admitOperator() {
+        return operators.tryAcquire();
+    }
+
+    public void releaseOperators(int count) {
+        operators.release(count);
     }
 
     /** Runs {@code closer} when the task completes, before those that were given earlier. */
