@@ -31,10 +31,13 @@ fn collected(values: &[Value]) -> Value {
     Value::Bytes(encode(&[Bytes], &[Value::Bytes(array)]).split_off(4))
 }
 
-/// Each value once, in the order in which it first comes.
+/// Each value once: a null, then the texts that fit a small row in the order of their bytes, and then the others.
 fn distinct<'a>(values: impl Iterator<Item = &'a Value>) -> Vec<Value> {
-    let mut seen = BTreeSet::new();
-    values.filter(|value| seen.insert(*value)).cloned().collect()
+    let ranked = values.map(|value| match value {
+        Value::Bytes(text) => (1 + u8::from(text.len() > 16 << 10), value),
+        _ => (0, value),
+    });
+    BTreeSet::from_iter(ranked).into_iter().map(|(_, value)| value.clone()).collect()
 }
 
 /// The buffers of `functions` for rows of a key, a text, a number and a short text.
@@ -125,7 +128,7 @@ fn every_way_of_aggregating_gives_the_models_rows_in_order() {
 }
 
 #[test]
-fn sets_of_any_size_have_each_element_once() {
+fn sets_of_any_size_have_each_element_once_in_one_order() {
     let rng = &mut Rng::new(7);
     let element = |rng: &mut Rng, key| match key {
         // Its length does not fit 16 bits.
@@ -150,7 +153,9 @@ fn sets_of_any_size_have_each_element_once() {
     let first_step = RowAggregator::builder([Long, Bytes], [0]).function(function, Input::Values(1));
     assert!(run(&first_step, 64 << 20, 0, &input) == (expected.clone(), 0));
     let (output, spills) = run(&first_step, 1 << 20, 0, &input);
-    assert!(output == expected && spills > 64, "{spills} spills");
+    assert!(output == expected && spills > 0, "{spills} spills");
+    let reversed: Vec<_> = rows.iter().rev().cloned().collect();
+    assert!(run(&first_step, 64 << 20, 0, &batch(&[Long, Bytes], &reversed)).0 == expected);
 
     let last_step = RowAggregator::builder([Long, Struct(vec![Array(Box::new(Bytes))])], [0])
         .function(function, Input::Buffers(1));

@@ -110,6 +110,17 @@ public class AttemptsTest {
     }
 
     @Test
+    public void setsHaveOneChecksumInAnyOrderOfTheirElements() throws ReflectiveOperationException {
+        assumeTrue(CAN_COMPARE_RETRIES);
+        // One group's set is too large to be sorted in place.
+        String sets = "SELECT if(id < 20000, -1, id %% 200), collect_set(id) FROM"
+                + " (SELECT /*+ REPARTITION(2, parity) */ id, id %% 2 AS parity FROM range(%s)) GROUP BY 1";
+        assertEquals(
+                attempt("tungsten.memory=64m", sets.formatted("0, 30000, 1, 2")),
+                attempt("tungsten.memory=64m", sets.formatted("29999, -1, -1, 2")));
+    }
+
+    @Test
     public void tiesKeepTheirOrderAtAnySizeOfRowAndInAnyMemory() {
         String rows =
                 "SELECT id, nullif(id % 4, 0) AS k, repeat('x', int(if(id % 100 = 41, 20000, 9))) FROM range(0, 300, 1, 1)";

@@ -120,24 +120,11 @@ impl OrderedAggregator {
         Ok(())
     }
 
-    /// Passes each key to `take`, and is then empty again.
-    pub(crate) fn drain_keys(&mut self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let groups = self.end_input()?;
-        self.read_all(groups, |frames| {
-            Frame::all(frames).try_for_each(|frame| take(frame.pair(TAGGED).key))
-        })?;
-        self.begin_input(Hasher::default(), self.spill.max_run_records)
-    }
-
     pub(crate) fn finish(mut self) -> Result<OrderedGroups> {
         let groups = self.end_input()?;
         let Self { batch, state_len, metrics, records, .. } = self;
         metrics.update(|metrics| metrics.records = records);
         Ok(OrderedGroups { cursor: Cursor::new(Box::new(groups), batch), state_len, metrics })
-    }
-
-    pub(crate) fn metrics(&self) -> SpillMetrics {
-        self.metrics.get()
     }
 
     /// Starts on another input, once the runs of the last have been taken.

@@ -85,7 +85,7 @@ pub enum Function {
         /// Whether a null is passed over rather than kept.
         ignore_nulls: bool,
     },
-    /// The same, with each value once, where it first comes. Values are equal if their bytes are.
+    /// The same, with each value once, in an order that depends only on the values. Values are equal if their bytes are.
     CollectSet {
         /// Whether a null is passed over rather than kept.
         ignore_nulls: bool,

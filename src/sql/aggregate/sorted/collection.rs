@@ -111,8 +111,12 @@ impl Collection {
 }
 
 impl<'a> Element<'a> {
-    /// The most bytes that one takes, beyond its value.
-    pub(super) const OVERHEAD: usize = LENGTH + NUMBER + 1;
+    /// The element whose bytes after its length these are.
+    #[inline(always)]
+    pub(super) fn of_item(item: &'a [u8]) -> Self {
+        let (&number, cell) = item.split_first_chunk().expect("an element starts with its collection");
+        Self { collection: u16::from_le_bytes(number), cell: Cell::read(cell) }
+    }
 
     /// The bytes that it takes in a state.
     #[inline(always)]
@@ -141,8 +145,8 @@ impl<'a> Iterator for Elements<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Element<'a>> {
         let mut items = Items(self.0);
-        let (&number, cell) = items.next()?.split_first_chunk()?;
+        let item = items.next()?;
         self.0 = items.0;
-        Some(Element { collection: u16::from_le_bytes(number), cell: Cell::read(cell) })
+        Some(Element::of_item(item))
     }
 }

@@ -11,6 +11,7 @@ mod output;
 mod pick;
 mod records;
 mod seen;
+mod sets;
 mod spool;
 
 use input::GroupInput;

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use super::collection::{Element, Elements};
+use super::items::Items;
 use crate::memory::same_short;
 
 const MIN_SLOTS: usize = 64;
@@ -14,43 +15,56 @@ pub(super) struct Seen {
     /// The elements, up to `end`.
     elements: Vec<u8>,
     end: usize,
-    count: usize,
     /// Where each element is. At most a quarter of the slots are in use.
     slots: Vec<u16>,
-    is_full: bool,
+    /// Where each element is, as a list that can be sorted.
+    order: Vec<u16>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sighting {
     First,
     Repeat,
-    /// The set is full and lacks the element, so it cannot tell whether that has come before.
+    /// The set lacks the element and has no room for it, so it cannot tell whether that has come before.
     Unknown,
 }
 
 impl Seen {
     #[inline(always)]
     pub(super) fn add(&mut self, element: Element<'_>) -> Sighting {
-        if 4 * self.count >= self.slots.len() {
+        if 4 * self.order.len() >= self.slots.len() {
             self.grow();
         }
         let Some(free) = self.find_free(element) else { return Sighting::Repeat };
-        self.is_full |= self.end + element.len() > self.elements.len();
-        if self.is_full {
+        if self.end + element.len() > self.elements.len() {
             return Sighting::Unknown;
         }
         element.write(&mut self.elements[self.end..]);
         self.slots[free] = self.end as u16;
-        (self.end, self.count) = (self.end + element.len(), self.count + 1);
+        self.order.push(self.end as u16);
+        self.end += element.len();
         Sighting::First
+    }
+
+    /// Each element's bytes after its length.
+    pub(super) fn items(&self) -> Items<'_> {
+        Items(&self.elements[..self.end])
+    }
+
+    /// The [`items`](Self::items) in the order of their bytes.
+    pub(super) fn sorted(&mut self) -> impl Iterator<Item = &[u8]> {
+        let item = |&at: &u16| Items(&self.elements[at.into()..]).next().expect("an element is there");
+        self.order.sort_unstable_by_key(item);
+        self.order.iter().map(item)
     }
 
     #[inline]
     pub(super) fn clear(&mut self) {
-        if self.count > 0 {
+        if self.end > 0 {
             self.slots.truncate(MIN_SLOTS);
             self.slots.fill(EMPTY);
-            (self.end, self.count, self.is_full) = (0, 0, false);
+            self.order.clear();
+            self.end = 0;
         }
     }
 
