@@ -43,29 +43,24 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
 
   /** @param repeated the strongest need that came down to a hash aggregate. Its groups come in the order of their first
     *   rows, so until that need ends the order must be the same with any memory, though it need not be Spark's
-    * @param isRecomputed whether no shuffle comes between here and the result. Each job on the result's RDD then
-    *   computes these rows again, perhaps on another executor, where the blocks of a shuffle arrive in another order
+    * @param isUnmixed whether no shuffle comes between here and the result that could mix the rows of several tasks.
+    *   Spark's order in the result then does not depend on which blocks arrive first above this node
     */
-  final case class Need(level: Int, repeated: Int, isRecomputed: Boolean) {
+  final case class Need(level: Int, repeated: Int, isUnmixed: Boolean) {
     def repeats: Boolean = repeated != Unneeded
 
-    /** Whether a join may give its rows in the order of their arrival. A merge join's sorts undo that order, and two
-      * jobs on one RDD, such as the halves of a random split, may rely on that.
-      */
-    def allowsArrivalOrder: Boolean = level == Unneeded && !(repeats && isRecomputed)
-
     def and(other: Need): Need =
-      Need(math.max(level, other.level), math.max(repeated, other.repeated), isRecomputed || other.isRecomputed)
+      Need(math.max(level, other.level), math.max(repeated, other.repeated), isUnmixed || other.isUnmixed)
   }
 
-  private val NoNeed = Need(Unneeded, Unneeded, isRecomputed = false)
-  private val OfResult = Need(ForResult, Unneeded, isRecomputed = true)
+  private val NoNeed = Need(Unneeded, Unneeded, isUnmixed = false)
+  private val OfResult = Need(ForResult, Unneeded, isUnmixed = true)
   private val Above = TreeNodeTag[Need]("tungsten.orderNeededAbove")
   private val Below = TreeNodeTag[Need]("tungsten.orderNeededBelow")
   private val Hashes = TreeNodeTag[Boolean]("tungsten.hashes")
 
   /** What relies on the order of a join in a marked plan. */
-  def of(join: ShuffledJoin): Need = join.getTagValue(Above).getOrElse(Need(ForValues, ForValues, isRecomputed = true))
+  def of(join: ShuffledJoin): Need = join.getTagValue(Above).getOrElse(Need(ForValues, ForValues, isUnmixed = true))
 
   /** Whether a merge join in a marked plan is to be hashed. The joins below it then need not give their keys' order. */
   def hashes(join: SortMergeJoinExec): Boolean = join.getTagValue(Hashes).contains(true)
@@ -123,7 +118,7 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
     val (own, ended) = node match {
       case _ if !node.expressions.forall(_.deterministic) => (ForValues, Unneeded)
       case join: SortMergeJoinExec =>
-        join.setTagValue(Hashes, above.allowsArrivalOrder && JoinRule.canHash(join, above.repeats))
+        join.setTagValue(Hashes, allowsArrivalOrder(join, above) && JoinRule.canHash(join, above.repeats))
         (if (hashes(join)) Unneeded else ForKeys, Unneeded)
       case _ => effectOf(node)
     }
@@ -132,21 +127,23 @@ object OrderNeeds extends AdaptiveSparkPlanHelper {
     val repeated = if (ended == ForResult) math.max(above.repeated, above.level) else unlessEnded(above.repeated)
     // A join that stops at a row's first match may or may not come to a candidate for which its condition fails.
     val ofTests = Some(node).collect { case join: BaseJoinExec if JoinRule.showsOrderOfTests(join) => ForValues }
-    val isRecomputed = above.isRecomputed && !storesItsInput(node)
+    val isUnmixed = node match {
+      case _: ShuffleExchangeExec | _: TakeOrderedAndProjectExec | _: WriteFilesExec => false
+      // A coalesce may leave one task, whatever number it names.
+      case _ => above.isUnmixed || node.isInstanceOf[CoalesceExec]
+    }
     val level = math.max(unlessEnded(above.level), ofTests.getOrElse(own))
-    val below = Need(level, repeated, isRecomputed).and(noted(node))
+    val below = Need(level, repeated, isUnmixed).and(noted(node))
     if (node.isInstanceOf[Exchange]) exchanges += node -> below
     node.children.foreach(visit(_, below, exchanges))
   }
 
-  /** Whether a node's input is computed only once, however many jobs read the result. A top-N over several partitions
-    * has a shuffle of its own.
+  /** Whether a merge join may give its rows in the order of their arrival. Its sorts undo that order, which differs
+    * between executors. Two jobs on the result's RDD, such as the halves of a random split, may rely on that unless a
+    * later shuffle mixes the rows of several tasks.
     */
-  private def storesItsInput(node: SparkPlan): Boolean = node match {
-    case _: ShuffleExchangeExec | _: WriteFilesExec => true
-    case top: TakeOrderedAndProjectExec             => top.child.outputPartitioning.numPartitions > 1
-    case _                                          => false
-  }
+  private def allowsArrivalOrder(join: SortMergeJoinExec, need: Need): Boolean =
+    need.level == Unneeded && !(need.repeats && (need.isUnmixed || join.outputPartitioning.numPartitions == 1))
 
   /** A node's own need, and the strongest need that it ends. */
   private def effectOf(node: SparkPlan): (Int, Int) = node match {
