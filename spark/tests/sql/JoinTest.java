@@ -157,12 +157,13 @@ public class JoinTest {
             queries.add(groups.formatted("* FROM b " + type + " JOIN a"));
         }
         queries.add(groups.formatted("/*+ SHUFFLE_HASH(a) */ * FROM a FULL JOIN b") + " ORDER BY n");
-        queries.add(groups.formatted("* FROM a JOIN b") + " ORDER BY n LIMIT 9");
+        // Only groups of one task tie, since Spark takes the tasks' results in the order in which they end.
+        queries.add(groups.formatted("* FROM a JOIN b") + " ORDER BY pmod(hash(h), 2), n LIMIT 9");
         Map<String, List<Row>> first = new HashMap<>();
         String spilling = "shuffle.spill.numElementsForceSpillThreshold=50";
         String none = "tungsten.memory=16k";
         for (String memory : List.of("", spilling, none)) {
-            try (App app = app(memory, "sql.shuffle.partitions=1 sql.adaptive.enabled=false")) {
+            try (App app = app(memory, "sql.adaptive.enabled=false")) {
                 for (String sql : queries) {
                     Dataset<Row> ours = app.sql.sql(sql);
                     List<Row> rows = ours.collectAsList();
@@ -177,21 +178,44 @@ public class JoinTest {
 
     /** Two jobs on one RDD, such as the halves of a random split, may get a shuffle's blocks in two orders. */
     @Test
-    public void groupsStraightAboveAMergeJoinComeInOneOrderHoweverItsRowsArrive() {
-        String groups = "SELECT x.id, count(*) AS n FROM range(%s, 2) x"
-                + " JOIN (SELECT id %% 500 AS k, id %% 5 AS c FROM range(0, 1000, 1, 2)) y ON x.id = y.k GROUP BY y.c, x.id";
-        for (String adaptive : List.of("true", "false")) {
-            try (App app = app("sql.adaptive.enabled=" + adaptive)) {
-                String rising = groups.formatted("0, 500, 1");
-                String falling = groups.formatted("499, -1, -1");
-                assertEquals(
-                        assertJoins(app, rising, "Merge").collectAsList(),
-                        assertJoins(app, falling, "Merge").collectAsList());
-                // Adaptive execution leaves so few rows in one partition, which a top-N then need not shuffle.
-                String top = adaptive.equals("true") ? "Merge" : "HashInOrder";
-                Dataset<Row> first = app.sql.sql(rising + " ORDER BY n LIMIT 9");
-                assertEquals(9, first.collectAsList().size());
-                assertStrategies(rising, first, top);
+    public void groupsAboveAMergeJoinComeInOneOrderHoweverItsRowsArriveUnlessAShuffleMixesThem() {
+        String join = " FROM range(%s, 2) x JOIN (SELECT id %% 500 AS k, id %% 5 AS c FROM range(0, 1000, 1, 2)) y"
+                + " ON x.id = y.k GROUP BY ";
+        String groups = "SELECT x.id, count(*) AS n" + join + "y.c, x.id";
+        String top = groups + " ORDER BY n LIMIT 9";
+        String shuffled = "SELECT x.id %% 97, count(*)" + join + "1";
+        String coalesced = "SELECT /*+ COALESCE(1) */ * FROM (" + groups + ")";
+        // Adaptive execution leaves so few rows to one task.
+        for (boolean isOneTask : new boolean[] {true, false}) {
+            try (App app = app("sql.adaptive.enabled=" + isOneTask)) {
+                for (String sql : List.of(groups, top, shuffled, "SELECT * FROM (" + coalesced + ") ORDER BY n")) {
+                    Dataset<Row> rising = app.sql.sql(sql.formatted("0, 500, 1"));
+                    List<Row> rows = rising.collectAsList();
+                    boolean isMixed = !isOneTask && (sql.equals(top) || sql.equals(shuffled));
+                    assertStrategies(sql, rising, isMixed ? "HashInOrder" : "Merge");
+                    if (!isMixed) {
+                        assertEquals(
+                                sql,
+                                rows,
+                                app.sql.sql(sql.formatted("499, -1, -1")).collectAsList());
+                    }
+                }
+            }
+        }
+    }
+
+    @Test
+    public void anAggregateThatAMergeJoinLeavesUnreadIsClosed() {
+        String rows = "(SELECT bigint(pmod(hash(id), 90000)) AS k, string(id) AS s, decimal(id) * 1e25BD AS d"
+                + " FROM range(0, 20000, 1, 2))";
+        // Native code runs the first function, and only sorts the rows for the second.
+        for (String function : List.of("max(s)", "max(s) || sum(d)")) {
+            // A task may have 8 operators open, and this one runs the join for 20 partitions.
+            try (App app = app("tungsten.memory=4m sql.shuffle.partitions=20 sql.adaptive.enabled=false")) {
+                String sql = "SELECT /*+ COALESCE(1) */ * FROM range(0, 2000, 1, 2) x JOIN (SELECT k, " + function
+                        + " FROM " + rows + " GROUP BY k) y ON x.id = y.k";
+                app.tally(() -> assertJoins(app, sql, "Merge"));
+                assertEquals(Map.of(), Tungsten.report(app.sql).get("leftToSpark"));
             }
         }
     }

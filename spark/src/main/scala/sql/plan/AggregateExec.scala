@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.aggregate._
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 
 import input.{Input, OperatorRDD, StageInput}
-import run.{AggregateOperator, Groups}
+import run.{AggregateOperator, Groups, Operator}
 import spec.{AggregateResults, AggregateSpec, Expressions}
 
 object AggregateRule extends OperatorRule {
@@ -60,7 +60,7 @@ trait AggregateExec extends BaseAggregateExec with PipelinedExec {
   }
 
   /** The aggregate's columns for the child's rows, which `source` gives, and the function that makes its operator. */
-  protected final def aggregation(source: SparkPlan, groups: Groups): (RDD[Input], Input => Input) = {
+  protected final def aggregation(source: SparkPlan, groups: Groups): (RDD[Input], Input => Operator) = {
     val aggregate = new AggregateSpec(groupingExpressions, AggregateSpec.callsOf(this), inputAttributes.toVector)
     val (shared, report) = (metrics, taskReport)
     def inPipeline = source match {

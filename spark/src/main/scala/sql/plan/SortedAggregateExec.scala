@@ -17,7 +17,7 @@ import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, ObjectHashAggregateExec, SortAggregateExec}
 
 import input.{Input, OperatorRDD}
-import run.{FoldedGroups, Groups, SortOperator}
+import run.{FoldedGroups, Groups, Operator, SortOperator}
 import spec.{AggregateSpec, Effects, Folding, KeySpec, NothingToTake}
 
 /** An aggregate whose buffers are not all of a fixed width. Its groups come in the order that Spark's node gives them.
@@ -26,6 +26,9 @@ import spec.{AggregateSpec, Effects, Folding, KeySpec, NothingToTake}
   * functions fold them.
   */
 trait SortedAggregateExec extends AggregateExec {
+
+  /** The operator that holds the rows, in a task's copy of this node. */
+  @transient private var running: Operator = _
 
   /** Fewer groups than this come in the order of their first rows, and any more in that of their keys. */
   protected def few: Int
@@ -44,8 +47,21 @@ trait SortedAggregateExec extends AggregateExec {
       Effects.mayFail))
   }
 
-  override protected def operators(): RDD[Input] =
-    if (runsNatively) withResults(groupsOf(child, Groups.Sorted(few))) else folded
+  override protected def operators(): RDD[Input] = if (runsNatively) {
+    val (columns, aggregate) = aggregation(child, Groups.Sorted(few))
+    withResults(OperatorExec.over(columns)(input => keep(aggregate(input))))
+  } else folded
+
+  private def keep(operator: Operator): Input = {
+    running = operator
+    operator
+  }
+
+  /** A merge join calls this in its task, as soon as it needs no more rows. */
+  override protected[sql] def cleanupResources(): Unit = {
+    if (running != null) running.close()
+    super.cleanupResources()
+  }
 
   private def folded: RDD[Input] = {
     val input = inputAttributes.toVector
@@ -53,7 +69,8 @@ trait SortedAggregateExec extends AggregateExec {
       initialInputBufferOffset, resultExpressions)
     val (inMap, shared, report) = (few, metrics, taskReport)
     OperatorRDD.inputs(OperatorExec.inputsFrom(child)) { (open, partition) =>
-      val (rows, sort) = (open().next(), SortOperator.byKeys(folding.keys, folding.input, shared, report) _)
+      val rows = open().next()
+      val sort = (unsorted: Input) => keep(SortOperator.byKeys(folding.keys, folding.input, shared, report)(unsorted))
       Input(new FoldedGroups(folding, partition, inMap, restarts = true, rows, sort, shared("numOutputRows")))
     }
   }

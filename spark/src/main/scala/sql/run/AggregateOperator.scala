@@ -40,6 +40,10 @@ final class AggregateOperator(
     metrics: Map[String, SQLMetric],
     taskReport: TaskReport)
     extends Operator(OperatorKind.AGGREGATE, taskReport, aggregate.groupFields) {
+
+  /** The sort that brings each group's rows together, if Spark's code folds them. */
+  private var sorting: Option[SortOperator] = None
+
   override def inputs: Seq[Input] = Seq(child)
 
   override def description: (String, Description.Fields) = "Aggregate" -> aggregate.description(groups match {
@@ -60,13 +64,22 @@ final class AggregateOperator(
     context.taskMetrics().incPeakExecutionMemory(figures.peakMemory)
   }
 
+  override def close(): Unit = {
+    super.close()
+    sorting.foreach(_.close())
+  }
+
   override def inSpark(): Iterator[InternalRow] = {
     val (folding, row) = aggregate.inSpark
     val rows = child.evaluate(row)
     groups match {
       case _ if !rows.hasNext => rows
       case Groups.Sorted(few) =>
-        val sort = SortOperator.byKeys(folding.keys, folding.input, metrics - Operator.NativeRows, report) _
+        val sort = (unsorted: Input) => {
+          sorting =
+            Some(SortOperator.byKeys(folding.keys, folding.input, metrics - Operator.NativeRows, report)(unsorted))
+          sorting.get
+        }
         new FoldedGroups(folding, 0, few, restarts = false, Input(rows), sort, metrics("numOutputRows"))
       case _ => new TungstenAggregationIterator(
           partIndex = 0,

@@ -71,7 +71,7 @@ object SortOperator {
       keys: Seq[Expression],
       columns: Seq[Attribute],
       metrics: Map[String, SQLMetric],
-      report: TaskReport)(rows: Input): Input = {
+      report: TaskReport)(rows: Input): SortOperator = {
     val order = keys.map(SortOrder(_, Ascending))
     val sparks = () => stableSorter(SortExec(order, global = false, PlanLater(LocalRelation(columns: _*)), 0))
     new SortOperator(rows, columns.size, Some(KeySpec.ofSort(order, columns)), sparks, Long.MaxValue, metrics, report)
