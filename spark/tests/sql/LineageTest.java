@@ -8,7 +8,9 @@ import static org.apache.spark.sql.functions.col;
 import static org.junit.Assert.assertEquals;
 
 import java.util.List;
+import java.util.Set;
 import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.junit.Test;
@@ -45,6 +47,57 @@ public class LineageTest {
                                 .longMetric("nativeRows")
                                 .value());
             }
+        }
+    }
+
+    /** A join that ends frees its inputs through the plan's nodes, which both iterators of such a task share. */
+    @Test
+    public void aTaskMayReadOneRddTwice() {
+        String rows = "(SELECT id AS k, string(id) AS s, decimal(id) * 1e25BD AS d FROM range(0, 400, 1, 2))";
+        String lists = "(SELECT k, collect_list(s) AS v FROM " + rows + " GROUP BY k) y USING (k)";
+        String folded = "(SELECT k, max(s) || sum(d) AS v FROM " + rows + " GROUP BY k) y USING (k)";
+        // One partition of this side has only a null key, so the join there never starts its other side.
+        String few = "(SELECT nullif(k, 0) AS k FROM " + rows + " WHERE k = 0 OR pmod(hash(k), 2) != 0 AND k < 40) x";
+        try (App app = App.tungsten(SETTINGS, "sql.autoBroadcastJoinThreshold=-1")) {
+            for (String sql : List.of(
+                    "SELECT k, v FROM " + few + " LEFT JOIN " + lists,
+                    "SELECT k, v FROM " + few + " LEFT JOIN " + folded)) {
+                for (String join : List.of("true", "false")) {
+                    app.sql.conf().set("spark.tungsten.sql.join.enabled", join);
+                    JavaRDD<String> once = app.sql.sql(sql).javaRDD().map(row -> row.mkString(" "));
+                    List<String> expected = once.collect();
+                    assertEquals(
+                            sql,
+                            expected,
+                            once.zipPartitions(once, (first, second) -> {
+                                        first.forEachRemaining(row -> {});
+                                        return second;
+                                    })
+                                    .collect());
+                    assertEquals(
+                            sql,
+                            Set.copyOf(expected),
+                            Set.copyOf(once.cartesian(once).keys().collect()));
+                }
+            }
+        }
+    }
+
+    @Test
+    public void aJoinThatEndsLeavesTheInputsOfALaterOneOpen() {
+        // The hash keeps the lower join out of the upper one's native pipeline.
+        String lower = "(SELECT id, hash(id) FROM range(0, 20000, 1, 2) JOIN range(0, 20000, 1, 3) USING (id))";
+        try (App app = App.tungsten(SETTINGS, "sql.autoBroadcastJoinThreshold=-1")) {
+            Dataset<Row> joined = app.sql.sql(
+                    "SELECT /*+ SHUFFLE_HASH(x) */ * FROM range(0, 20000, 1, 2) x JOIN " + lower + " USING (id)");
+            JavaRDD<Long> ids = joined.queryExecution().toRdd().toJavaRDD().map(row -> row.getLong(0));
+            JavaRDD<Long> ofSecond = ids.zipPartitions(ids, (first, second) -> {
+                second.hasNext();
+                first.forEachRemaining(id -> {});
+                return second;
+            });
+            assertEquals(20000, ofSecond.count());
+            assertEquals(2, nodes(joined, "TungstenJoin").size());
         }
     }
 

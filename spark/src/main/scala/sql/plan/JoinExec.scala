@@ -89,11 +89,15 @@ sealed trait JoinExec extends ShuffledJoin with PipelinedExec {
     val sides = OperatorExec.inputsFrom(left).zipPartitions(OperatorExec.inputsFrom(right))(_ zip _)
     OperatorRDD.inputs(sides) { (open, partition) =>
       val (ofLeft, ofRight) = open().next()
-      running = new JoinOperator(ofLeft, ofRight, partition, join, how, sparks,
-        () => children.foreach(_.cleanupResources()), shared, report)
+      running = new JoinOperator(ofLeft, ofRight, partition, join, how, sparks, freeInputs, shared, report)
       running
     }
   }
+
+  /** The nodes below know only the operators that they opened last. A task may have opened this node again since, as
+    * when an RDD is zipped with itself, and those are then another join's.
+    */
+  private def freeInputs(ended: JoinOperator): Unit = if (ended eq running) children.foreach(_.cleanupResources())
 
   /** A merge join of Spark's calls this in its task, as soon as it needs no more rows. */
   override protected[sql] def cleanupResources(): Unit = {

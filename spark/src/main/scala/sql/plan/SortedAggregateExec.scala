@@ -17,7 +17,7 @@ import org.apache.spark.sql.execution.{SortExec, SparkPlan}
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, ObjectHashAggregateExec, SortAggregateExec}
 
 import input.{Input, OperatorRDD}
-import run.{FoldedGroups, Groups, Operator, SortOperator}
+import run.{FoldedGroups, Groups, SortOperator}
 import spec.{AggregateSpec, Effects, Folding, KeySpec, NothingToTake}
 
 /** An aggregate whose buffers are not all of a fixed width. Its groups come in the order that Spark's node gives them.
@@ -27,8 +27,8 @@ import spec.{AggregateSpec, Effects, Folding, KeySpec, NothingToTake}
   */
 trait SortedAggregateExec extends AggregateExec {
 
-  /** The operator that holds the rows, in a task's copy of this node. */
-  @transient private var running: Operator = _
+  /** Closes the aggregate that was opened last, in a task's copy of this node. */
+  @transient private var closeRunning: () => Unit = _
 
   /** Fewer groups than this come in the order of their first rows, and any more in that of their keys. */
   protected def few: Int
@@ -49,17 +49,16 @@ trait SortedAggregateExec extends AggregateExec {
 
   override protected def operators(): RDD[Input] = if (runsNatively) {
     val (columns, aggregate) = aggregation(child, Groups.Sorted(few))
-    withResults(OperatorExec.over(columns)(input => keep(aggregate(input))))
+    withResults(OperatorExec.over(columns) { input =>
+      val operator = aggregate(input)
+      closeRunning = () => operator.close()
+      operator
+    })
   } else folded
-
-  private def keep(operator: Operator): Input = {
-    running = operator
-    operator
-  }
 
   /** A merge join calls this in its task, as soon as it needs no more rows. */
   override protected[sql] def cleanupResources(): Unit = {
-    if (running != null) running.close()
+    if (closeRunning != null) closeRunning()
     super.cleanupResources()
   }
 
@@ -69,9 +68,10 @@ trait SortedAggregateExec extends AggregateExec {
       initialInputBufferOffset, resultExpressions)
     val (inMap, shared, report) = (few, metrics, taskReport)
     OperatorRDD.inputs(OperatorExec.inputsFrom(child)) { (open, partition) =>
-      val rows = open().next()
-      val sort = (unsorted: Input) => keep(SortOperator.byKeys(folding.keys, folding.input, shared, report)(unsorted))
-      Input(new FoldedGroups(folding, partition, inMap, restarts = true, rows, sort, shared("numOutputRows")))
+      val (rows, sort) = (open().next(), SortOperator.byKeys(folding.keys, folding.input, shared, report) _)
+      val groups = new FoldedGroups(folding, partition, inMap, restarts = true, rows, sort, shared("numOutputRows"))
+      closeRunning = () => groups.close()
+      Input(groups)
     }
   }
 }

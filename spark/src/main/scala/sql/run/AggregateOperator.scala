@@ -40,9 +40,7 @@ final class AggregateOperator(
     metrics: Map[String, SQLMetric],
     taskReport: TaskReport)
     extends Operator(OperatorKind.AGGREGATE, taskReport, aggregate.groupFields) {
-
-  /** The sort that brings each group's rows together, if Spark's code folds them. */
-  private var sorting: Option[SortOperator] = None
+  private var folded: Option[FoldedGroups] = None
 
   override def inputs: Seq[Input] = Seq(child)
 
@@ -66,7 +64,7 @@ final class AggregateOperator(
 
   override def close(): Unit = {
     super.close()
-    sorting.foreach(_.close())
+    folded.foreach(_.close())
   }
 
   override def inSpark(): Iterator[InternalRow] = {
@@ -75,12 +73,9 @@ final class AggregateOperator(
     groups match {
       case _ if !rows.hasNext => rows
       case Groups.Sorted(few) =>
-        val sort = (unsorted: Input) => {
-          sorting =
-            Some(SortOperator.byKeys(folding.keys, folding.input, metrics - Operator.NativeRows, report)(unsorted))
-          sorting.get
-        }
-        new FoldedGroups(folding, 0, few, restarts = false, Input(rows), sort, metrics("numOutputRows"))
+        val sort = SortOperator.byKeys(folding.keys, folding.input, metrics - Operator.NativeRows, report) _
+        folded = Some(new FoldedGroups(folding, 0, few, restarts = false, Input(rows), sort, metrics("numOutputRows")))
+        folded.get
       case _ => new TungstenAggregationIterator(
           partIndex = 0,
           groupingExpressions = folding.keys,

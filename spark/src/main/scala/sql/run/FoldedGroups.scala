@@ -28,7 +28,7 @@ final class FoldedGroups(
     few: Int,
     restarts: Boolean,
     child: Input,
-    sort: Input => Input,
+    sort: Input => Operator,
     outputRows: SQLMetric)
     extends AggregationIterator(
       partition,
@@ -45,7 +45,7 @@ final class FoldedGroups(
   /** The groups of the map that have not been given, in their final order. */
   private val mapped = new ArrayDeque[Entry[UnsafeRow, InternalRow]]
   private var sorted: Iterator[InternalRow] = _
-  private var wasSorted = false
+  private var sorter: Option[Operator] = None
 
   /** The first row of the next group that was sorted. It is null at the end. */
   private var nextRow: InternalRow = _
@@ -71,15 +71,20 @@ final class FoldedGroups(
       processRow(known, row)
     }
     def isOfNewGroup(row: InternalRow) = Option(map.get(groupingProjection(row))).map(processRow(_, row)).isEmpty
-    wasSorted = few == 0 || rows.hasNext
-    sorted = if (few == 0) sort(child).rows()
-    else if (wasSorted) sort(if (restarts) rest else Input(rows.filter(isOfNewGroup))).rows()
-    else Iterator.empty
+    sorter = if (few == 0) Some(sort(child))
+    else if (rows.hasNext) Some(sort(if (restarts) rest else Input(rows.filter(isOfNewGroup))))
+    else None
+    sorted = sorter.fold(Iterator[InternalRow]())(_.rows())
     advance()
     val groups = new ArrayList(map.entrySet)
     if (wasSorted) groups.sort((a, b) => keyOrder.compare(a.getKey, b.getKey))
     mapped.addAll(groups)
   }
+
+  private def wasSorted: Boolean = sorter.isDefined
+
+  /** Frees the sort before its rows are all read. */
+  def close(): Unit = sorter.foreach(_.close())
 
   private def advance(): Unit = nextRow = if (sorted.hasNext) sorted.next() else null
 

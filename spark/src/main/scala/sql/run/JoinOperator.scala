@@ -40,7 +40,7 @@ final class JoinOperator(
     join: JoinSpec,
     strategy: JoinStrategy,
     sparks: SparksCode,
-    freeInputs: () => Unit,
+    freeInputs: JoinOperator => Unit,
     metrics: Map[String, SQLMetric],
     taskReport: TaskReport)
     extends Operator(OperatorKind.JOIN, taskReport, join.fields.size) {
@@ -79,7 +79,7 @@ final class JoinOperator(
     metrics("peakMemory").add(figures.peakMemory)
     metrics("spillSize").add(figures.spilledBytes)
     context.taskMetrics().incPeakExecutionMemory(figures.peakMemory)
-    freeInputs()
+    freeInputs(this)
   }
 
   override def inSpark(): Iterator[InternalRow] = {
@@ -88,6 +88,6 @@ final class JoinOperator(
       outputRows.add(1)
       row
     }
-    CompletionIterator[InternalRow, Iterator[InternalRow]](joined, freeInputs())
+    CompletionIterator[InternalRow, Iterator[InternalRow]](joined, freeInputs(this))
   }
 }

@@ -24,6 +24,7 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
 
   /** The pipeline of which it is the root, once that is open. */
   private var pipeline: Option[Pipeline] = None
+  private var hasStarted = false
   @volatile private var isClosed = false
 
   /** Its inputs, by port. */
@@ -47,13 +48,16 @@ abstract class Operator(val kind: OperatorKind, val report: TaskReport, fields: 
   /** What tests its candidates, if it is a join with a further condition. */
   def condition: Option[JoinCondition] = None
 
-  /** Frees its memory and files before its rows are all read, and ends them. */
+  /** Frees its memory and files before its rows are all read, and ends them. One that has not started holds nothing,
+    * and stays readable: Spark's merge join closes the operators that were opened last, which may not be its own.
+    */
   def close(): Unit = {
-    isClosed = true
+    isClosed = hasStarted
     pipeline.foreach(_.close())
   }
 
   private def open(): Option[Pipeline] = {
+    hasStarted = true
     pipeline = Pipeline.open(this)
     pipeline
   }
