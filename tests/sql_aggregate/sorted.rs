@@ -153,7 +153,8 @@ fn sets_of_any_size_have_each_element_once_in_one_order() {
     let first_step = RowAggregator::builder([Long, Bytes], [0]).function(function, Input::Values(1));
     assert!(run(&first_step, 64 << 20, 0, &input) == (expected.clone(), 0));
     let (output, spills) = run(&first_step, 1 << 20, 0, &input);
-    assert!(output == expected && spills > 0, "{spills} spills");
+    // The input spills about six times, and the sorter of the large sets adds the rest.
+    assert!(output == expected && spills > 8, "{spills} spills");
     let reversed: Vec<_> = rows.iter().rev().cloned().collect();
     assert!(run(&first_step, 64 << 20, 0, &batch(&[Long, Bytes], &reversed)).0 == expected);
 

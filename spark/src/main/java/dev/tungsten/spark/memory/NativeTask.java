@@ -146,7 +146,7 @@ public final class NativeTask {
 
     /**
      * Counts one more open operator, unless the task has its limit. Operators overdraw a full pool, and the limit
-     * bounds that. It follows from the settings alone, so every attempt at a task runs the same operators natively.
+     * bounds that. It follows from the settings alone, so a task below it runs natively on every attempt.
      */
     public boolean admitOperator() {
         return operators.tryAcquire();
